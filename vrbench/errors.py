@@ -1,0 +1,16 @@
+"""Errors that are about the user's input, and so are shown as one line."""
+
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """A file or setting can't be used. The message names it and the cause."""
+
+
+class VideoError(InputError):
+    """One video can't be read. A run records it and goes on."""
+
+
+def require_choice(setting: str, value: object, allowed: Collection[str]) -> None:
+    if value not in allowed:
+        raise InputError(f"{setting}={value} is not one of: {', '.join(allowed)}")

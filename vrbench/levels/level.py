@@ -1,0 +1,41 @@
+"""A level as its state file holds it. Pixels have their origin at the top left, x right and y down."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def centre_xy(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+
+class Entity(NamedTuple):
+    bbox: Box
+    pixel_xy: tuple[int, int]
+    row_col: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """`grid` is uint8 [rows, cols] of the game's cell codes, or None. `metadata` is the game's own."""
+
+    game: str
+    player: Entity
+    goal: Entity
+    cell_size: int
+    width: int
+    height: int
+    boxes: tuple[Entity, ...] = ()
+    grid: NDArray[np.uint8] | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,37 @@
+"""One row of results.jsonl."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["ok", "error", "missing"]
+
+
+@dataclass
+class VideoResult:
+    """`video` is the path under the videos folder; a missing video has none. Metrics are None unless `status` is ok."""
+
+    video: str | None
+    model: str
+    split: str | None = None
+    game: str | None = None
+    skin: str | None = None
+    difficulty: str | None = None
+    level: str | None = None
+    sample: int | None = None
+    status: Status = "ok"
+    error: str | None = None
+    pr: float | None = None
+    sr: float | None = None
+    sd: float | None = None
+    em: float | None = None
+    mf: float | None = None
+    gt_length: float | None = None
+    gen_length: float | None = None
+    best_solution: str | None = None
+    solutions: int | None = None
+    threshold: float | None = None
+    num_samples: int | None = None
+    frames: int | None = None
+    width: int | None = None
+    height: int | None = None
+    decoder: str | None = None

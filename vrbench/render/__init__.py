@@ -1,0 +1,1 @@
+"""Pictures and frames by tensor compositing."""
