@@ -1,0 +1,93 @@
+"""Writing H.264 MP4s: yuv420p, BT.601, limited range. The same frames and settings give the same bytes."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from torch import Tensor
+
+from vrbench.errors import InputError
+from vrbench.kernels.frames import BT601, FrameFormat
+from vrbench.video.planes import clip_planes, frame_planes
+
+DEFAULT_PRESET = "veryfast"
+COLOUR_TAGS = {"colorspace": "smpte170m", "color_range": "tv"}
+
+
+def write_video(
+    path: Path,
+    chunks: Iterable[Tensor],
+    *,
+    fps: float = 24,
+    preset: str = DEFAULT_PRESET,
+    crf: int = 23,
+    threads: int = 1,
+) -> None:
+    """`chunks` are uint8 RGB [T, 3, H, W] on any device. H.264 has no odd 4:2:0 sizes, so an odd edge is repeated."""
+    reformatter = VideoReformatter()
+    frames = (
+        reformatter.reformat(_even_frame("gbrp", [green, blue, red]), format="yuv420p", interpolation="AREA", threads=1)
+        for chunk in chunks
+        for red, green, blue in chunk.cpu().numpy()
+    )
+    _encode(path, frames, fps, preset, crf, threads)
+
+
+def write_yuv_video(
+    path: Path,
+    chunks: Iterable[Tensor],
+    width: int,
+    height: int,
+    *,
+    fps: float = 24,
+    preset: str = DEFAULT_PRESET,
+    crf: int = 23,
+    threads: int = 1,
+) -> None:
+    """As `write_video`, from uint8 [T, frame_bytes] in the 4:2:0 layout of FrameFormat."""
+    form = FrameFormat(width, height, BT601)
+    frames = (
+        _even_frame("yuv420p", list(planes))
+        for chunk in chunks
+        for planes in zip(*clip_planes(chunk.cpu().numpy(), form), strict=True)
+    )
+    _encode(path, frames, fps, preset, crf, threads)
+
+
+def _even_frame(pixel_format: str, planes: list[np.ndarray]) -> av.VideoFrame:
+    height, width = planes[0].shape
+    frame = av.VideoFrame(width + width % 2, height + height % 2, pixel_format)
+    for target, plane in zip(frame_planes(frame), planes, strict=True):
+        rows, columns = plane.shape
+        target[:rows, :columns] = plane
+        target[rows:, :columns] = plane[-1]
+        target[:, columns:] = target[:, columns - 1 : columns]
+    return frame
+
+
+def _encode(path: Path, frames: Iterator[av.VideoFrame], fps: float, preset: str, crf: int, threads: int) -> None:
+    first = next(frames, None)
+    if first is None:
+        raise InputError(f"{path}: there are no frames to write")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        draft = Path(folder, "draft")
+        with av.open(f"file:{draft}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
+            # cpu-independent keeps x264 from choosing its arithmetic by the processor.
+            options = {"preset": preset, "crf": str(crf), "x264-params": "cpu-independent=1", **COLOUR_TAGS}
+            stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
+            assert isinstance(stream, av.VideoStream)
+            stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
+            stream.codec_context.thread_count = threads
+            for index, frame in enumerate(chain([first], frames)):
+                if (frame.width, frame.height) != (first.width, first.height):
+                    raise InputError(f"{path}: frame {index} is not the size of the first")
+                frame.pts = index
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode(None))
+        draft.replace(path)

@@ -1,0 +1,18 @@
+"""The largest video that is read. Real model videos are about 1,000 px a side and 200 frames."""
+
+from pathlib import Path
+
+from vrbench.errors import VideoError
+
+MAX_SIDE_PX = 4096
+MAX_FRAMES = 20_000
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE_PX:
+        raise VideoError(f"{path}: {width}x{height} is over the limit of {MAX_SIDE_PX} px a side")
+
+
+def check_length(path: Path, frame_count: int) -> None:
+    if frame_count > MAX_FRAMES:
+        raise VideoError(f"{path}: it is over the limit of {MAX_FRAMES:,} frames")
