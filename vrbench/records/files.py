@@ -1,0 +1,33 @@
+"""Writing files so that an interrupted run leaves the old one whole, and where caches live."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+@contextmanager
+def write_atomically(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, with the same suffix, which replaces `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    """Strict JSON (no NaN) in ASCII, whose escapes also carry file names that aren't valid UTF-8."""
+    with write_atomically(path) as partial:
+        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="ascii")
+
+
+def cache_folder() -> Path:
+    """VRBENCH_CACHE, else the user's cache folder. It may not exist yet."""
+    return Path(os.environ.get("VRBENCH_CACHE") or platformdirs.user_cache_dir("vrbench")).expanduser()
