@@ -1,0 +1,49 @@
+"""List the folders of datasets and videos as people keep them: linked, and strewn with hidden files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from vrbench.errors import InputError
+
+MAX_FOLDERS = 200_000
+VIDEO_SUFFIXES = (".mp4", ".mov", ".webm", ".gif", ".mkv")
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, but with links kept: a link's own name is what says its game, skin or model."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each visible folder under `root` with its visible files' names, sorted. A folder is listed once."""
+    pending = [(root, (Path(os.path.realpath(root)),))]
+    for _ in range(MAX_FOLDERS):
+        if not pending:
+            return
+        folder, real_trail = pending.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted((entry for entry in listing if entry.name[0] != "."), key=lambda entry: entry.name)
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}") from error
+        files, below = [], []
+        for entry in entries:
+            is_link = entry.is_symlink()
+            if not (os.path.isdir(entry) if is_link else entry.is_dir()):  # noqa: PTH112
+                files.append(entry.name)
+                continue
+            real = Path(os.path.realpath(entry)) if is_link else real_trail[-1] / entry.name
+            if not any(passed.is_relative_to(real) for passed in real_trail):  # else it leads back to here
+                below.append((folder / entry.name, (*real_trail, real)))
+        yield folder, files
+        pending.extend(reversed(below))
+    raise InputError(f"{root}: holds {MAX_FOLDERS:,} folders or more; name a folder further down")
+
+
+def split_sample(stem: str) -> tuple[str, int | None]:
+    """`hard_0007_3` is ("hard_0007", 3). A stem that does not end in a number comes back whole."""
+    head, _, digits = stem.rpartition("_")
+    return (head, int(digits)) if head and digits.isdecimal() else (stem, None)

@@ -1,0 +1,151 @@
+"""Read and write a level's state file, in the JSON format of published VR-Bench datasets."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
+
+from vrbench.errors import InputError
+from vrbench.levels.level import Box, Entity, Level
+
+MAX_STATE_BYTES = 8 * 2**20
+MAX_SIDE_PX = 32768
+
+Coordinate = Annotated[int, Field(ge=-MAX_SIDE_PX, le=MAX_SIDE_PX)]
+Length = Annotated[int, Field(ge=1, le=MAX_SIDE_PX)]
+
+
+class _Point(BaseModel):
+    x: Coordinate
+    y: Coordinate
+
+
+class _Box(_Point):
+    width: Length
+    height: Length
+
+
+class _Cell(BaseModel):
+    row: int = Field(ge=0, validation_alias=AliasChoices("row", "y"))
+    col: int = Field(ge=0, validation_alias=AliasChoices("col", "x"))
+
+
+class _Entity(BaseModel):
+    pixel_pos: _Point
+    bbox: _Box
+    grid_pos: _Cell | None = None
+
+    def to_entity(self) -> Entity:
+        box, cell = self.bbox, self.grid_pos
+        row_col = None if cell is None else (cell.row, cell.col)
+        return Entity(Box(box.x, box.y, box.width, box.height), (self.pixel_pos.x, self.pixel_pos.y), row_col)
+
+
+class _Entities(BaseModel):
+    player: _Entity
+    goal: _Entity
+    boxes: list[_Entity] = Field(default=[], fail_fast=True)
+
+
+class _Render(BaseModel):
+    cell_size: Length
+    image_width: Length
+    image_height: Length
+
+
+class _Grid(BaseModel):
+    data: list[Annotated[list[Annotated[int, Field(ge=0, le=255)]], Field(fail_fast=True)]] = Field(fail_fast=True)
+    height: Length
+    width: Length
+
+    @model_validator(mode="after")
+    def _has_stated_shape(self) -> Self:
+        if len(self.data) != self.height or any(len(row) != self.width for row in self.data):
+            raise ValueError(f"data is not {self.height} rows of {self.width} cells")
+        return self
+
+
+class _State(BaseModel):
+    version: Literal["1.0"] = "1.0"
+    game_type: str = Field(min_length=1, max_length=100)
+    entities: _Entities
+    render: _Render
+    grid: _Grid | None = None
+    metadata: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _entities_are_on_the_board(self) -> Self:
+        boxes = {f"boxes.{index}": box for index, box in enumerate(self.entities.boxes)}
+        for name, entity in {"player": self.entities.player, "goal": self.entities.goal, **boxes}.items():
+            box, cell = entity.bbox, entity.grid_pos
+            if not (-box.width < box.x < self.render.image_width and -box.height < box.y < self.render.image_height):
+                raise ValueError(f"entities.{name}.bbox lies outside the image")
+            if self.grid and cell and (cell.row >= self.grid.height or cell.col >= self.grid.width):
+                raise ValueError(f"entities.{name}.grid_pos lies outside the grid")
+        return self
+
+
+def read_level(path: Path) -> Level:
+    """Raises InputError naming the file and the first field at fault."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_STATE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(content) > MAX_STATE_BYTES:
+        raise InputError(f"{path}: a state file may hold at most {MAX_STATE_BYTES // 2**20} MiB")
+    try:
+        state = _State.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"])) or "not a UTF-8 JSON state file"
+        if fault["type"] == "value_error":
+            cause = ": ".join([*map(str, fault["loc"]), str(fault["ctx"]["error"])])
+        else:
+            cause = f"{field}: {fault['msg']}"
+        raise InputError(f"{path}: {cause}") from error
+    return Level(
+        game=state.game_type,
+        player=state.entities.player.to_entity(),
+        goal=state.entities.goal.to_entity(),
+        cell_size=state.render.cell_size,
+        width=state.render.image_width,
+        height=state.render.image_height,
+        boxes=tuple(box.to_entity() for box in state.entities.boxes),
+        grid=None if state.grid is None else np.array(state.grid.data, dtype=np.uint8),
+        metadata=state.metadata or {},
+    )
+
+
+def write_level(level: Level, path: Path) -> None:
+    state: dict[str, Any] = {
+        "version": "1.0",
+        "game_type": level.game,
+        "entities": {
+            "player": _entity_fields(level.player),
+            "goal": _entity_fields(level.goal),
+            "boxes": [_entity_fields(box) for box in level.boxes],
+        },
+        "render": {"cell_size": level.cell_size, "image_width": level.width, "image_height": level.height},
+        "metadata": level.metadata,
+    }
+    if level.grid is not None:
+        state["grid"] = {"data": level.grid.tolist(), "height": level.grid.shape[0], "width": level.grid.shape[1]}
+    # Indenting would take json off its C encoder.
+    path.write_text(json.dumps(state), encoding="utf-8")
+
+
+def _entity_fields(entity: Entity) -> dict[str, Any]:
+    box = entity.bbox
+    fields = {
+        "pixel_pos": {"x": entity.pixel_xy[0], "y": entity.pixel_xy[1]},
+        "bbox": {**box._asdict(), "center_x": box.x + box.width // 2, "center_y": box.y + box.height // 2},
+    }
+    if entity.row_col is not None:
+        fields["grid_pos"] = {"row": entity.row_col[0], "col": entity.row_col[1]}
+    return fields
