@@ -1,0 +1,1 @@
+"""Timings of vrbench beside a plain OpenCV scorer."""
