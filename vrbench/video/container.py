@@ -67,12 +67,6 @@ def checked_packets(path: Path, container: InputContainer, stream: VideoStream) 
             _check_stored_frames(path)
 
 
-def count_shown_frames(path: Path) -> int:
-    """Check every packet without decoding it, and count those that no edit list hides."""
-    with open_video(path) as (container, stream):
-        return sum(not packet.is_discard for packet in checked_packets(path, container, stream))
-
-
 def _check_stored_frames(path: Path) -> None:
     # An edit list may skip stored frames, so count again without it.
     with open_video(path, ignore_editlist="1") as (container, stream):

@@ -1,7 +1,7 @@
 """The CPU decoder. It uses one thread, because many videos are read at once."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from vrbench.video import limits
 from vrbench.video.colour import quarter_turns, upright_format
 from vrbench.video.container import checked_packets, open_video, reporting
 from vrbench.video.planes import clip_planes, frame_planes
+from vrbench.video.reader import VideoReader
 
 DEFAULT_FPS = 24.0
 
@@ -42,6 +43,7 @@ class PyAvReader:
         self.format = upright_format(first)
         self.fps = float(self._stream.average_rate or self._stream.guessed_rate or DEFAULT_FPS)
         self.codec = self._stream.codec_context.codec.canonical_name
+        self.codec_header = self._stream.codec_context.extradata
         self.pixel_format = first.format.name
         self.quarter_turns = quarter_turns(first)
         self.interlaced = first.interlaced_frame
@@ -88,10 +90,11 @@ class PyAvReader:
 
 def first_frame(path: Path) -> Tensor:
     """uint8 [3, H, W]."""
-    reader = PyAvReader(path)
-    clip = torch.empty(1, reader.format.frame_bytes, dtype=torch.uint8)
-    try:
-        reader.read_into(clip)
-    finally:
-        reader.close()
-    return to_rgb(clip, reader.format)[0]
+    with closing(PyAvReader(path)) as reader:
+        return to_rgb(read_clip(reader, 1), reader.format)[0]
+
+
+def read_clip(reader: VideoReader, count: int) -> Tensor:
+    """The next `count` frames, or all that are left: uint8 [T, frame_bytes]."""
+    clip = torch.empty(count, reader.format.frame_bytes, dtype=torch.uint8, device=reader.device)
+    return clip[: reader.read_into(clip)]

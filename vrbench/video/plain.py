@@ -1,0 +1,48 @@
+"""The videos that NVDEC and decord are trusted with: upright, progressive, 8-bit 4:2:0 H.264 or HEVC of one size."""
+
+import re
+from collections.abc import Generator
+
+import av
+from av.bitstream import BitStreamFilterContext
+
+from vrbench.video.container import checked_packets, open_video
+from vrbench.video.pyav_reader import PyAvReader
+
+# A start code, the header byte of a sequence parameter set, and its bytes up to the next start code.
+SEQUENCE_HEADERS = {
+    "h264": re.compile(rb"\0\0\x01[\x27\x47\x67](.*?)\0\0[\0\x01]", re.DOTALL),
+    "hevc": re.compile(rb"\0\0\x01\x42(.*?)\0\0[\0\x01]", re.DOTALL),
+}
+
+
+class UnsuitableError(Exception):
+    """This video should go to the CPU reader. The message says why."""
+
+
+def require_plain(video: PyAvReader) -> None:
+    if video.codec not in SEQUENCE_HEADERS:
+        raise UnsuitableError(f"its codec is {video.codec}")
+    if video.quarter_turns:
+        raise UnsuitableError("it has a rotation tag")
+    if video.format.matrix is None:
+        raise UnsuitableError(f"its pixel format is {video.pixel_format}")
+    if video.interlaced:
+        raise UnsuitableError("it is interlaced")
+
+
+def plain_packets(video: PyAvReader) -> Generator[av.Packet, None, None]:
+    """Checked packets with start codes (Annex B), each of which should give one frame of the first frame's size."""
+    headers: set[bytes] = set()
+    with open_video(video.path) as (container, stream):
+        annex_b = BitStreamFilterContext(f"{video.codec}_mp4toannexb", stream)
+        for stored in checked_packets(video.path, container, stream):
+            if stored.is_discard:
+                raise UnsuitableError("an edit list hides some of its frames")
+            for packet in annex_b.filter(stored):
+                if packet.is_keyframe:
+                    headers.update(SEQUENCE_HEADERS[video.codec].findall(bytes(packet)))
+                    # Both decoders would scale frames of a new size to the old one without a word.
+                    if len(headers) > 1:
+                        raise UnsuitableError("its sequence header changes")
+                yield packet
