@@ -1,0 +1,18 @@
+"""Mask fidelity's count: how many pixels outside some boxes have kept their grey value."""
+
+from torch import Tensor
+
+from vrbench.kernels.frames import FrameBatch
+
+
+def count_unchanged(frames: FrameBatch, reference: Tensor, masks_xyxy: Tensor, stride: int, tolerance: int) -> Tensor:
+    """Compare frames `stride` − 1, 2·`stride` − 1, … with `reference` (grey uint8 [B, H, W], padded at the ends).
+
+    masks_xyxy: int64 [B, S, M, 4], the boxes left out of each of the S sampled frames, right and bottom exclusive.
+    Returns int64 [B, S, 2]: pixels within `tolerance`, and pixels compared. Both are 0 where there is no frame.
+    """
+    if frames.device.type == "cuda":
+        from vrbench.kernels.fidelity.triton import count_unchanged as count
+    else:
+        from vrbench.kernels.fidelity.cpu import count_unchanged as count
+    return count(frames, reference.contiguous(), masks_xyxy.contiguous(), stride, tolerance)
