@@ -2,6 +2,7 @@ from itertools import pairwise
 from random import Random
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -51,8 +52,12 @@ def test_the_demo_replaces_an_earlier_one_with_videos_that_pair_and_reach_the_go
     assert [(p.model, p.level) for p in pairings] == [(player, files) for player in sorted(PLAYERS)]
     for frames in (frames_of(pairing.video) for pairing in pairings):
         assert len(frames) <= 193
-        assert shows_player_on(frames[0].to_ndarray(format="rgb24"), level.player)
-        assert shows_player_on(frames[-1].to_ndarray(format="rgb24"), level.goal)
+        first, last = (frames[index].to_ndarray(format="rgb24") for index in (0, -1))
+        assert shows_player_on(first, level.player)
+        assert shows_player_on(last, level.goal)
+        (x, y, width, height), goal = level.player.bbox, level.goal.bbox
+        scores = cv2.matchTemplate(last, first[y : y + height, x : x + width], cv2.TM_CCOEFF_NORMED)
+        assert scores[goal.y, goal.x] > 0.6, "the NCC tracker would lose the player on the goal"
 
 
 def test_the_demo_keeps_files_that_it_did_not_write(tmp_path):

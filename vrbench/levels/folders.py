@@ -19,7 +19,7 @@ def absolute(path: Path) -> Path:
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each visible folder under `root` with its visible files' names, sorted. A folder is listed once."""
-    pending = [(root, (Path(os.path.realpath(root)),))]
+    pending: list[tuple[Path, tuple[Path, ...]]] = [(root, (Path(os.path.realpath(root)),))]
     for _ in range(MAX_FOLDERS):
         if not pending:
             return

@@ -19,7 +19,10 @@ def plain_scene(walls: Tensor, goal: Box, cell_px: int) -> Scene:
     """`walls` is bool [rows, cols]. The one sprite is the player, a cell wide."""
     cells = torch.where(walls, _colour(WALL_RGB), _colour(FLOOR_RGB))
     background = cells.repeat_interleave(cell_px, 1).repeat_interleave(cell_px, 2)
-    background[:, goal.y : goal.y + goal.height, goal.x : goal.x + goal.width] = _colour(GOAL_RGB)
+    # On a goal that fills its cell, the player no longer looks like the template cut from the floor.
+    inset = cell_px // 5
+    goal_cell = background[:, goal.y : goal.y + goal.height, goal.x : goal.x + goal.width]
+    goal_cell[:, inset : goal.height - inset, inset : goal.width - inset] = _colour(GOAL_RGB)
     offsets = torch.arange(cell_px) - (cell_px - 1) / 2
     coverage = (_DISC_RADIUS_CELLS * cell_px + 0.5 - torch.hypot(offsets, offsets[:, None])).clamp(0, 1)
     alpha = (coverage * 255).round().to(torch.uint8)
