@@ -83,8 +83,10 @@ def score_video(
     metrics = path_metrics(
         path_px / size, subject_px / size, goal_xyxy, solutions_xy, threshold=threshold, num_samples=num_samples
     )
+    # The published MF takes positions back from normalised ones, and the rounding can move its mask by a pixel.
+    restored_px = path_px / size * size
     mf = mask_fidelity(
-        read_frames(video_path), frame_count, path_px, box_of(player), box_of(goal), fidelity_pixel_threshold
+        read_frames(video_path), frame_count, restored_px, box_of(player), box_of(goal), fidelity_pixel_threshold
     )
     return {"status": "ok", **metrics, "mf": mf}
 
