@@ -58,7 +58,7 @@ class Decord:
             try:
                 self._library.VideoReader(str(path), self._library.gpu(index)).next()
             except (self._library.DECORDError, RuntimeError) as error:
-                return f"this build does not start on CUDA ({first_line(error)})"
+                return f"this build does not start on CUDA: {first_line(error).rpartition(': ')[2]}"
         return None
 
 

@@ -16,4 +16,4 @@ def clip_planes(clip: np.ndarray, form: FrameFormat) -> list[np.ndarray]:
 
 def frame_planes(frame: av.VideoFrame) -> list[np.ndarray]:
     """An 8-bit planar frame as views [rows, columns] that skip the padding after each row."""
-    return [np.ndarray((p.height, p.width), np.uint8, p, 0, (p.line_size, 1)) for p in frame.planes]
+    return [np.ndarray((p.height, p.width), np.uint8, p, 0, (p.line_size, 1)) for p in frame.planes]  # type: ignore[arg-type]
