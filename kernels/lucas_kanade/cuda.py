@@ -3,7 +3,6 @@
 Every read of an image is mirrored into it, so none needs a mask.
 """
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -16,12 +15,9 @@ __all__ = ["cut_templates", "fill_pyramids", "track_points"]
 
 # A fused multiply-add rounds once where the CPU rounds twice, and tracking would carry the difference along.
 LAUNCH = {"num_warps": 1, "enable_fp_fusion": False}
-LEVELS = tl.constexpr(lk.LEVELS)
 WINDOW = tl.constexpr(lk.WINDOW_PX)
 AREA = tl.constexpr(lk.WINDOW_PX**2)
 SIDE = tl.constexpr(triton.next_power_of_2(lk.WINDOW_PX))
-GREY_SHIFT = tl.constexpr(lk.GREY_SHIFT)
-WEIGHT_BITS = tl.constexpr(lk.WEIGHT_BITS)
 
 
 def cut_templates(pyramids: Pyramids, points_xy: Tensor, wanted: Tensor, templates: Tensor) -> None:
@@ -61,9 +57,9 @@ def cut_kernel(
                 grad_x += weight * (10 - 7 * i * i) * across
                 grad_y += weight * (10 - 7 * i * i) * down
         template_ptr, inside = _template_at(templates_ptr, point, level)
-        tl.store(template_ptr, _descale(grey, GREY_SHIFT).to(tl.int16), mask=inside)
-        tl.store(template_ptr + AREA, _descale(grad_x, WEIGHT_BITS).to(tl.int16), mask=inside)
-        tl.store(template_ptr + 2 * AREA, _descale(grad_y, WEIGHT_BITS).to(tl.int16), mask=inside)
+        tl.store(template_ptr, _descale(grey, lk.GREY_SHIFT).to(tl.int16), mask=inside)
+        tl.store(template_ptr + AREA, _descale(grad_x, lk.WEIGHT_BITS).to(tl.int16), mask=inside)
+        tl.store(template_ptr + 2 * AREA, _descale(grad_y, lk.WEIGHT_BITS).to(tl.int16), mask=inside)
 
 
 @triton.jit
@@ -75,9 +71,9 @@ def track_kernel(
     point = row.to(tl.int64) * tl.num_programs(1) + tl.program_id(1)
     found = tl.load(found_ptr + point) != 0
     if found:
-        x = tl.load(points_ptr + 2 * point) * (1 / (1 << LEVELS))
-        y = tl.load(points_ptr + 2 * point + 1) * (1 / (1 << LEVELS))
-        for level in tl.static_range(LEVELS - 1, -1, -1):
+        x = tl.load(points_ptr + 2 * point) * (1 / (1 << lk.LEVELS))
+        y = tl.load(points_ptr + 2 * point + 1) * (1 / (1 << lk.LEVELS))
+        for level in tl.static_range(lk.LEVELS - 1, -1, -1):
             image_ptr, width, height = image_at(data_ptr, layout_ptr, row, level)
             template_ptr, inside = _template_at(templates_ptr, point, level)
             x, y, found = _refine(image_ptr, width, height, template_ptr, inside, 2 * x, 2 * y)
@@ -116,7 +112,7 @@ def _refine(
                 columns = tl.floor(left).to(tl.int32) + corner % 2 + tl.arange(0, SIDE)[None, :]
                 lines = tl.floor(top).to(tl.int32) + corner // 2 + tl.arange(0, SIDE)[:, None]
                 blended += weights[corner] * _read(image_ptr, width, height, columns, lines)
-            error = _descale(blended, GREY_SHIFT) - grey
+            error = _descale(blended, lk.GREY_SHIFT) - grey
             error_x, error_y = _dot(error, grad_x), _dot(error, grad_y)
             step_x, step_y = (xy * error_y - yy * error_x) * inverse, (xy * error_x - xx * error_y) * inverse
             left, top = left + step_x, top + step_y
@@ -133,7 +129,7 @@ def _refine(
 @triton.jit
 def _template_at(templates_ptr: tl.tensor, point: tl.tensor, level: tl.tensor) -> tuple:
     x, y = tl.arange(0, SIDE)[None, :], tl.arange(0, SIDE)[:, None]
-    return templates_ptr + (point * LEVELS + level) * 3 * AREA + y * WINDOW + x, (x < WINDOW) & (y < WINDOW)
+    return templates_ptr + (point * lk.LEVELS + level) * 3 * AREA + y * WINDOW + x, (x < WINDOW) & (y < WINDOW)
 
 
 @triton.jit
@@ -150,13 +146,13 @@ def _in_reach(left: tl.tensor, top: tl.tensor, width: tl.tensor, height: tl.tens
 def _weights(left: tl.tensor, top: tl.tensor) -> tuple:
     right, down = left - tl.floor(left), top - tl.floor(top)
     first, second, third = _fixed((1 - right) * (1 - down)), _fixed(right * (1 - down)), _fixed((1 - right) * down)
-    return first, second, third, (1 << WEIGHT_BITS) - first - second - third
+    return first, second, third, (1 << lk.WEIGHT_BITS) - first - second - third
 
 
 @triton.jit
 def _fixed(share: tl.tensor) -> tl.tensor:
     # Adding 2**23 leaves a float32 no fraction, which rounds half to even.
-    return (share * (1 << WEIGHT_BITS) + (1 << 23)).to(tl.int32) - (1 << 23)
+    return (share * (1 << lk.WEIGHT_BITS) + (1 << 23)).to(tl.int32) - (1 << 23)
 
 
 @triton.jit

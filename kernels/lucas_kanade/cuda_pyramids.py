@@ -9,7 +9,6 @@ from vrbench.kernels.lucas_kanade import settings as lk
 from vrbench.kernels.lucas_kanade.pyramids import Pyramids
 
 BLOCK = tl.constexpr(1024)
-LEVELS = tl.constexpr(lk.LEVELS)
 
 
 def fill_pyramids(pyramids: Pyramids, frames: FrameBatch, index: int) -> None:
@@ -24,7 +23,7 @@ def fill_pyramids(pyramids: Pyramids, frames: FrameBatch, index: int) -> None:
 @triton.jit
 def image_at(data_ptr: tl.tensor, layout_ptr: tl.tensor, row: tl.tensor, level: tl.tensor) -> tuple:
     """A pointer to one image, its width and its height."""
-    place_ptr = layout_ptr + (row * LEVELS + level) * 3
+    place_ptr = layout_ptr + (row * lk.LEVELS + level) * 3
     return data_ptr + tl.load(place_ptr), tl.load(place_ptr + 1).to(tl.int32), tl.load(place_ptr + 2).to(tl.int32)
 
 
