@@ -73,8 +73,9 @@ def _start_points(corners: tuple[Tensor, Tensor], grid_xy: Tensor) -> tuple[Tens
     """Each row's corners and which of them exist, or its grid where they are too few."""
     corners_xy, exists = corners
     enough = exists.sum(1, keepdim=True) >= MIN_POINTS
-    points_xy = torch.where(enough[..., None], *stack_rows([corners_xy, grid_xy]).chunk(2))
-    return points_xy, torch.where(enough, *stack_rows([exists, exists.new_ones(grid_xy.shape[:2])]).chunk(2))
+    exists, in_grid = stack_rows([exists, exists.new_ones(grid_xy.shape[:2])]).chunk(2)
+    corners_xy, grid_xy = stack_rows([corners_xy, grid_xy]).chunk(2)
+    return torch.where(enough[..., None], corners_xy, grid_xy), torch.where(enough, exists, in_grid)
 
 
 def _median(shifts_xy: Tensor, counted: Tensor) -> Tensor:
