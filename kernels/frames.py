@@ -87,14 +87,15 @@ class FrameBatch:
 
     @classmethod
     def pack(cls, clips: Sequence[Tensor], formats: Sequence[FrameFormat]) -> FrameBatch:
-        """Copy clips, each uint8 [T, frame_bytes], into one batch."""
+        """Join clips, each uint8 [T, frame_bytes], into one batch."""
         offsets = accumulate((clip.numel() for clip in clips), initial=0)
         rows = [form.layout_row(at, len(clip)) for clip, form, at in zip(clips, formats, offsets, strict=False)]
-        return cls.over(torch.cat([clip.flatten() for clip in clips]), rows, max(map(len, clips)))
+        data = clips[0].flatten() if len(clips) == 1 else torch.cat([clip.flatten() for clip in clips])
+        return cls.over(data, rows, max(map(len, clips)))
 
     @classmethod
     def from_rgb(cls, clips: Sequence[Tensor]) -> FrameBatch:
-        """Copy clips, each uint8 [T, 3, H, W] of its own length and size, into one batch."""
+        """Join clips, each uint8 [T, 3, H, W] of its own length and size, into one batch."""
         return cls.pack(clips, [FrameFormat(clip.shape[-1], clip.shape[-2]) for clip in clips])
 
     def __len__(self) -> int:
@@ -111,6 +112,10 @@ class FrameBatch:
     def size_xy(self) -> Tensor:
         """int64 [B, 2]: width and height."""
         return self.layout[:, WIDTH : HEIGHT + 1]
+
+    @property
+    def host_size_xy(self) -> Tensor:
+        return self.host_layout[:, WIDTH : HEIGHT + 1]
 
     @property
     def present(self) -> Tensor:
@@ -164,8 +169,8 @@ def gather_rgb(frames: FrameBatch, index: int | Tensor, y: Tensor, x: Tensor) ->
     """
     offset, count, width, height, frame_bytes, is_yuv, *matrix = frames.layout[:, :, None, None].unbind(1)
     step = index[:, None, None] if isinstance(index, Tensor) else index
-    start = torch.where(count > step, offset + step * frame_bytes, 0)
     exists = count > step
+    start = (offset + step * frame_bytes) * exists
     y = torch.minimum(y[:, :, None].clamp(min=0), height - 1) * exists
     x = torch.minimum(x[:, None, :].clamp(min=0), width - 1) * exists
     chroma_width = (width + is_yuv) >> is_yuv

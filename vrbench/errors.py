@@ -14,3 +14,8 @@ class VideoError(InputError):
 def require_choice(setting: str, value: object, allowed: Collection[str]) -> None:
     if value not in allowed:
         raise InputError(f"{setting}={value} is not one of: {', '.join(allowed)}")
+
+
+def require_range(setting: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{setting}={value} must be from {least} to {most}")

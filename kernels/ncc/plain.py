@@ -7,7 +7,7 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.nn.functional import pad
 
-from vrbench.kernels.frames import HEIGHT, WIDTH, FrameBatch, crop_rgb
+from vrbench.kernels.frames import FrameBatch, crop_rgb
 
 ANYWHERE = 1 << 20
 
@@ -48,7 +48,7 @@ def _inside(size_xy: Tensor, width: int, height: int) -> Tensor:
 
 def search_extent(frames: FrameBatch, templates: Templates, margin: int) -> Tensor:
     """int64 [B, 2] on the CPU: the most corners that one search of each row tries, across and down."""
-    room = frames.host_layout[:, WIDTH : HEIGHT + 1] - templates.size_xy + 1
+    room = frames.host_size_xy - templates.size_xy + 1
     return room.clamp(max=2 * (margin or ANYWHERE) + 1)
 
 

@@ -1,0 +1,47 @@
+"""What the benchmarks share: the test data, the machine's name, and measuring a command."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def describe_machine() -> str:
+    import torch
+
+    from vrbench.scoring.settings import usable_cores
+
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    cpu = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    return f"{usable_cores()} cores of {cpu}, {gpu}, torch {torch.__version__}"
+
+
+def run_vrbench(*arguments: str, cache: Path) -> Usage:
+    """Wall time of the whole command, start-up included, and the peak resident memory of all its processes."""
+    command = [sys.executable, "-m", "vrbench.run", *arguments]
+    started, peak = time.perf_counter(), 0
+    environment = os.environ | {"VRBENCH_CACHE": str(cache)}
+    with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            try:
+                peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+            except psutil.Error:
+                continue
+            time.sleep(0.1)
+    if process.returncode:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return Usage(time.perf_counter() - started, peak / 1e9)

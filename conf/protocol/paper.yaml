@@ -1,0 +1,7 @@
+# @package _global_
+# As the VR-Bench paper had it.
+protocol_name: paper
+tracker: csrt
+threshold: 0.05
+num_samples: 1000
+unscored_as_zero: false

@@ -1,0 +1,31 @@
+"""What the jobs show in a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from vrbench.errors import InputError
+
+
+def progress_bar() -> Progress:
+    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True))
+
+
+def say(text: str) -> None:
+    """Print `text` as it is: no markup, and no line break that would split a path."""
+    Console().print(text.encode(errors="backslashreplace").decode(), markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End the program with one line where the cause is the user's input or machine, and not a bug."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"vrbench: {error}")
+    except KeyboardInterrupt:
+        print("vrbench: interrupted", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,82 @@
+"""One video on its way through the engine: its reader, and the notes on its frames so far."""
+
+import threading
+from collections import defaultdict
+from concurrent.futures import Future
+
+import torch
+from torch import Tensor
+
+from vrbench.errors import VideoError
+from vrbench.scoring.clips import Clip, Track, VideoFacts
+from vrbench.scoring.fidelity import SAMPLE_STRIDE
+from vrbench.video.decoders import Decoders
+from vrbench.video.reader import VideoReader
+from vrbench.video.resized import ResizedReader
+
+RUN_BYTES = 16 << 20
+MAX_RUN_FRAMES = 40
+
+_thread = threading.local()
+
+
+class Lane:
+    """Reads the first frame alone, then runs of about RUN_BYTES, so that memory doesn't grow with a video's length."""
+
+    def __init__(self, clip: Clip, outcome: Future[Track], decoders: Decoders, device: torch.device) -> None:
+        self.clip, self.outcome = clip, outcome
+        self.ended = False
+        self._decoders, self._device = decoders, device
+        self._reader: VideoReader | None = None
+        self._notes: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._frames = 0
+
+    @property
+    def reader(self) -> VideoReader:
+        if self._reader is None:
+            path, size = self.clip.path, self.clip.resize_to
+            self._reader = ResizedReader(path, *size) if size else self._decoders.open(path)
+        return self._reader
+
+    def read(self) -> Tensor:
+        """The next frames, uint8 [count, frame_bytes], complete on the engine's device. Called from any thread."""
+        if self._device.type != "cuda":
+            return self._decode()
+        # A stream for each decoding thread lets copies overlap tracking, and only this thread waits for them.
+        if not hasattr(_thread, "stream"):
+            _thread.stream = torch.cuda.Stream(self._device)
+        with torch.cuda.stream(_thread.stream):
+            run = self._decode().to(self._device, non_blocking=True)
+            copied = torch.cuda.Event(blocking=True)
+            copied.record()
+            copied.synchronize()
+        return run
+
+    def _decode(self) -> Tensor:
+        reader = self.reader
+        strides = min(RUN_BYTES // reader.format.frame_bytes, MAX_RUN_FRAMES) // SAMPLE_STRIDE
+        wanted = max(strides, 1) * SAMPLE_STRIDE if self._frames else 1
+        pinned = reader.device.type == "cpu" and self._device.type == "cuda"
+        run = torch.empty(wanted, reader.format.frame_bytes, dtype=torch.uint8, device=reader.device, pin_memory=pinned)
+        count = reader.read_into(run)
+        self._frames += count
+        self.ended = count < wanted
+        if not self._frames:
+            raise VideoError(f"{self.clip.path}: has no frames")
+        return run[:count]
+
+    def note(self, notes: dict[str, Tensor], row: int, count: int) -> None:
+        for name, values in notes.items():
+            self._notes[name].append(values[row, :count].clone())
+
+    def notes(self) -> dict[str, Tensor]:
+        return {name: torch.cat(parts) for name, parts in self._notes.items()}
+
+    def facts(self) -> VideoFacts:
+        reader = self.reader
+        form = reader.format
+        return VideoFacts(form.width, form.height, self._frames, reader.fps, reader.decoder, reader.fallback_reason)
+
+    def close(self) -> None:
+        if self._reader is not None:
+            self._reader.close()

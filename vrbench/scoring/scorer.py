@@ -1,0 +1,171 @@
+"""Pairings in, results out, in the same order: each video is tracked, given its solutions' paths, and measured."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import torch
+
+from vrbench.errors import InputError
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import read_level
+from vrbench.records.results import VideoResult
+from vrbench.scoring.clips import Clip, Track
+from vrbench.scoring.metrics import pad_paths, path_metrics
+from vrbench.scoring.pairing import Pairing
+from vrbench.scoring.pool import open_pool
+from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.scoring.solution_paths import PathXY, SolutionPaths
+
+MIN_LOOKAHEAD = 32
+MEASURED_TOGETHER = 64
+
+
+@dataclass(eq=False)
+class Scored:
+    """A result, with the tracked paths and the best solution's path (pixels) if its status is ok."""
+
+    pairing: Pairing
+    result: VideoResult
+    track: Track | None = None
+    solution_xy: PathXY | None = None
+
+
+@dataclass(eq=False)
+class _Work:
+    scored: Scored
+    level: Level | None = None
+    tracking: Future[Track] | None = None
+    solutions: dict[str, Future[PathXY]] = field(default_factory=dict)
+
+    def fail(self, error: InputError) -> None:
+        self.scored.result.status, self.scored.result.error = "error", str(error)
+        self.scored.track, self.tracking, self.solutions = None, None, {}
+
+    def ready(self) -> bool:
+        return all(future.done() for future in (self.tracking, *self.solutions.values()) if future)
+
+
+class Scorer:
+    """Use it in a `with` block, which holds the decoders and workers."""
+
+    def __init__(self, settings: ScoreSettings | None = None, hardware: Hardware | None = None) -> None:
+        self.settings = settings or ScoreSettings()
+        self.pool = open_pool(self.settings, hardware or Hardware())
+        self._solution_paths = SolutionPaths(self.pool, self.settings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.pool.close()
+
+    def score(self, pairings: Iterable[Pairing]) -> Iterator[Scored]:
+        """One Scored for each pairing. A video that can't be scored gives a result with status `error`."""
+        tracked = (work for group in self._look_ahead(map(self._start, pairings)) for work in group)
+        for group in self._look_ahead(map(self._request_solutions, tracked)):
+            self._measure([work for work in group if _has_solutions(work)])
+            yield from (work.scored for work in group)
+
+    def _look_ahead(self, works: Iterable[_Work]) -> Iterator[list[_Work]]:
+        """Draw far enough ahead to keep the pool busy. A group is the oldest work and those after it that are ready."""
+        waiting: deque[_Work] = deque()
+
+        def take() -> list[_Work]:
+            group = [waiting.popleft()]
+            while waiting and len(group) < MEASURED_TOGETHER and waiting[0].ready():
+                group.append(waiting.popleft())
+            return group
+
+        for work in works:
+            waiting.append(work)
+            if waiting[0].ready() or len(waiting) > max(4 * self.pool.capacity, MIN_LOOKAHEAD):
+                yield take()
+        while waiting:
+            yield take()
+
+    def _start(self, pairing: Pairing) -> _Work:
+        result = VideoResult(pairing.name, pairing.model, sample=pairing.sample)
+        result.threshold, result.num_samples = self.settings.threshold, self.settings.num_samples
+        work, files = _Work(Scored(pairing, result)), pairing.level
+        if files is None:
+            work.fail(InputError(pairing.error))
+            return work
+        result.split, result.game, result.skin = files.split, files.game, files.skin
+        result.difficulty, result.level = files.difficulty, files.name
+        if pairing.video is None:
+            result.status = "missing"
+            return work
+        try:
+            work.level = read_level(files.state)
+            if not files.solutions:
+                raise InputError(f"{files.state}: the level has no solution video")
+            work.tracking = self.pool.submit(Clip(pairing.video, work.level))
+        except InputError as error:
+            work.fail(error)
+        return work
+
+    def _request_solutions(self, work: _Work) -> _Work:
+        files = work.scored.pairing.level
+        if work.tracking and work.level and files:
+            try:
+                work.scored.track = track = work.tracking.result()
+                size = track.facts.width, track.facts.height
+                for video in files.solutions:
+                    work.solutions[video.name] = self._solution_paths.request(video, work.level, *size)
+            except InputError as error:
+                work.fail(error)
+        return work
+
+    def _measure(self, works: Sequence[_Work]) -> None:
+        paths, subjects, goals, solutions, owners, names = [], [], [], [], [], []
+        for index, work in enumerate(works):
+            track, level = work.scored.track, work.level
+            assert track and level
+            size_xy = track.facts.width, track.facts.height
+            paths.append(torch.from_numpy(track.path_xy / size_xy))
+            subjects.append(paths[-1] if track.box_xy is None else torch.from_numpy(track.box_xy / size_xy))
+            x, y, width, height = level.goal.bbox
+            goals.append([x / level.width, y / level.height, (x + width) / level.width, (y + height) / level.height])
+            solutions += [torch.from_numpy(path.result() / size_xy) for path in work.solutions.values()]
+            owners += [index] * len(work.solutions)
+            names += work.solutions
+        if not works:
+            return
+        metrics = path_metrics(
+            pad_paths(paths),
+            pad_paths(subjects),
+            torch.tensor(goals, dtype=torch.float64),
+            pad_paths(solutions),
+            torch.tensor(owners),
+            threshold=self.settings.threshold,
+            num_samples=self.settings.num_samples,
+        )
+        columns = {name: values.tolist() for name, values in vars(metrics).items()}
+        for index, work in enumerate(works):
+            _fill(work, {name: values[index] for name, values in columns.items()}, names[columns["best"][index]])
+
+
+def _has_solutions(work: _Work) -> bool:
+    """Wait for them. One that can't be read fails the video, whose numbers would else be against the wrong set."""
+    try:
+        for path in work.solutions.values():
+            path.result()
+    except InputError as error:
+        work.fail(InputError(f"solution video {error}"))
+    return bool(work.solutions)
+
+
+def _fill(work: _Work, metrics: dict[str, Any], best_solution: str) -> None:
+    result, track = work.scored.result, work.scored.track
+    assert track
+    result.pr, result.sr, result.em, result.mf = metrics["pr"], metrics["sr"], metrics["em"], track.mf
+    result.sd = None if math.isnan(metrics["sd"]) else metrics["sd"]
+    result.gt_length, result.gen_length = metrics["gt_length"], metrics["gen_length"]
+    result.best_solution, result.solutions = best_solution, len(work.solutions)
+    result.frames, result.width, result.height = track.facts.frames, track.facts.width, track.facts.height
+    result.decoder = track.facts.decoder
+    work.scored.solution_xy = work.solutions[best_solution].result()

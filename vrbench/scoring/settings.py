@@ -1,0 +1,63 @@
+"""What decides a score, and what only decides how fast it comes."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+
+from vrbench.errors import InputError, require_choice, require_range
+
+TRACKERS = ("ncc", "optical_flow", "csrt")
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    """`threshold` is in frame widths and heights, `search_margin` in pixels, the pixel threshold in grey levels."""
+
+    tracker: str = "ncc"
+    threshold: float = 0.05
+    num_samples: int = 1000
+    search_margin: int = 50
+    frame_step: int = 1
+    fidelity_pixel_threshold: int = 5
+
+    def __post_init__(self) -> None:
+        require_choice("tracker", self.tracker, TRACKERS)
+        require_range("threshold", self.threshold, 0, 2)
+        require_range("num_samples", self.num_samples, 1, 100_000)
+        require_range("search_margin", self.search_margin, 0, 10_000)
+        require_range("frame_step", self.frame_step, 1, 10_000)
+        require_range("fidelity_pixel_threshold", self.fidelity_pixel_threshold, 0, 255)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """`workers` is the CPU cores to use, and `batch_size` the videos tracked together. 0 chooses by the machine."""
+
+    device: str = "auto"
+    decoder: str = "auto"
+    workers: int = 0
+    batch_size: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("workers", self.workers, 0, 1024)
+        require_range("batch_size", self.batch_size, 0, 4096)
+
+    @property
+    def cores(self) -> int:
+        return self.workers or usable_cores()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def resolve_device(name: str) -> torch.device:
+    """`auto`, `cpu`, `cuda` or `cuda:N`."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name.startswith("cuda") and not gpus:
+        raise InputError(f"device={name}, but torch finds no CUDA device")
+    require_choice("device", name, ["auto", "cpu", "cuda", *gpus])
+    if name == "cpu" or not gpus:
+        return torch.device("cpu")
+    return torch.device(name if name in gpus else gpus[0])

@@ -1,0 +1,75 @@
+"""Paths of solution videos, tracked once for each content, size and settings, and kept on disk."""
+
+import hashlib
+import logging
+from concurrent.futures import Future
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrbench.errors import VideoError
+from vrbench.levels.level import Level
+from vrbench.records.files import cache_folder, write_atomically
+from vrbench.scoring.clips import Clip, Track
+from vrbench.scoring.fidelity import video_box
+from vrbench.scoring.pool import TrackingPool
+from vrbench.scoring.settings import ScoreSettings
+
+# Part of every key. Raise it when a tracker's results or the files' form change.
+CACHE_VERSION = 1
+
+PathXY = NDArray[np.float64]
+log = logging.getLogger(__name__)
+
+
+class SolutionPaths:
+    def __init__(self, pool: TrackingPool, settings: ScoreSettings) -> None:
+        self._pool = pool
+        self._settings = CACHE_VERSION, settings.tracker, settings.search_margin, settings.frame_step
+        self._folder = cache_folder() / "solution-paths"
+        self._under_way: dict[str, Future[PathXY]] = {}
+        self._warned = False
+
+    def request(self, video: Path, level: Level, width: int, height: int) -> Future[PathXY]:
+        """The player's path [T, 2] in `video`, resized to `width` × `height`."""
+        try:
+            status = video.stat()
+            content = _digest(video, status.st_size, status.st_mtime_ns)
+        except OSError as error:
+            raise VideoError(f"{video}: {error.strerror}") from error
+        start = tuple(video_box(level.player.bbox, level, width, height))
+        key = hashlib.sha256(repr((content, width, height, start, self._settings)).encode()).hexdigest()
+        if under_way := self._under_way.get(key):
+            return under_way
+        path: Future[PathXY] = Future()
+        try:
+            path.set_result(np.load(self._folder / f"{key}.npy"))
+        except (OSError, ValueError, EOFError):
+            self._under_way[key] = path
+            tracking = self._pool.submit(Clip(video, level, resize_to=(width, height)))
+            tracking.add_done_callback(lambda done: self._store(key, done, path))
+        return path
+
+    def _store(self, key: str, tracking: Future[Track], path: Future[PathXY]) -> None:
+        if tracking.cancelled():
+            return
+        if error := tracking.exception():
+            path.set_exception(error)
+            return
+        try:
+            with write_atomically(self._folder / f"{key}.npy") as partial:
+                np.save(partial, tracking.result().path_xy)
+            del self._under_way[key]
+        except OSError as error:
+            if not self._warned:
+                log.warning("Solution paths can't be cached in %s (%s); set VRBENCH_CACHE", self._folder, error.strerror)
+            self._warned = True
+        path.set_result(tracking.result().path_xy)
+
+
+@lru_cache(maxsize=4096)
+def _digest(path: Path, _size: int, _modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
