@@ -22,6 +22,9 @@ from vrbench.kernels.frames import (
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
+# Lines are converted in whole vectors, so a line buffer needs this much room past its end.
+LINE_ROOM = 64
+
 # Kernels release the GIL, so that threads scale, and are compiled once per installation.
 cpu_kernel = njit(nogil=True, cache=True, error_model="numpy")
 # For inner functions that allocate nothing: slices then cost no reference counting.
@@ -40,8 +43,29 @@ def _byte(value: np.int32) -> np.uint8:
 
 
 @cpu_inner
+def _convert_channel(
+    y: Bytes,
+    u: Bytes,
+    v: Bytes,
+    pairs: int,
+    black: np.int32,
+    y_gain: np.int32,
+    u_gain: np.int32,
+    v_gain: np.int32,
+    out: Bytes,
+) -> None:
+    # Unsigned indexes spare the test for negative ones, which would keep the loop from being vectorised.
+    for pair in range(pairs):
+        left = np.uint64(2 * pair)
+        right = left + np.uint64(1)
+        chroma = np.int32(_product(np.int32(u[pair] - 128), u_gain) + _product(np.int32(v[pair] - 128), v_gain))
+        out[left] = _byte(_product(np.int32(y[left] - black), y_gain) + chroma)
+        out[right] = _byte(_product(np.int32(y[right] - black), y_gain) + chroma)
+
+
+@cpu_inner
 def convert_row(data: Bytes, layout: Ints, index: int, y: int, x: int, count: int, rgb: Bytes) -> None:
-    """Write `count` pixels of row `y` of frame `index`, from the even column `x`, into `rgb` [3, count + 1 or more]."""
+    """Write `count` pixels of row `y` of frame `index`, from the even column `x`, into `rgb` [3, count + LINE_ROOM]."""
     width, height = layout[WIDTH], layout[HEIGHT]
     start = layout[OFFSET] + index * layout[FRAME_BYTES]
     first = data[start + y * width + x :]
@@ -54,15 +78,18 @@ def convert_row(data: Bytes, layout: Ints, index: int, y: int, x: int, count: in
     chroma_width = (width + 1) // 2
     u_row = data[start + width * height + y // 2 * chroma_width + x // 2 :]
     v_row = u_row[chroma_width * ((height + 1) // 2) :]
-    black, y_gain, v_red = np.int32(layout[BLACK]), np.int32(layout[Y_GAIN]), np.int32(layout[V_RED])
-    u_green, v_green, u_blue = np.int32(layout[U_GREEN]), np.int32(layout[V_GREEN]), np.int32(layout[U_BLUE])
-    red, green, blue = rgb[0], rgb[1], rgb[2]
-    for pair in range((count + 1) // 2):
-        u, v = np.int32(u_row[pair] - np.int32(128)), np.int32(v_row[pair] - np.int32(128))
-        to_red, to_blue = _product(v, v_red), _product(u, u_blue)
-        to_green = np.int32(_product(u, u_green) + _product(v, v_green))
-        left = _product(np.int32(first[2 * pair] - black), y_gain)
-        right = _product(np.int32(first[2 * pair + 1] - black), y_gain)
-        red[2 * pair], red[2 * pair + 1] = _byte(left + to_red), _byte(right + to_red)
-        green[2 * pair], green[2 * pair + 1] = _byte(left + to_green), _byte(right + to_green)
-        blue[2 * pair], blue[2 * pair + 1] = _byte(left + to_blue), _byte(right + to_blue)
+    black, y_gain = np.int32(layout[BLACK]), np.int32(layout[Y_GAIN])
+    # Whole vectors where there is room: a scalar tail would cost more than all the rest.
+    pairs = min(-(-count // LINE_ROOM) * LINE_ROOM // 2, rgb.shape[1] // 2, len(first) // 2, len(v_row))
+    _convert_channel(first, u_row, v_row, pairs, black, y_gain, np.int32(0), np.int32(layout[V_RED]), rgb[0])
+    _convert_channel(
+        first, u_row, v_row, pairs, black, y_gain, np.int32(layout[U_GREEN]), np.int32(layout[V_GREEN]), rgb[1]
+    )
+    _convert_channel(first, u_row, v_row, pairs, black, y_gain, np.int32(layout[U_BLUE]), np.int32(0), rgb[2])
+
+
+@cpu_kernel
+def convert_frame(data: Bytes, layout: Ints, index: int, rgb: Bytes) -> None:
+    """Write the whole of frame `index` into `rgb` [H, 3, W + LINE_ROOM]."""
+    for y in range(layout[HEIGHT]):
+        convert_row(data, layout, index, y, 0, layout[WIDTH], rgb[y])

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from vrbench.kernels.frames import COUNT, GREY_BITS, GREY_BLUE, GREY_GREEN, GREY_RED, HEIGHT, WIDTH, FrameBatch
-from vrbench.kernels.pixels_cpu import Bytes, Ints, convert_row, cpu_inner, cpu_kernel
+from vrbench.kernels.pixels_cpu import LINE_ROOM, Bytes, Ints, convert_row, cpu_inner, cpu_kernel
 
 
 def count_unchanged(frames: FrameBatch, reference: Tensor, masks_xyxy: Tensor, stride: int, tolerance: int) -> Tensor:
@@ -28,7 +28,7 @@ def _count_line(rgb: Bytes, before: Bytes, compared: Bytes, tolerance: np.int32)
 @cpu_kernel
 def _count(data: Bytes, layout: Ints, reference: Bytes, masks: Ints, stride: int, tolerance: int) -> Ints:
     counts = np.zeros((masks.shape[0], masks.shape[1], 2), np.int64)
-    rgb = np.empty((3, reference.shape[2] + 1), np.uint8)
+    rgb = np.empty((3, reference.shape[2] + LINE_ROOM), np.uint8)
     for row in range(len(layout)):
         width = layout[row, WIDTH]
         compared = np.empty(width, np.uint8)

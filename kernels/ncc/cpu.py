@@ -13,10 +13,12 @@ from torch import Tensor
 from vrbench.kernels.frames import COUNT, HEIGHT, WIDTH, FrameBatch
 from vrbench.kernels.ncc import plain
 from vrbench.kernels.ncc.plain import ANYWHERE, Templates
-from vrbench.kernels.pixels_cpu import Bytes, Ints, convert_row, cpu_inner, cpu_kernel
+from vrbench.kernels.pixels_cpu import LINE_ROOM, Bytes, Ints, convert_row, cpu_inner, cpu_kernel
 
-Shorts, Words = NDArray[np.int16], NDArray[np.int32]
-Floats, Doubles = NDArray[np.float32], NDArray[np.float64]
+Shorts = NDArray[np.int16]
+Words = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 BLOCKS = 6
 # Interleaved template rows are padded to whole vectors.
@@ -47,11 +49,11 @@ def follow_templates(frames: FrameBatch, templates: Templates, corner_xy: Tensor
 
 
 @cpu_kernel
-def _describe(template: Bytes, block_x: int, block_y: int) -> tuple[Shorts, Ints, int, Floats]:
+def _describe(template: Bytes, block_x: int, block_y: int) -> tuple[Shorts, Ints, np.int64, Floats]:
     """Interleaved pixels, channel sums, n ΣT² − Σc (ΣT)², and each block's three means and deviation."""
     _, height, width = template.shape
     pixels = np.zeros((height, -(-3 * width // VECTOR) * VECTOR), np.int16)
-    sums, squares = np.zeros(3, np.int64), 0
+    sums, squares = np.zeros(3, np.int64), np.int64(0)
     for y in range(height):
         for x in range(width):
             for channel in range(3):
@@ -84,7 +86,7 @@ def _integrate_row(rgb: Bytes, skip: int, count: int, y: int, window: Shorts, su
     for x in range(count):
         pixels[3 * x], pixels[3 * x + 1], pixels[3 * x + 2] = red[x], green[x], blue[x]
     to_red, to_green, to_blue, to_squares = sums[y + 1, 0, 1:], sums[y + 1, 1, 1:], sums[y + 1, 2, 1:], squares[y + 1]
-    red_sum = green_sum = blue_sum = square_sum = 0
+    red_sum = green_sum = blue_sum = square_sum = np.int64(0)
     for x in range(count):
         r, g, b = np.int64(red[x]), np.int64(green[x]), np.int64(blue[x])
         red_sum, green_sum, blue_sum = red_sum + r, green_sum + g, blue_sum + b
@@ -101,7 +103,7 @@ def _integrate_row(rgb: Bytes, skip: int, count: int, y: int, window: Shorts, su
 
 @cpu_inner
 def _box_row(sums: Words, squares: Doubles, y: int, width: int, height: int, count: int, out: Floats) -> None:
-    """For `count` boxes whose top is `y`: the channel sums, then the deviation sqrt(ΣI² − Σc (ΣI)² / n), in `out` [4, ·]."""
+    """For `count` boxes whose top is `y`, `out` [4, ·] gets the channel sums, then sqrt(ΣI² − Σc (ΣI)² / n)."""
     red, green, blue, deviation = out[0], out[1], out[2], out[3]
     top, bottom, top_squares, bottom_squares = sums[y], sums[y + height], squares[y], squares[y + height]
     for channel in range(3):
@@ -134,7 +136,7 @@ def _bound_row(blocks: Floats, weights: Floats, y: int, block_x: int, block_y: i
 def _exact_score(
     window: Shorts, sums: Words, squares: Doubles, pixels: Shorts, totals: Ints, spread: int, width: int, x: int, y: int
 ) -> float:
-    height, cross = len(pixels), 0
+    height, cross = len(pixels), np.int64(0)
     for row in range(height):
         seen, wanted, line = window[y + row, 3 * x :], pixels[row], np.int32(0)
         for i in range(len(wanted)):
@@ -171,11 +173,12 @@ def _follow(data: Bytes, layout: Ints, template: Bytes, reach: int, start: int, 
     most_y = min(2 * reach, layout[HEIGHT] - height) + 1
     padded_x = -(-most_x // 16) * 16
     room_x, room_y = padded_x + overhang_x + block_x + VECTOR, most_y + overhang_y + block_y
-    rgb, window = np.zeros((3, room_x + 2), np.uint8), np.empty((room_y, 3 * room_x), np.int16)
+    rgb, window = np.zeros((3, room_x + LINE_ROOM), np.uint8), np.empty((room_y, 3 * room_x), np.int16)
     sums, squares = np.empty((room_y + 1, 3, room_x + 1), np.int32), np.empty((room_y + 1, room_x + 1), np.float64)
     sums[0], sums[:, :, 0], squares[0], squares[:, 0] = 0, 0, 0, 0
     blocks, whole = np.zeros((most_y + overhang_y, 4, room_x), np.float32), np.empty((4, room_x), np.float32)
     bounds, row_bounds = np.empty((most_y, padded_x), np.float32), np.empty(most_y, np.float32)
+    deviations = np.empty_like(bounds)
 
     for index in range(start, layout[COUNT]):
         last_x, last_y = corners[index, 0], corners[index, 1]
@@ -199,6 +202,7 @@ def _follow(data: Bytes, layout: Ints, template: Bytes, reach: int, start: int, 
             _bound_row(blocks, weights, y, block_x, block_y, bound)
             _box_row(sums, squares, y, width, height, across, whole)
             for x in range(across):
+                deviations[y, x] = deviation[x]
                 bound[x] = bound[x] / (deviation[x] * norm) + np.float32(1e-5) if deviation[x] > 0 else np.float32(0)
             row_bounds[y] = bound[:across].max()
 
@@ -212,8 +216,10 @@ def _follow(data: Bytes, layout: Ints, template: Bytes, reach: int, start: int, 
             for x in range(across):
                 if bounds[y, x] < best:
                     continue
-                budget -= 1
-                score = _exact_score(window, sums, squares, pixels, totals, spread, width, x, y)
+                score = 0.0
+                if deviations[y, x] > 0:
+                    budget -= 1
+                    score = _exact_score(window, sums, squares, pixels, totals, spread, width, x, y)
                 if score > best or (score == best and y * across + x < best_y * across + best_x):
                     best, best_x, best_y = score, x, y
             if budget < 0:
