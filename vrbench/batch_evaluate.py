@@ -54,7 +54,9 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         fidelity_pixel_threshold=arguments.fidelity_pixel_threshold,
     )
     difficulties = DIFFICULTIES if arguments.difficulty == "all" else (arguments.difficulty,)
-    found = {name: pairs for name in difficulties if (pairs := pair_published(arguments.dataset, arguments.output, name))}
+    found = {
+        name: pairs for name in difficulties if (pairs := pair_published(arguments.dataset, arguments.output, name))
+    }
     if not found:
         raise InputError(f"{arguments.output}: no .mp4 here whose name starts with {' or '.join(difficulties)}")
     all_results = []

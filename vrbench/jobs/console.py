@@ -11,7 +11,9 @@ from vrbench.errors import InputError
 
 
 def progress_bar() -> Progress:
-    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True))
+    return Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True)
+    )
 
 
 def say(text: str) -> None:

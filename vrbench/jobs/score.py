@@ -34,7 +34,7 @@ def run(config: Config) -> None:
     with Scorer(settings, hardware) as scorer, ResultsWriter(out) as writer, progress_bar() as progress:
         for scored in progress.track(scorer.score(pairings), len(pairings), description="Scoring"):
             result, track = scored.result, scored.track
-            writer.add(result, track and track.path_xy, track and track.box_xy)
+            writer.add(result, track.path_xy if track else None, track.box_xy if track else None)
             results.append(result)
             if track and track.facts.fallback_reason:
                 fallbacks[track.facts.fallback_reason] += 1
@@ -55,7 +55,11 @@ def run(config: Config) -> None:
     }
     write_summary(out, summary)
     print_results(
-        Console(), results, tracker=config.tracker, protocol=config.protocol_name, unscored_as_zero=config.unscored_as_zero
+        Console(),
+        results,
+        tracker=config.tracker,
+        protocol=config.protocol_name,
+        unscored_as_zero=config.unscored_as_zero,
     )
     scored_count = summary["counts"]["scored"]
     say(f"\n{scored_count} videos in {seconds:.1f} s on {summary['device']}, decoder {decoders.name}. Results: {out}")

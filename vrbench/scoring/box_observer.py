@@ -63,7 +63,11 @@ class BoxObserver:
         kept = torch.isin(torch.repeat_interleave(self._targets), rows).nonzero()[:, 0]
         self._tracker.keep(kept)
         self._fidelity.keep(rows)
-        self._targets, self._held_xy, self._next_frame = self._targets[rows], self._held_xy[kept], self._next_frame[kept]
+        self._targets, self._held_xy, self._next_frame = (
+            self._targets[rows],
+            self._held_xy[kept],
+            self._next_frame[kept],
+        )
 
     def conclude(self, clip: Clip, facts: VideoFacts, notes: dict[str, Tensor]) -> Track:
         path_xy, box_xy = (notes[name][:: self._frame_step].double().numpy() for name in ("player_xy", "box_xy"))

@@ -51,10 +51,12 @@ class Engine:
     def abort(self, error: BaseException) -> None:
         """Fail every video in the engine with `error`."""
         wait([read for read in self._reads.values() if read and not read.cancel()])
-        for lane in {*self._reads, *self._rows}:
-            if not lane.outcome.done():
-                lane.outcome.set_exception(error)
-                lane.close()
+        unsettled = [lane for lane in {*self._reads, *self._rows} if not lane.outcome.done()]
+        for lane in unsettled:
+            lane.outcome.set_exception(error)
+        # Closing comes last: on a failed device it may raise, and nobody must be left waiting.
+        for lane in unsettled:
+            lane.close()
         self._reads.clear()
 
     def _read_ahead(self, lane: Lane) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from vrbench.kernels.fidelity import count_unchanged
-from vrbench.kernels.frames import COUNT, FrameBatch, crop_rgb, to_grey
+from vrbench.kernels.frames import COUNT, FrameBatch, to_grey
 from vrbench.levels.level import Box, Level
 from vrbench.tracking.tracker import stack_rows
 
@@ -17,7 +17,9 @@ def video_box(box: Box, level: Level, width: int, height: int) -> Box:
     """A level's box in a video's pixels: scaled per axis, truncated, and clamped into the frame."""
     scale_x, scale_y = width / level.width, height / level.height
     x, y = min(max(int(box.x * scale_x), 0), width - 1), min(max(int(box.y * scale_y), 0), height - 1)
-    return Box(x, y, max(min(int(box.width * scale_x), width - x), 1), max(min(int(box.height * scale_y), height - y), 1))
+    return Box(
+        x, y, max(min(int(box.width * scale_x), width - x), 1), max(min(int(box.height * scale_y), height - y), 1)
+    )
 
 
 class FidelityMeter:
@@ -42,8 +44,8 @@ class FidelityMeter:
             [video_box(entity.bbox, level, *size) for entity in (level.player, level.goal)]
             for level, size in zip(levels, sizes, strict=True)
         ]
-        whole = crop_rgb(first, 0, torch.zeros_like(first.size_xy), *first.host_size_xy.amax(0).tolist())
-        self._reference = stack_rows([self._reference, to_grey(whole)])
+        # A row at a time: gathering a whole batch of frames at once would take gigabytes of indices.
+        self._reference = stack_rows([self._reference, *(to_grey(first.rgb(row)) for row in range(len(first)))])
         self._size_xy = torch.cat([self._size_xy, first.host_size_xy])
         self._fixed_xywh = torch.cat([self._fixed_xywh, torch.tensor(fixed).to(first.device)])
         self._history_xy = torch.cat([self._history_xy, start_xy[:, None].expand(-1, self._lags[-1], 2)])
@@ -57,8 +59,10 @@ class FidelityMeter:
         self._history_xy = positions_xy.take_along_dim(recent[..., None], dim=1)
         counts = frames.layout.new_zeros(len(frames), frames.length, len(self._lags), 2)
         sampled = slice(SAMPLE_STRIDE - 1, frames.length, SAMPLE_STRIDE)
+        # The published MF takes positions back from normalised ones, and the rounding can move its mask by a pixel.
+        restored_xy = positions_xy.double() / frames.size_xy[:, None] * frames.size_xy[:, None]
         for choice, lag in enumerate(self._lags):
-            masks = self._masks(positions_xy[:, memory - lag :][:, sampled])
+            masks = self._masks(restored_xy[:, memory - lag :][:, sampled])
             counts[:, sampled, choice] = count_unchanged(frames, self._reference, masks, SAMPLE_STRIDE, self._tolerance)
         return counts
 

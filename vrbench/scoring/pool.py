@@ -2,10 +2,12 @@
 
 import multiprocessing
 import queue
+import signal
 import threading
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache
+from multiprocessing.synchronize import Event
 from typing import Protocol
 
 import cv2
@@ -19,6 +21,8 @@ from vrbench.video.decoders import Decoders, choose_decoders
 
 GPU_BATCH_SIZE = 128
 CPU = torch.device("cpu")
+
+_pool_closing: Event | None = None  # set in worker processes only
 
 
 class TrackingPool(Protocol):
@@ -48,7 +52,10 @@ class _ThreadPool:
         # Work is spread over videos, so threads within an operation would only compete with it.
         self._library_threads = torch.get_num_threads(), cv2.getNumThreads()
         _set_library_threads(1, 1)
-        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(1 if on_gpu else hardware.cores)]
+        self._threads = [
+            threading.Thread(target=self._work, name="vrbench-track", daemon=True)
+            for _ in range(1 if on_gpu else hardware.cores)
+        ]
         self.capacity = self._batch_size * len(self._threads)
         for thread in self._threads:
             thread.start()
@@ -70,15 +77,24 @@ class _ThreadPool:
         _set_library_threads(*self._library_threads)
 
     def _work(self) -> None:
-        with torch.inference_mode(), torch.cuda.device(self.device) if self._readers else nullcontext():
+        try:
+            with torch.inference_mode(), torch.cuda.device(self.device) if self._readers else nullcontext():
+                self._run_engine()
+        except Exception as error:
+            # A fault of the device or of this code. Whoever waits for a video must hear of it.
             while not self._closing:
-                engine = Engine(BoxObserver(self._settings, self.device), self.decoders, self.device, self._readers)
-                try:
-                    while self._refill(engine):
-                        engine.step()
-                    engine.abort(CancelledError())
-                except Exception as error:
-                    engine.abort(error)
+                if work := self._queue.get():
+                    work[1].set_exception(error)
+
+    def _run_engine(self) -> None:
+        engine = Engine(BoxObserver(self._settings, self.device), self.decoders, self.device, self._readers)
+        try:
+            while self._refill(engine):
+                engine.step()
+        except Exception as error:
+            engine.abort(error)
+            raise
+        engine.abort(CancelledError())
 
     def _refill(self, engine: Engine) -> bool:
         """Fill free places, waiting only if there is nothing else to do. False once the pool closes."""
@@ -102,12 +118,14 @@ class _ProcessPool:
         self._settings = settings
         # Forking a process that has started threads or CUDA can hang.
         context = multiprocessing.get_context("spawn")
-        self._processes = ProcessPoolExecutor(hardware.cores, context, _set_library_threads, (1, 1))
+        self._closing = context.Event()
+        self._processes = ProcessPoolExecutor(hardware.cores, context, _start_worker, (self._closing,))
 
     def submit(self, clip: Clip) -> Future[Track]:
         return self._processes.submit(_track_alone, clip, self._settings, self.decoders.name)
 
     def close(self) -> None:
+        self._closing.set()
         self._processes.shutdown(cancel_futures=True)
         self.decoders.close()
 
@@ -115,6 +133,14 @@ class _ProcessPool:
 def _set_library_threads(in_torch: int, in_opencv: int) -> None:
     torch.set_num_threads(in_torch)
     cv2.setNumThreads(in_opencv)
+
+
+def _start_worker(closing: Event) -> None:
+    global _pool_closing
+    _pool_closing = closing
+    # Ctrl-C reaches every process. The parent answers it by closing the pool.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _set_library_threads(1, 1)
 
 
 @cache
@@ -128,5 +154,8 @@ def _track_alone(clip: Clip, settings: ScoreSettings, decoder: str) -> Track:
     outcome: Future[Track] = Future()
     engine.add(clip, outcome)
     while len(engine):
-        engine.step()
+        if _pool_closing and _pool_closing.is_set():
+            engine.abort(CancelledError())
+        else:
+            engine.step()
     return outcome.result()

@@ -121,7 +121,8 @@ class Scorer:
         return work
 
     def _measure(self, works: Sequence[_Work]) -> None:
-        paths, subjects, goals, solutions, owners, names = [], [], [], [], [], []
+        paths, subjects, goals, solutions, owners = [], [], [], [], []
+        names: list[str] = []
         for index, work in enumerate(works):
             track, level = work.scored.track, work.level
             assert track and level

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import zlib
 from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from vrbench.scoring.pool import TrackingPool
 from vrbench.scoring.settings import ScoreSettings
 
 # Part of every key. Raise it when a tracker's results or the files' form change.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 PathXY = NDArray[np.float64]
 log = logging.getLogger(__name__)
@@ -45,8 +46,10 @@ class SolutionPaths:
             return under_way
         path: Future[PathXY] = Future()
         try:
-            path.set_result(np.load(self._folder / f"{key}.npy"))
-        except (OSError, ValueError, EOFError):
+            # zlib is here for its checksum: a damaged entry must not pass for a path.
+            stored = zlib.decompress((self._folder / key).read_bytes())
+            path.set_result(np.frombuffer(stored, "<f8").reshape(-1, 2).copy())
+        except (OSError, zlib.error):
             self._under_way[key] = path
             tracking = self._pool.submit(Clip(video, level, resize_to=(width, height)))
             tracking.add_done_callback(lambda done: self._store(key, done, path))
@@ -59,12 +62,14 @@ class SolutionPaths:
             path.set_exception(error)
             return
         try:
-            with write_atomically(self._folder / f"{key}.npy") as partial:
-                np.save(partial, tracking.result().path_xy)
+            with write_atomically(self._folder / key) as partial:
+                partial.write_bytes(zlib.compress(tracking.result().path_xy.astype("<f8").tobytes()))
             del self._under_way[key]
         except OSError as error:
             if not self._warned:
-                log.warning("Solution paths can't be cached in %s (%s); set VRBENCH_CACHE", self._folder, error.strerror)
+                log.warning(
+                    "Solution paths can't be cached in %s (%s); set VRBENCH_CACHE", self._folder, error.strerror
+                )
             self._warned = True
         path.set_result(tracking.result().path_xy)
 

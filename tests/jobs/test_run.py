@@ -1,0 +1,134 @@
+import _thread
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.support.filmed import SOKOBAN, add_level, film
+from vrbench import run
+from vrbench.records.run_folder import ResultsWriter, read_paths, read_results, read_summary
+
+FOLDERS = "dataset=dataset", "videos=videos", "out=out"
+OUT = Path("out")
+
+
+@pytest.fixture
+def vrbench(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["vrbench", "workers=1", *arguments])
+        run.main()
+
+    return call
+
+
+@pytest.fixture
+def solved(tmp_path):
+    add_level(tmp_path)
+    return film(tmp_path / "videos/model/maze/1/easy_0001.mp4")
+
+
+def test_what_cant_be_scored_is_listed_and_counted(vrbench, solved, tmp_path, capsys):
+    files = {number: add_level(tmp_path, name=f"easy_000{number}") for number in range(2, 7)}
+    add_level(tmp_path, skin="2")
+    solved.with_stem("easy_0002").write_text("not a video")
+    files[3][0].write_text("{")
+    files[4][1].write_text("not a video")
+    files[5][1].unlink()
+    for copy in (*(solved.with_stem(f"easy_000{n}") for n in (3, 4, 5)), tmp_path / "videos/model/easy_0001.mp4"):
+        copy.write_bytes(solved.read_bytes())
+    vrbench(*FOLDERS, "pictures=true")
+    results = read_results(OUT)
+    assert [result.status for result in results] == ["error", "ok", *["error"] * 4, "missing"]
+    causes = ["several levels", "not a video", "easy_0003.json", "solution video", "no solution video"]
+    printed = capsys.readouterr().out
+    for error, cause in zip((result.error for result in results if result.error), causes, strict=True):
+        assert cause in error and error in printed
+    summary = read_summary(OUT)
+    assert summary["counts"] == {"scored": 1, "unreadable": 5, "missing": 1}
+    assert summary["means"]["em"] == pytest.approx(1 / 7)
+    assert read_paths(OUT)[1].path_xy[-1].tolist() == [60, 20]
+    assert list(OUT.rglob("*.png")) == [OUT / "pictures/model/maze/1/easy_0001.mp4.png"]
+    Image.open(next(OUT.rglob("*.png"))).verify()
+
+
+def test_the_papers_protocol(vrbench, solved, capsys):
+    solved.with_stem("easy_0001_1").write_text("not a video")
+    vrbench(*FOLDERS, "protocol=paper")
+    summary = read_summary(OUT)
+    assert (summary["tracker"], summary["means"]["em"], summary["counts"]["unreadable"]) == ("csrt", 1, 1)
+    assert (summary["config"]["threshold"], summary["config"]["num_samples"]) == (0.05, 1000)
+    assert "Tracker csrt, protocol paper" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["my vidéos, [v2] (new)", "2024", "007", "1e3", "true", "it's=a\\b", "${x}", "a\\${x"])
+def test_any_folder_name(vrbench, solved, name):
+    Path("videos").rename(name)
+    vrbench("dataset=dataset", f"videos={name}", f"out={name}")
+    assert [result.em for result in read_results(Path(name))] == [1]
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"),
+    [
+        ("trakcer=ncc", "did you mean tracker"),
+        ("+trakcer=ncc", "did you mean tracker"),
+        ("tracker=kcf", "ncc, optical_flow, csrt"),
+        ("threshold=high", "high"),
+        ("frame_step=0", "frame_step=0"),
+        ("protocol=papre", "paper"),
+        ("+experiment=maze", "maze_hard"),
+        ("experiment=maze_hard", "+experiment=maze_hard"),
+        ("job=scor", "score"),
+        ("device=gpu", "cuda"),
+        ("decoder=ffmpeg", "pyav"),
+        ("dataset=nowhere", "nowhere"),
+        ("videos=nowhere", "nowhere"),
+        ("videos=", "needs videos="),
+        ("out=videos/model/maze/1/easy_0001.mp4", "can't write"),
+        ("stray", "stray"),
+    ],
+)
+def test_a_mistake_gives_one_line(vrbench, solved, capsys, argument, words):
+    with pytest.raises(SystemExit) as stop:
+        vrbench(*FOLDERS, argument)
+    assert words in stop.value.code
+    assert "\n" not in stop.value.code
+    assert not capsys.readouterr().err.strip()
+
+
+def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):
+    for sample in range(50):
+        solved.with_stem(f"easy_0001_{sample}").write_bytes(solved.read_bytes())
+    add, threads = ResultsWriter.add, set(threading.enumerate())
+
+    def add_and_interrupt(*arguments):
+        add(*arguments)
+        _thread.interrupt_main()
+
+    monkeypatch.setattr(ResultsWriter, "add", add_and_interrupt)
+    with pytest.raises(SystemExit) as stop:
+        vrbench(*FOLDERS)
+    assert stop.value.code == 130
+    assert len(read_results(OUT)) == 1
+    assert not [thread for thread in set(threading.enumerate()) - threads if thread.name.startswith("vrbench")]
+
+
+def test_the_experiment_alone_scores_scripted_players(vrbench):
+    vrbench("+experiment=maze_hard", "count=1")
+    results = read_results(Path("runs/maze_hard"))
+    assert [result.status for result in results] == ["ok"] * 3
+    assert all("scripted" in result.model and result.em == ("perfect" in result.model) for result in results)
+
+
+def test_the_experiment_takes_only_the_users_hard_mazes(vrbench, solved, tmp_path):
+    add_level(tmp_path, name="hard_0001")
+    add_level(tmp_path, SOKOBAN, name="hard_0001")
+    for game in ("maze", "sokoban"):
+        film(tmp_path / f"videos/model/{game}/1/hard_0001.mp4")
+    vrbench("+experiment=maze_hard", *FOLDERS)
+    assert [result.video for result in read_results(OUT)] == ["model/maze/1/hard_0001.mp4"]

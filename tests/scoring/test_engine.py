@@ -1,0 +1,112 @@
+import time
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.filmed import MAZE, SOKOBAN, film
+from tests.support.videos import overwrite, packet_spans
+from vrbench.errors import VideoError
+from vrbench.scoring.box_observer import BoxObserver
+from vrbench.scoring.clips import Clip
+from vrbench.scoring.engine import Engine
+from vrbench.scoring.lane import MAX_RUN_FRAMES
+from vrbench.scoring.pool import CPU, open_pool
+from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.video.decoders import choose_decoders
+
+LENGTHS = [1 + MAX_RUN_FRAMES, 1, 2 + MAX_RUN_FRAMES, 6, 1 + 2 * MAX_RUN_FRAMES, MAX_RUN_FRAMES, 2]
+SIZES = [(120, 80), (180, 100), (96, 96)]
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder, made = tmp_path_factory.mktemp("clips"), []
+    for index, frames in enumerate(LENGTHS):
+        level = (SOKOBAN, MAZE)[index % 2]
+        made.append(Clip(film(folder / f"{index}.mp4", level, frames, SIZES[index % 3], (1, index % 2)), level))
+    return [*made, Clip(made[0].path, SOKOBAN, resize_to=(101, 77))]
+
+
+def through_pool(clips, settings, **hardware):
+    with closing(open_pool(settings, Hardware(**{"device": "cpu", "workers": 1} | hardware))) as pool:
+        return [outcome.result(120) for outcome in [pool.submit(clip) for clip in clips]]
+
+
+@torch.inference_mode()
+def through_engine(clips, settings, readers=None):
+    """One clip joins before each step."""
+    engine = Engine(BoxObserver(settings, CPU), choose_decoders("pyav", CPU), CPU, readers)
+    outcomes = [Future() for _ in clips]
+    for clip, outcome in zip(clips, outcomes, strict=True):
+        engine.add(clip, outcome)
+        engine.step()
+    while len(engine):
+        engine.step()
+    return outcomes
+
+
+def assert_same(tracks, expected):
+    for track, other in zip(tracks, expected, strict=True):
+        assert (track.facts.frames, track.mf) == (other.facts.frames, other.mf)
+        np.testing.assert_array_equal(track.path_xy, other.path_xy)
+        np.testing.assert_array_equal(track.box_xy, other.box_xy)
+
+
+@pytest.mark.parametrize("frame_step", [1, 3])
+@pytest.mark.parametrize("tracker", ["ncc", "optical_flow"])
+def test_batching_and_reading_ahead_change_nothing(clips, tracker, frame_step):
+    settings = ScoreSettings(tracker, frame_step=frame_step)
+    alone = through_pool(clips, settings, batch_size=1)
+    assert [track.facts.frames for track in alone] == [*LENGTHS, LENGTHS[0]]
+    assert all(len(track.path_xy) == (track.facts.frames - 1) // frame_step + 1 for track in alone)
+    assert_same(through_pool(clips, settings, batch_size=5), alone)
+    with ThreadPoolExecutor(3) as readers:
+        assert_same([outcome.result(0) for outcome in through_engine(clips, settings, readers)], alone)
+
+
+def test_damage_part_way_costs_only_that_video(clips, tmp_path):
+    damaged = film(tmp_path / "damaged.mp4", SOKOBAN, 90)
+    offset, size = packet_spans(damaged)[70]
+    overwrite(damaged, offset, b"\xff" * size)
+    with ThreadPoolExecutor(2) as readers:
+        failed, *others = through_engine([Clip(damaged, SOKOBAN), *clips], ScoreSettings(), readers)
+    with pytest.raises(VideoError, match=r"damaged\.mp4"):
+        failed.result(0)
+    assert_same([outcome.result(0) for outcome in others], through_pool(clips, ScoreSettings()))
+
+
+@pytest.mark.parametrize("method", ["__init__", "add", "observe", "conclude", "keep"])
+def test_a_fault_of_the_device_leaves_nobody_waiting(clips, monkeypatch, method):
+    def fail(*_, **__):
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setattr(BoxObserver, method, fail)
+    with closing(open_pool(ScoreSettings(), Hardware("cpu", workers=1, batch_size=2))) as pool:
+        errors = [outcome.exception(60) for outcome in [pool.submit(clip) for clip in clips]]
+    assert str(errors[-1]) == "out of memory"
+
+
+def test_closing_stops_videos_that_processes_have_taken(clips):
+    with closing(open_pool(ScoreSettings("csrt"), Hardware("cpu", workers=1))) as pool:
+        outcomes = [pool.submit(clips[4]) for _ in range(4)]
+        while not outcomes[0].running():
+            time.sleep(0.01)
+    for outcome in outcomes:
+        with pytest.raises(CancelledError):
+            outcome.result(0)
+
+
+@pytest.mark.parametrize("decoder", ["auto", "pyav"])
+def test_ncc_on_the_gpu_equals_the_cpu(cuda, clips, decoder):
+    settings = ScoreSettings()
+    assert_same(through_pool(clips, settings, device="cuda", decoder=decoder, workers=3), through_pool(clips, settings))
+
+
+def test_flow_on_the_gpu_follows_the_cpu(cuda, clips):
+    settings = ScoreSettings("optical_flow")
+    for gpu, cpu in zip(through_pool(clips, settings, device="cuda"), through_pool(clips, settings), strict=True):
+        np.testing.assert_allclose(gpu.path_xy, cpu.path_xy, atol=0.1)
+        assert gpu.mf == pytest.approx(cpu.mf, abs=0.02)
