@@ -1,6 +1,10 @@
 """Errors that are about the user's input, and so are shown as one line."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -19,3 +23,9 @@ def require_choice(setting: str, value: object, allowed: Collection[str]) -> Non
 def require_range(setting: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{setting}={value} must be from {least} to {most}")
+
+
+def invalid(source: object, error: "ValidationError") -> InputError:
+    """The first thing that pydantic found wrong in `source`, with its field."""
+    first = error.errors()[0]
+    return InputError(": ".join(filter(None, (str(source), ".".join(map(str, first["loc"])), first["msg"]))))

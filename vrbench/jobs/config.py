@@ -28,6 +28,7 @@ class Config:
     search_margin: int = 50
     frame_step: int = 1
     fidelity_pixel_threshold: int = 5
+    solutions: str = "auto"
     unscored_as_zero: bool = True
     pictures: bool = False
 

@@ -1,0 +1,111 @@
+"""The interface of a game. The class makes levels; an instance is one level's rules, solution and picture."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from vrbench.games.solution import Move, Solution, distances_to_goal
+from vrbench.levels.level import Level
+
+if TYPE_CHECKING:
+    from vrbench.render.compose import Scene
+    from vrbench.render.skin import Skin, SkinSpec
+
+State = TypeVar("State", bound=Hashable)
+Points = NDArray[np.float64]
+
+
+class Params(BaseModel):
+    """A generator's settings. Each game adds its own, with their limits."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """Where the player's centre may be: bool [height, width] in the level's pixels. `fault` names leaving it."""
+
+    walkable: NDArray[np.bool_]
+    fault: str
+
+
+class Game(ABC, Generic[State]):
+    """The movers are the player, then `level.boxes`. Positions are centres, x then y, in the level's pixels.
+
+    The constructor raises InputError, naming the field, for a level that is not a valid one of this game.
+    Rules and generators don't import torch, so that worker processes start quickly.
+    """
+
+    name: ClassVar[str]
+    params_type: ClassVar[type[Params]]
+    skin_spec: ClassVar[SkinSpec]
+
+    start: State
+
+    def __init__(self, level: Level) -> None:
+        self.level = level
+
+    @classmethod
+    @abstractmethod
+    def generate(cls, params: Any, random: Random) -> Level | None:
+        """One draw, from `random` alone: a solvable level, or None where the draw was rejected."""
+
+    @abstractmethod
+    def fingerprint(self) -> bytes:
+        """Equal for levels that are the same puzzle, rotations and mirror images included."""
+
+    @abstractmethod
+    def moves(self, state: State) -> Iterable[Move[State]]:
+        """The legal moves, in the order that breaks ties between equally good routes."""
+
+    @abstractmethod
+    def is_won(self, state: State) -> bool: ...
+
+    def step(self, state: State, action: str) -> State | None:
+        """The next state, or None if the action is unknown or illegal."""
+        return next((move.state for move in self.moves(state) if move.action == action), None)
+
+    def solve(self) -> Solution[State]:
+        """Exact. This one searches every state that can be reached; override it where those are too many."""
+        distances = distances_to_goal(self.start, self.moves, self.is_won)
+        return Solution(self.start, self.moves, lambda state: distances.get(state, np.inf))
+
+    @cached_property
+    def solution(self) -> Solution[State]:
+        return self.solve()
+
+    @abstractmethod
+    def centres(self, state: State) -> Points:
+        """[movers, 2]."""
+
+    def trace(self, state: State, next_state: State) -> Points:
+        """The way of one move as a polyline [points, movers, 2], both ends included."""
+        return np.stack([self.centres(state), self.centres(next_state)])
+
+    @abstractmethod
+    def motion(self, states: Sequence[State], frames: int | None = None) -> Points:
+        """The movers in each frame of a video of this route: [frames, movers, 2].
+
+        With `frames=None` the length and timing are those of the published videos at 24 frames/s.
+        """
+
+    @abstractmethod
+    def ground(self) -> Ground: ...
+
+    @abstractmethod
+    def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
+        """The still background and one sprite for each mover, at the level's own size or stretched to `size_xy`."""
+
+    @classmethod
+    @abstractmethod
+    def describe(cls, phrases: Mapping[str, str]) -> str:
+        """The prompt that asks a video model for a solution, in the words of a skin."""
