@@ -20,6 +20,16 @@ hydra:
         vrbench +experiment=maze_hard
         vrbench dataset=DIR videos=DIR out=DIR [tracker=NAME] [device=auto|cpu|cuda] [protocol=paper]
 
+      == Jobs (job=NAME) ==
+      score       dataset=DIR videos=DIR out=DIR
+      experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
+      generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
+      render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]
+      skin        game=NAME out=DIR [seed=N | theme=PHRASE]
+      check_skin  game=NAME skin=DIR
+      download    out=DIR [revision=REV | archive=FILE]
+      export      dataset=DIR [merge=true]
+
       == Groups (protocol=NAME, +experiment=NAME) ==
       $APP_CONFIG_GROUPS
       == Settings (key=value) ==

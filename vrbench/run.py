@@ -16,10 +16,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vrbench.errors import InputError, require_choice
-from vrbench.jobs.config import PATH_KEYS, Config
+from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, Config
 from vrbench.jobs.console import one_line_errors
 
-JOBS = ("score", "experiment")
+JOBS = ("score", "experiment", "generate", "render", "skin", "check_skin", "download", "export")
 GROUPS = ("protocol", "experiment", "hydra")
 
 ConfigStore.instance().store(name="schema", node=Config)
@@ -42,10 +42,10 @@ def _check_key(argument: str) -> None:
         raise InputError(f"there is no setting {override[1]}; {f'did you mean {close[0]}?' if close else 'see --help'}")
 
 
-def _quote_path(argument: str) -> str:
-    """Hydra's grammar refuses accents, brackets and commas unless they are quoted, and paths have them."""
+def _quote(argument: str, keys: tuple[str, ...]) -> str:
+    """Hydra's grammar refuses accents, brackets and commas unless they are quoted, and paths and lists have them."""
     key, _, value = argument.partition("=")
-    if key not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+    if key.lstrip("+") not in keys or value in ("", "null") or value[0] in "'\"":
         return argument
     value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # or OmegaConf would look up ${name}
     return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
@@ -62,7 +62,9 @@ def main() -> None:
     with one_line_errors():
         for argument in sys.argv[1:]:
             _check_key(argument)
-        sys.argv[1:] = map(_quote_path, sys.argv[1:])
+        sweeping = not {"-m", "--multirun"}.isdisjoint(sys.argv)  # A comma list then means one run for each item.
+        keys = TEXT_KEYS if sweeping else TEXT_KEYS + LIST_KEYS
+        sys.argv[1:] = [_quote(argument, keys) for argument in sys.argv[1:]]
         try:
             _run()
         except (HydraException, OmegaConfBaseException) as error:

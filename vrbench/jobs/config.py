@@ -1,9 +1,13 @@
 """The typed schema of `python -m vrbench.run`. Nothing heavy is imported here, so that `--help` is quick."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from vrbench.errors import InputError
+from vrbench.errors import InputError, require_range
+
+SIDE_RANGE_PX = (16, 4096)
 
 
 @dataclass
@@ -13,12 +17,37 @@ class Config:
     videos: str | None = None
     out: str | None = None
 
-    # Which levels.
+    # Which levels. game, difficulty and skin take comma lists.
     split: str | None = None
     game: str | None = None
     difficulty: str | None = None
+    skin: str = "plain"
+
+    # New levels.
     count: int = 4
+    eval_count: int = 0
     seed: int = 0
+    preset: str = "default"
+    size: int | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    config_file: str | None = None
+
+    # Pictures and videos.
+    images: bool = True
+    video: bool = True
+    resolution: str | None = None
+    frames: int | None = None
+    theme: str | None = None
+    skins_root: str | None = None
+
+    # Download and export.
+    repo: str = "amagipeng/VR-Bench"
+    revision: str | None = None
+    archive: str | None = None
+    merge: bool = False
+    overwrite: bool = False
 
     # What decides a score.
     protocol_name: str = "vrbench"
@@ -45,5 +74,23 @@ class Config:
             raise InputError(f"job={self.job} needs {key}=PATH; see --help")
         return Path(value).expanduser()
 
+    def names(self, key: str) -> list[str]:
+        """The items of a comma list, each once. Empty if the setting is not given."""
+        items = (item.strip() for item in (getattr(self, key) or "").split(","))
+        return list(dict.fromkeys(filter(None, items)))
 
-PATH_KEYS = ("dataset", "videos", "out")
+    @property
+    def size_xy(self) -> tuple[int, int] | None:
+        if self.resolution is None:
+            return None
+        if not (sides := re.fullmatch(r"(\d{1,9})(?:[xX×](\d{1,9}))?", self.resolution.strip())):
+            raise InputError(f"resolution={self.resolution} must be WIDTHxHEIGHT or one side, such as 832x480 or 512")
+        width, height = int(sides[1]), int(sides[2] or sides[1])
+        for side in (width, height):
+            require_range("resolution", side, *SIDE_RANGE_PX)
+        return width, height
+
+
+# Their values are taken as typed, whatever Hydra's grammar would make of them.
+TEXT_KEYS = ("dataset", "videos", "out", "config_file", "skins_root", "archive", "theme", "revision", "resolution")
+LIST_KEYS = ("game", "difficulty", "skin")
