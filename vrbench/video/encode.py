@@ -59,6 +59,13 @@ def write_yuv_video(
     _encode(path, frames, fps, preset, crf, threads)
 
 
+def write_i420_video(
+    path: Path, frames: Iterable[np.ndarray], *, fps: float = 24, preset: str = DEFAULT_PRESET, crf: int = 23
+) -> None:
+    """From uint8 [H * 3 / 2, W] of even size, with no copy. A frame may be overwritten once the next is asked for."""
+    _encode(path, (av.VideoFrame.from_numpy_buffer(frame, "yuv420p") for frame in frames), fps, preset, crf, 1)
+
+
 def _even_frame(pixel_format: str, planes: list[np.ndarray]) -> av.VideoFrame:
     height, width = planes[0].shape
     frame = av.VideoFrame(width + width % 2, height + height % 2, pixel_format)

@@ -1,0 +1,56 @@
+"""A skin's images as tiles of a given size, and laying one on a canvas."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+
+class _Same:
+    """A cache key for one image object. It holds the image, so that its id isn't given to another."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self.image = image
+
+    def __hash__(self) -> int:
+        return id(self.image)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.image is self.image
+
+
+def fit_image(image: Image.Image, width: int, height: int, *, box_xy: tuple[float, float] | None = None) -> Tensor:
+    """uint8 RGBA [4, height, width]: centred in a box of the shape `box_xy` (a square), which is then stretched."""
+    return _fitted(_Same(image), max(width, 1), max(height, 1), box_xy or (1, 1)).clone()
+
+
+@lru_cache(maxsize=256)
+def _fitted(key: _Same, width: int, height: int, box_xy: tuple[float, float]) -> Tensor:
+    share_x, share_y = key.image.width / box_xy[0], key.image.height / box_xy[1]
+    longer = max(share_x, share_y)
+    size_xy = max(round(width * share_x / longer), 1), max(round(height * share_y / longer), 1)
+    tile = Image.new("RGBA", (width, height))
+    corner_xy = (width - size_xy[0]) // 2, (height - size_xy[1]) // 2
+    tile.paste(key.image.convert("RGBA").resize(size_xy, Image.Resampling.LANCZOS), corner_xy)
+    return torch.from_numpy(np.array(tile)).permute(2, 0, 1).contiguous()
+
+
+def over(under: Tensor, rgba: Tensor) -> Tensor:
+    """uint8 [..., 4, h, w] over uint8 [..., 3, h, w], rounded to the nearest, in integers."""
+    alpha = rgba[..., 3:, :, :].int()
+    mixed = under.int().mul_(255 - alpha).add_(rgba[..., :3, :, :].int().mul_(alpha)).add_(128)
+    # An exact division by 255, in operations that the CPU vectorises.
+    return mixed.add_(mixed >> 8).bitwise_right_shift_(8).to(torch.uint8)
+
+
+def blend(canvas: Tensor, rgba: Tensor, x: int, y: int) -> None:
+    """Lay uint8 [4, h, w] on uint8 [..., 3, H, W] in place, with its top left corner at x, y. It is clipped."""
+    left, right = max(x, 0), min(x + rgba.shape[2], canvas.shape[-1])
+    top, bottom = max(y, 0), min(y + rgba.shape[1], canvas.shape[-2])
+    if left < right and top < bottom:
+        covered = canvas[..., top:bottom, left:right]
+        covered.copy_(over(covered, rgba[:, top - y : bottom - y, left - x : right - x].to(canvas.device)))
