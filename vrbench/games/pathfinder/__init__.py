@@ -1,0 +1,1 @@
+"""Pathfinder: travel along curved roads from the start to the goal."""
