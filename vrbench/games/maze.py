@@ -2,87 +2,85 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Mapping
 from random import Random
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field, field_validator
 
-from vrbench.errors import InputError
-from vrbench.levels.level import Box, Entity, Level
-
-Cell = tuple[int, int]  # row, col
-
-FLOOR, WALL, PLAYER, GOAL = range(4)
-CELL_PX = 30
-SIZES = {"easy": 7, "medium": 11, "hard": 15}
-MAX_SIZE = 255
-_MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
+from vrbench.games.grid import BLOCKED, FLOOR, GOAL, MAX_SIDE, PLAYER, Grid, GridParams, WalkingGame, grid_prompt
+from vrbench.levels.level import Level
+from vrbench.render.skin import Asset, SkinSpec
 
 
-def generate(size: int, seed: int | str) -> Level:
-    """A maze of `size` cells a side, border included, with exactly one route between any two cells."""
-    if size % 2 == 0 or not 5 <= size <= MAX_SIZE:
-        raise InputError(f"a maze's size must be odd and from 5 to {MAX_SIZE}, not {size}")
-    random = Random(seed)
-    floor = sorted(_carve(size, random))
-    player = random.choice(floor)
-    distances = {cell: abs(cell[0] - player[0]) + abs(cell[1] - player[1]) for cell in floor if cell != player}
-    third_largest = sorted(set(distances.values()))[-3:][0]
-    goal = random.choice([cell for cell, distance in distances.items() if distance == third_largest])
-    grid = np.full((size, size), WALL, dtype=np.uint8)
-    grid[tuple(zip(*floor, strict=True))] = FLOOR
-    grid[player], grid[goal] = PLAYER, GOAL
-    return Level("maze", _entity(player), _entity(goal), CELL_PX, size * CELL_PX, size * CELL_PX, grid=grid)
+class MazeParams(GridParams):
+    """`maze_size` counts the border."""
+
+    maze_size: int = Field(default=9, ge=5, le=MAX_SIDE)
+
+    @field_validator("maze_size")
+    @classmethod
+    def _is_odd(cls, size: int) -> int:
+        if size % 2 == 0:
+            raise ValueError(f"must be odd, not {size}")
+        return size
 
 
-def solve(level: Level) -> list[Cell] | None:
-    """The cells of a shortest route, both ends included, or None. Ties go up, down, left, right."""
-    start, goal, floor = level.player.row_col, level.goal.row_col, open_cells(level)
-    if start is None or goal is None:
-        raise InputError("a maze's player and goal need a grid_pos")
-    came_from = {start: start}
-    frontier = deque([start])
-    while frontier and goal not in came_from:
-        cell = frontier.popleft()
-        for step in neighbours(cell):
-            if step in floor and step not in came_from:
-                came_from[step] = cell
-                frontier.append(step)
-    if goal not in came_from:
-        return None
-    route = [goal]
-    while route[-1] != start:
-        route.append(came_from[route[-1]])
-    return route[::-1]
+class Maze(WalkingGame):
+    name = "maze"
+    params_type = MazeParams
+    skin_spec = SkinSpec(
+        name,
+        (
+            Asset("floor", "floor", "floor"),
+            Asset("wall", "wall", "wall"),
+            Asset("player", "player", "player"),
+            Asset("target", "goal", "goal"),
+        ),
+    )
+    cell_px = 30
+    layers: ClassVar = {FLOOR: ("floor",), BLOCKED: ("wall",), PLAYER: ("floor",), GOAL: ("floor", "target")}
+
+    @classmethod
+    def generate(cls, params: MazeParams, random: Random) -> Level | None:
+        """The goal lies at the third largest Manhattan distance that the player has to any open cell."""
+        grid = _carve(params.maze_size, random)
+        rows, cols = (grid == FLOOR).nonzero()
+        start = random.randrange(len(rows))
+        distances = abs(rows - rows[start]) + abs(cols - cols[start])
+        wanted = sorted(set(distances.tolist()) - {0})[-3:][0]
+        end = random.choice((distances == wanted).nonzero()[0].tolist())
+        player, goal = ((int(rows[index]), int(cols[index])) for index in (start, end))
+        grid[player], grid[goal] = PLAYER, GOAL
+        level = cls.level_of(grid, player, goal)
+        # No route is shorter than the Manhattan distance, so most draws need no search.
+        return level if wanted >= params.min_moves or cls(level).solution.length >= params.min_moves else None
+
+    @classmethod
+    def describe(cls, phrases: Mapping[str, str]) -> str:
+        return grid_prompt(
+            f"It is a maze with corridors of {phrases['floor']} and walls of {phrases['wall']}. "
+            f"The {phrases['player']} follows the corridors by the shortest route to the {phrases['goal']} "
+            "and stops exactly on it. It never enters or crosses a wall."
+        )
 
 
-def open_cells(level: Level) -> set[Cell]:
-    if level.grid is None:
-        raise InputError("a maze needs a grid")
-    rows, cols = np.nonzero(level.grid != WALL)
-    return set(zip(rows.tolist(), cols.tolist(), strict=True))
-
-
-def neighbours(cell: Cell, stride: int = 1) -> list[Cell]:
-    return [(cell[0] + stride * down, cell[1] + stride * right) for down, right in _MOVES]
-
-
-def _carve(size: int, random: Random) -> set[Cell]:
-    """Depth first from (1, 1), over the cells of odd row and column."""
-    trail = [(1, 1)]
-    floor = set(trail)
-    while trail:
+def _carve(size: int, random: Random) -> Grid:
+    """A tree of corridors, depth first from (1, 1) over the cells of odd row and column."""
+    # Cells go by flat index. Two steps over any edge land outside `fresh`.
+    fresh = {row * size + col for row in range(1, size, 2) for col in range(1, size, 2)}
+    cells = bytearray([BLOCKED]) * size**2
+    trail = [size + 1]
+    fresh.remove(size + 1)
+    cells[size + 1] = FLOOR
+    while fresh:
         here = trail[-1]
-        fresh = [cell for cell in neighbours(here, 2) if cell not in floor and 0 < min(cell) <= max(cell) < size]
-        if not fresh:
+        if options := [cell for cell in (here - 2 * size, here + 2 * size, here - 2, here + 2) if cell in fresh]:
+            there = random.choice(options)
+            fresh.remove(there)
+            cells[there] = cells[(here + there) // 2] = FLOOR
+            trail.append(there)
+        else:
             trail.pop()
-            continue
-        there = random.choice(fresh)
-        floor.update((there, ((here[0] + there[0]) // 2, (here[1] + there[1]) // 2)))
-        trail.append(there)
-    return floor
-
-
-def _entity(cell: Cell) -> Entity:
-    x, y = cell[1] * CELL_PX, cell[0] * CELL_PX
-    return Entity(Box(x, y, CELL_PX, CELL_PX), (x + CELL_PX // 2, y + CELL_PX // 2), cell)
+    return np.frombuffer(cells, dtype=np.uint8).reshape(size, size)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from rich.console import Console
 
 from vrbench.errors import InputError
-from vrbench.games.names import GAME_ALIASES
+from vrbench.games.registry import game_aliases
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
 from vrbench.levels.dataset import find_levels
@@ -82,7 +82,7 @@ def _settings(kind: type[_Settings], config: Config) -> _Settings:
 def _pairings(config: Config) -> list[Pairing]:
     """Videos are paired with the whole dataset first, so that those of other games aren't taken for strays."""
     videos = config.path("videos")
-    game = GAME_ALIASES.get(config.game or "", config.game)
+    game = game_aliases().get(config.game or "", config.game)
     pairings = [
         pairing
         for pairing in pair_videos(videos, find_levels(config.path("dataset"), split=config.split))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vrbench.errors import InputError
-from vrbench.games.names import GAME_ALIASES
+from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, split_sample, walk
 from vrbench.scoring.video_folders import FolderNames, Place
@@ -31,7 +31,7 @@ def pair_videos(
     levels: Sequence[LevelFiles],
     *,
     default_model: str | None = None,
-    game_aliases: Mapping[str, str] = GAME_ALIASES,
+    game_aliases: Mapping[str, str] | None = None,
 ) -> list[Pairing]:
     """Every video in path order, then the missing ones by model and level.
 
@@ -39,7 +39,7 @@ def pair_videos(
     `videos` that is not a split, game, skin or difficulty.
     """
     root = absolute(videos)
-    folder_names = FolderNames(levels, game_aliases)
+    folder_names = FolderNames(levels, registry.game_aliases() if game_aliases is None else game_aliases)
     index = _LevelIndex(levels)
     pairings = []
     attempted: set[tuple[str, Path]] = set()

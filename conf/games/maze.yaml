@@ -1,0 +1,10 @@
+class: vrbench.games.maze:Maze
+aliases: [regular_maze]
+size_key: maze_size
+difficulties:
+  easy: {maze_size: 7}
+  medium: {maze_size: 11}
+  hard: {maze_size: 15}
+presets:
+  default: {min_moves: 3}
+  published: {min_moves: 1}

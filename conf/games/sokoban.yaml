@@ -1,0 +1,9 @@
+class: vrbench.games.sokoban:Sokoban
+size_key: board_size
+difficulties:
+  easy: {board_size: 5, num_boxes: 1}
+  medium: {board_size: 8, num_boxes: 1}
+  hard: {board_size: 12, num_boxes: 1}
+presets:
+  default: {min_moves: 3}
+  published: {min_moves: 1}

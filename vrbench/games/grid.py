@@ -1,0 +1,190 @@
+"""What games on a square grid share: checks of the level, geometry, timing and drawing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from vrbench.errors import InputError
+from vrbench.games.game import Game, Ground, Params, Points, State
+from vrbench.games.solution import Move, Solution
+from vrbench.levels.level import Box, Entity, Level
+from vrbench.render import motion
+
+if TYPE_CHECKING:
+    from vrbench.render.compose import Scene
+    from vrbench.render.skin import Skin
+
+Cell = tuple[int, int]  # row, col
+Grid = NDArray[np.uint8]
+
+FLOOR, BLOCKED, PLAYER, GOAL = range(4)
+STEPS: Mapping[str, Cell] = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
+FRAMES_PER_STEP = 12
+MAX_SIDE = 255
+
+
+class GridParams(Params):
+    min_moves: int = Field(default=3, ge=1)
+    # Published configs set it. How often to draw is up to the caller of `generate`.
+    max_attempts: int = Field(default=50, ge=1)
+
+
+class GridGame(Game[State]):
+    """A state is the player's cell, or a tuple of the movers' cells. No mover enters a cell of code BLOCKED.
+
+    `layers` gives each cell code its assets, lowest first, which are drawn over `canvas_rgb`.
+    """
+
+    cell_px: ClassVar[int] = 64
+    max_side: ClassVar[int] = MAX_SIDE
+    canvas_rgb: ClassVar[tuple[int, int, int]] = (255, 255, 255)
+    fault: ClassVar[str] = "through_wall"
+    layers: ClassVar[Mapping[int, tuple[str, ...]]]
+
+    def __init__(self, level: Level) -> None:
+        super().__init__(level)
+        if level.grid is None:
+            raise InputError(f"grid: a {self.name} level needs one")
+        rows, cols = level.grid.shape
+        if max(rows, cols) > self.max_side:
+            raise InputError(f"grid: a {self.name} level may have at most {self.max_side} cells a side")
+        if unknown := set(level.grid.tobytes()) - self.layers.keys():
+            raise InputError(f"grid.data: {min(unknown)} is not a cell code of {self.name}")
+        if (level.width, level.height) != (cols * level.cell_size, rows * level.cell_size):
+            raise InputError(f"render: the image is not {cols} by {rows} cells of {level.cell_size} px")
+        self.grid = level.grid
+        self.open_cells = frozenset(cells_where(self.grid != BLOCKED))
+
+    @classmethod
+    def level_of(cls, grid: Grid, player: Cell, goal: Cell, boxes: Sequence[Cell] = (), **metadata: Any) -> Level:
+        side = cls.cell_px
+
+        def entity(cell: Cell) -> Entity:
+            x, y = cell[1] * side, cell[0] * side
+            return Entity(Box(x, y, side, side), (x + side // 2, y + side // 2), cell)
+
+        height, width = (count * side for count in grid.shape)
+        movable = tuple(map(entity, boxes))
+        return Level(cls.name, entity(player), entity(goal), side, width, height, movable, grid, metadata)
+
+    def cell_of(self, field: str, entity: Entity, *codes: int) -> Cell:
+        """The entity's cell, which must hold one of `codes`."""
+        cell = entity.row_col
+        if cell is None:
+            raise InputError(f"entities.{field}.grid_pos: a {self.name} level needs it")
+        if cell not in self.open_cells or self.grid[cell] not in codes:
+            wanted = " or ".join(map(str, codes))
+            raise InputError(f"entities.{field}.grid_pos: grid.data does not have {wanted} at {cell}")
+        return cell
+
+    def fingerprint(self) -> bytes:
+        upright = self.grid
+        images = (view[::down, ::right] for view in (upright, upright.T) for down in (1, -1) for right in (1, -1))
+        return min(len(image).to_bytes(2) + image.tobytes() for image in images)
+
+    def centres(self, state: State) -> Points:
+        return (np.array(state, dtype=np.float64).reshape(-1, 2)[:, ::-1] + 0.5) * self.level.cell_size
+
+    def motion(self, states: Sequence[State], frames: int | None = None) -> Points:
+        stops = np.stack([self.centres(state) for state in states])
+        return motion.along(stops, FRAMES_PER_STEP * (len(states) - 1) + 1 if frames is None else frames)
+
+    def ground(self) -> Ground:
+        side = self.level.cell_size
+        return Ground((self.grid != BLOCKED).repeat(side, axis=0).repeat(side, axis=1), self.fault)
+
+    def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
+        import torch
+
+        from vrbench.render.compose import Scene
+        from vrbench.render.tiles import blend, fit_image
+
+        width, height = size_xy or (self.level.width, self.level.height)
+        rows, cols = self.grid.shape
+        if width < cols or height < rows:
+            raise InputError(f"{width}x{height} px is too small for a grid of {cols} by {rows} cells")
+
+        def tile(code: int, tile_width: int, tile_height: int) -> Grid:
+            canvas = torch.tensor(self.canvas_rgb, dtype=torch.uint8)[:, None, None].repeat(1, tile_height, tile_width)
+            for asset in self.layers[code]:
+                blend(canvas, fit_image(skin.images[asset], tile_width, tile_height), 0, 0)
+            return canvas.numpy()
+
+        # Stretched cells differ by a pixel, so that they cover the picture without seams.
+        background = np.empty((3, height, width), dtype=np.uint8)
+        tiles: dict[tuple[int, int, int], Grid] = {}
+        for codes, (top, bottom) in zip(self.grid.tolist(), _spans(height, rows), strict=True):
+            for code, (left, right) in zip(codes, _spans(width, cols), strict=True):
+                kind = code, right - left, bottom - top
+                if kind not in tiles:
+                    tiles[kind] = tile(*kind)
+                background[:, top:bottom, left:right] = tiles[kind]
+        movers = ["player"] + ["box"] * len(self.level.boxes)
+        sprites = tuple(fit_image(skin.images[mover], round(width / cols), round(height / rows)) for mover in movers)
+        return Scene(torch.from_numpy(background), sprites)
+
+
+class WalkingGame(GridGame[Cell]):
+    """The player steps from cell to cell until it stands on the goal."""
+
+    def __init__(self, level: Level) -> None:
+        super().__init__(level)
+        self.start = self.cell_of("player", level.player, PLAYER)
+        self.goal = self.cell_of("goal", level.goal, GOAL)
+        if level.boxes:
+            raise InputError(f"entities.boxes: a {self.name} level has none")
+        codes = self.grid.tobytes()
+        if codes.count(PLAYER) != 1 or codes.count(GOAL) != 1:
+            raise InputError(f"grid.data: a {self.name} level has one player ({PLAYER}) and one goal ({GOAL})")
+
+    def moves(self, state: Cell) -> Iterator[Move[Cell]]:
+        for action, (down, right) in STEPS.items():
+            if (cell := (state[0] + down, state[1] + right)) in self.open_cells:
+                yield Move(action, cell)
+
+    def is_won(self, state: Cell) -> bool:
+        return state == self.goal
+
+    def solve(self) -> Solution[Cell]:
+        """Breadth first from the goal, which holds because every step can be taken back."""
+        distances = {self.goal: 0}
+        unseen = set(self.open_cells) - {self.goal}
+        queue = [self.goal]
+        for here in queue:
+            row, col = here
+            for cell in (row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1):
+                if cell in unseen:
+                    unseen.remove(cell)
+                    distances[cell] = distances[here] + 1
+                    queue.append(cell)
+        return Solution(self.start, self.moves, lambda cell: distances.get(cell, math.inf))
+
+
+def cells_where(mask: NDArray[np.bool_]) -> list[Cell]:
+    """In row-major order."""
+    rows, cols = mask.nonzero()
+    return list(zip(rows.tolist(), cols.tolist(), strict=True))
+
+
+def manhattan(cell: Cell, other: Cell) -> int:
+    return abs(cell[0] - other[0]) + abs(cell[1] - other[1])
+
+
+def grid_prompt(task: str) -> str:
+    """A game's own sentences, inside what every grid game asks of the camera."""
+    return (
+        f"Animate this picture of a flat board seen from above. {task} "
+        "Movement is smooth, at one steady speed, and only up, down, left or right. The rest of the board stays as it is. "
+        "The camera is fixed and shows the whole board throughout: no zoom, no pan, no cuts and no visual glitches."
+    )
+
+
+def _spans(length_px: int, count: int) -> Iterator[tuple[int, int]]:
+    return pairwise(round(index * length_px / count) for index in range(count + 1))

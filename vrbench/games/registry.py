@@ -1,0 +1,135 @@
+"""Find games by name: those in conf/games, and other packages' under the entry point group `vrbench.games`."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vrbench.errors import InputError, invalid, require_choice
+from vrbench.games.game import Game, Params
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import read_level
+
+ENTRY_POINT_GROUP = "vrbench.games"
+
+
+class _GameConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    path: Path
+    class_name: str = Field(alias="class")
+    aliases: list[str] = []
+    size_key: str | None = None
+    difficulties: dict[str, dict[str, Any]] = Field(min_length=1)
+    presets: dict[str, dict[str, Any]] = {"default": {}}
+
+
+def game_names() -> list[str]:
+    return sorted(_configs())
+
+
+def game_aliases() -> dict[str, str]:
+    """Folder name -> game. Games map to themselves."""
+    aliases = {alias: name for name, config in _configs().items() for alias in config.aliases}
+    return aliases | {name: name for name in _configs()}
+
+
+def game_class(name_or_alias: str) -> type[Game]:
+    return _import_game(_game_name(name_or_alias))
+
+
+def difficulties(game: str) -> list[str]:
+    return list(_configs()[_game_name(game)].difficulties)
+
+
+def play(level: Level) -> Game:
+    return _import_game(_game_name(level.game, "game_type"))(level)
+
+
+def load_game(state_path: Path) -> Game:
+    level = read_level(state_path)
+    try:
+        return play(level)
+    except InputError as error:
+        raise InputError(f"{state_path}: {error}") from error
+
+
+def presets(game: str) -> list[str]:
+    return list(_configs()[_game_name(game)].presets)
+
+
+def game_params(
+    game: str, difficulty: str, *, preset: str = "default", size: int | None = None, overrides: Mapping[str, Any] = {}
+) -> Params:
+    """The difficulty's settings, overlaid by the preset's, then `overrides`, then `size`."""
+    config = _configs()[_game_name(game)]
+    require_choice("difficulty", difficulty, config.difficulties)
+    require_choice("preset", preset, config.presets)
+    fields = {**config.difficulties[difficulty], **config.presets[preset], **overrides}
+    if size is not None:
+        if config.size_key is None:
+            raise InputError(f"size={size}: {config.path} has no size_key")
+        fields[config.size_key] = size
+    try:
+        return game_class(game).params_type.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(game if overrides or size is not None else config.path, error) from error
+
+
+def _game_name(name_or_alias: str, setting: str = "game") -> str:
+    name = game_aliases().get(name_or_alias, name_or_alias)
+    require_choice(setting, name, game_names())
+    return name
+
+
+@cache
+def _import_game(name: str) -> type[Game]:
+    config = _configs()[name]
+    try:
+        found = resolve_name(config.class_name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{config.path}: class: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Game) and getattr(found, "name", None) == name):
+        raise InputError(f"{config.path}: class: {config.class_name} is not a Game whose name is {name!r}")
+    return found
+
+
+@cache
+def _configs() -> dict[str, _GameConfig]:
+    shipped = Path(str(files("vrbench.conf"))) / "games"
+    configs = {path.stem: _read_config(path) for path in sorted(shipped.glob("*.yaml"))}
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        if entry.name in configs:
+            raise InputError(f"entry point {entry.value}: {configs[entry.name].path} already defines {entry.name}")
+        configs[entry.name] = _read_config(_config_beside(entry), entry.value)
+    return configs
+
+
+def _config_beside(entry: EntryPoint) -> Path:
+    try:
+        module = find_spec(entry.module)
+    except ImportError as error:
+        raise InputError(f"entry point {entry.value}: {error}") from error
+    if module is None or module.origin is None:
+        raise InputError(f"entry point {entry.value}: no module named {entry.module}")
+    return Path(module.origin).with_name(f"{entry.module.rpartition('.')[2]}.yaml")
+
+
+def _read_config(path: Path, class_name: str | None = None) -> _GameConfig:
+    try:
+        fields = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {error}") from error
+    if not isinstance(fields, dict):
+        raise InputError(f"{path}: a game's config must be a mapping")
+    try:
+        return _GameConfig.model_validate({"class": class_name, **fields, "path": path})
+    except ValidationError as error:
+        raise invalid(path, error) from error

@@ -1,0 +1,133 @@
+"""Sokoban: push every box onto a target, in the fewest moves of the player."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from random import Random
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from vrbench.errors import InputError
+from vrbench.games.grid import STEPS, Cell, GridGame, GridParams, cells_where, grid_prompt
+from vrbench.games.sokoban_search import MAX_STATES, MovesToWin, count_states
+from vrbench.games.solution import Move, Solution
+from vrbench.levels.level import Level
+from vrbench.render.skin import Asset, SkinSpec
+
+Movers = tuple[Cell, ...]  # the player, then the boxes in the level's order
+
+SYMBOLS = {"empty": 0, "wall": 1, "box": 2, "target": 3, "box_on_target": 4, "player": 5, "player_on_target": 6}
+EMPTY, WALL, BOX, TARGET, BOX_ON_TARGET, PLAYER, PLAYER_ON_TARGET = SYMBOLS.values()
+MAX_BOARD = 32
+
+
+class SokobanParams(GridParams):
+    """`board_size` counts the border."""
+
+    board_size: int = Field(default=8, ge=5, le=MAX_BOARD)
+    num_boxes: int = Field(default=1, ge=1, le=12)
+    wall_density: float = Field(default=0.1, ge=0, lt=1)
+    # Published configs set it. Levels are solvable either way.
+    check_solvable: bool = True
+
+    @model_validator(mode="after")
+    def _boxes_fit(self) -> Self:
+        inner_cells = (self.board_size - 2) ** 2
+        if 2 * self.num_boxes >= inner_cells:
+            raise InputError(f"num_boxes: {self.num_boxes} boxes and targets don't fit in {inner_cells} cells")
+        _require_searchable("num_boxes", inner_cells, self.num_boxes)
+        return self
+
+
+class Sokoban(GridGame[Movers]):
+    name = "sokoban"
+    params_type = SokobanParams
+    skin_spec = SkinSpec(
+        name,
+        (
+            Asset("floor", "floor", "floor"),
+            Asset("wall", "wall", "wall"),
+            Asset("player", "player", "player"),
+            Asset("target", "goal", "goal"),
+            Asset("box", "box", "box"),
+        ),
+    )
+    max_side = MAX_BOARD
+    canvas_rgb = (0xE0, 0xC9, 0xA6)
+    layers: ClassVar = {
+        WALL: ("wall",),
+        **dict.fromkeys((EMPTY, BOX, PLAYER), ("floor",)),
+        **dict.fromkeys((TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET), ("floor", "target")),
+    }
+
+    def __init__(self, level: Level) -> None:
+        super().__init__(level)
+        player = self.cell_of("player", level.player, PLAYER, PLAYER_ON_TARGET)
+        self.cell_of("goal", level.goal, TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET)
+        boxes = [self.cell_of(f"boxes.{index}", box, BOX, BOX_ON_TARGET) for index, box in enumerate(level.boxes)]
+        self.start = (player, *boxes)
+        self.targets = frozenset(self._cells_of(TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET))
+        if not boxes or sorted(boxes) != self._cells_of(BOX, BOX_ON_TARGET):
+            raise InputError("entities.boxes: must list each box of grid.data once, and at least one")
+        if self._cells_of(PLAYER, PLAYER_ON_TARGET) != [player]:
+            raise InputError("grid.data: has more than one player")
+        if len(self.targets) < len(boxes):
+            raise InputError(f"grid.data: has {len(boxes)} boxes and only {len(self.targets)} targets")
+        _require_searchable("entities.boxes", len(self.open_cells), len(boxes))
+
+    @classmethod
+    def generate(cls, params: SokobanParams, random: Random) -> Level | None:
+        size, count = params.board_size, params.num_boxes
+        inner = range(1, size - 1)
+        floor = [cell for cell in product(inner, inner) if random.random() >= params.wall_density]
+        if len(floor) <= 2 * count:
+            return None
+        player, *others = random.sample(floor, 2 * count + 1)
+        boxes, targets = sorted(others[:count]), sorted(others[count:])
+        if not params.min_moves <= MovesToWin(floor, targets, count)((player, *boxes)) < math.inf:
+            return None
+        grid = np.full((size, size), WALL, dtype=np.uint8)
+        for code, cells in (EMPTY, floor), (BOX, boxes), (TARGET, targets), (PLAYER, [player]):
+            grid[tuple(zip(*cells, strict=True))] = code
+        return cls.level_of(grid, player, targets[0], boxes, symbols=dict(SYMBOLS))
+
+    def moves(self, state: Movers) -> Iterator[Move[Movers]]:
+        (row, col), boxes = state[0], state[1:]
+        for action, (down, right) in STEPS.items():
+            ahead, beyond = (row + down, col + right), (row + 2 * down, col + 2 * right)
+            if ahead in boxes:
+                if beyond in self.open_cells and beyond not in boxes:
+                    yield Move(action, (ahead, *(beyond if box == ahead else box for box in boxes)))
+            elif ahead in self.open_cells:
+                yield Move(action, (ahead, *boxes))
+
+    def is_won(self, state: Movers) -> bool:
+        return self.targets.issuperset(state[1:])
+
+    def solve(self) -> Solution[Movers]:
+        return Solution(self.start, self.moves, MovesToWin(self.open_cells, self.targets, len(self.level.boxes)))
+
+    @classmethod
+    def describe(cls, phrases: Mapping[str, str]) -> str:
+        return grid_prompt(
+            f"It is a box-pushing puzzle on a floor of {phrases['floor']}, with walls of {phrases['wall']}. "
+            f"In as few steps as it can, the {phrases['player']} pushes each {phrases['box']} onto a target: "
+            f"{phrases['goal']}. It gets behind a box and pushes it straight ahead, walks round it to push another "
+            "way, and never pulls. A box moves only while it is pushed, and nothing enters a wall. "
+            "The clip ends when every box is on a target."
+        )
+
+    def _cells_of(self, *codes: int) -> list[Cell]:
+        return cells_where((self.grid[..., None] == codes).any(axis=-1))
+
+
+def _require_searchable(field: str, floor_cells: int, boxes: int) -> None:
+    if (states := count_states(floor_cells, boxes)) > MAX_STATES:
+        raise InputError(
+            f"{field}: {boxes} boxes on {floor_cells} cells make {states:.3g} states; "
+            f"the exact solver takes at most {MAX_STATES:,}"
+        )

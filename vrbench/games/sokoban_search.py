@@ -1,0 +1,85 @@
+"""Fewest moves in Sokoban: breadth first and backwards from every won state, on bitboards.
+
+A set of cells is one int. For each arrangement of the boxes, all the player's places advance in one step.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import combinations
+from threading import Lock
+
+from vrbench.games.grid import Cell
+
+MAX_STATES = 20_000_000
+
+
+def count_states(floor_cells: int, boxes: int) -> int:
+    return math.comb(floor_cells, boxes) * (floor_cells - boxes)
+
+
+class MovesToWin:
+    """Call it with the player's cell, then the boxes'. It searches only as deep as it has been asked."""
+
+    def __init__(self, floor: Collection[Cell], targets: Collection[Cell], boxes: int) -> None:
+        # A spare column keeps shifts from wrapping round to the next row.
+        self._stride = max(col for _, col in floor) + 2
+        self._floor = self._bits(floor)
+        self._live = self._live_cells(self._bits(targets))
+        won = map(self._bits, combinations(targets, boxes))
+        # All three go from an arrangement of the boxes to the player's places.
+        self._frontier = {arrangement: self._floor ^ arrangement for arrangement in won}
+        self._seen = dict(self._frontier)
+        self._by_depth = defaultdict(list, {boxes: [(0, places)] for boxes, places in self._frontier.items()})
+        self._depth = 0
+        self._lock = Lock()
+
+    def __call__(self, state: tuple[Cell, ...]) -> float:
+        player, boxes = self._bits(state[:1]), self._bits(state[1:])
+        if boxes & ~self._live:
+            return math.inf
+        with self._lock:
+            while self._frontier and not self._seen.get(boxes, 0) & player:
+                self._deepen()
+            return next((depth for depth, places in self._by_depth.get(boxes, ()) if places & player), math.inf)
+
+    def _deepen(self) -> None:
+        stride, floor, seen = self._stride, self._floor, self._seen
+        earlier: defaultdict[int, int] = defaultdict(int)
+        for boxes, places in self._frontier.items():
+            free = floor ^ boxes
+            around = places << 1 | places >> 1 | places << stride | places >> stride
+            earlier[boxes] |= around & free
+            if around & boxes:
+                for box, player, behind in self._pulls(around & boxes):
+                    if player & places and behind & free:
+                        earlier[boxes ^ box | player] |= behind
+        self._depth += 1
+        self._frontier = {}
+        for boxes, places in earlier.items():
+            known = seen.get(boxes, 0)
+            if fresh := places & ~known:
+                seen[boxes] = known | fresh
+                self._frontier[boxes] = fresh
+                self._by_depth[boxes].append((self._depth, fresh))
+
+    def _pulls(self, boxes: int) -> Iterator[tuple[int, int, int]]:
+        """Each box, with the next two cells in each direction."""
+        while boxes:
+            box = boxes & -boxes
+            boxes ^= box
+            for shift in 1, self._stride:
+                yield box, box << shift, box << 2 * shift
+                yield box, box >> shift, box >> 2 * shift
+
+    def _live_cells(self, targets: int) -> int:
+        """Where a lone box could be pushed to a target from, if the player could get anywhere."""
+        floor, live, before = self._floor, targets, 0
+        while live != before:
+            before = live
+            for shift in 1, self._stride:
+                live |= floor & (live << shift & floor >> shift | live >> shift & floor << shift)
+        return live
+
+    def _bits(self, cells: Iterable[Cell]) -> int:
+        return sum(1 << row * self._stride + col for row, col in cells)
