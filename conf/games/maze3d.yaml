@@ -1,0 +1,10 @@
+class: vrbench.games.maze3d.game:Maze3D
+aliases: [3d_maze, 3dmaze, maze3d_new]
+size_key: grid_size
+difficulties:
+  easy: {grid_size: [6, 6, 5]}
+  medium: {grid_size: [8, 8, 7]}
+  hard: {grid_size: [10, 10, 9]}
+presets:
+  default: {layout: varied}
+  published: {layout: published}

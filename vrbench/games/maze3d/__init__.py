@@ -1,0 +1,1 @@
+"""A ball on floating cubes that ladders join, seen in perspective."""
