@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from vrbench.games.game import Points
-from vrbench.games.pathfinder.roads import Road, curve, step_lengths
+from vrbench.games.pathfinder.roads import Road, curve, top_speed
 from vrbench.render.compose import Scene
 from vrbench.render.skin import Skin
 from vrbench.render.tiles import blend, fit_image
@@ -17,19 +17,20 @@ from vrbench.render.tiles import blend, fit_image
 _PIECE_PX = 12
 _PIXELS_PER_BATCH = 2**20
 _ICON_WIDTHS = 0.8
+# Published roads are this much wider than stated. Narrow roads get less, so that they stay apart.
+_EXTRA_WIDTH_PX, _MAX_EXTRA_WIDTHS = 2.3, 0.065
 
 
 def _pieces(roads: Sequence[Road]) -> Tensor:
     """The roads cut into straight pieces of at most _PIECE_PX: float32 [pieces, 2 ends, 2]."""
     pieces = []
     for road in roads:
-        top_speed = (len(road) - 1) * step_lengths(np.array(road)).max()
-        line = curve(road, int(top_speed // _PIECE_PX) + 1)
+        line = curve(road, int(top_speed(road) // _PIECE_PX) + 1)
         pieces.append(np.stack([line[:-1], line[1:]], 1))
     return torch.from_numpy(np.concatenate(pieces)).float()
 
 
-def road_cover(roads: Sequence[Road], road_px: int, level_xy: tuple[int, int], size_xy: tuple[int, int]) -> Tensor:
+def road_cover(roads: Sequence[Road], road_px: float, level_xy: tuple[int, int], size_xy: tuple[int, int]) -> Tensor:
     """The share of each pixel that is road, with the level stretched to `size_xy`: float32 [H, W]."""
     size = torch.tensor(size_xy)
     scale = size / torch.tensor(level_xy)
@@ -64,7 +65,8 @@ def draw_scene(
     texture = tile.repeat(1, math.ceil(height / tile.shape[1]), math.ceil(width / tile.shape[2]))[:, :height, :width]
     if size_xy != level_xy:
         texture = interpolate(texture[None], size_xy[::-1], mode="bilinear", antialias=True)[0]
-    background = (texture * road_cover(roads, road_px, level_xy, size_xy)).round().to(torch.uint8).contiguous()
+    drawn_px = road_px + min(_EXTRA_WIDTH_PX, _MAX_EXTRA_WIDTHS * road_px)
+    background = (texture * road_cover(roads, drawn_px, level_xy, size_xy)).round().to(torch.uint8).contiguous()
     scale = np.divide(size_xy, level_xy)
     icon_xy = np.maximum(1, np.rint(int(_ICON_WIDTHS * road_px) * scale)).astype(int)
     corner_xy = np.floor(goal_xy * scale - icon_xy / 2).astype(int)

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from vrbench.errors import InputError, invalid
 from vrbench.games.game import Game, Ground, Points
 from vrbench.games.pathfinder.generate import PathfinderParams, generate_level
-from vrbench.games.pathfinder.roads import Point, RoadMap, curve, step_lengths
+from vrbench.games.pathfinder.roads import Point, RoadMap, curve, step_lengths, top_speed
 from vrbench.games.solution import Move
 from vrbench.levels.level import Entity, Level
 from vrbench.render.motion import along_length
@@ -28,12 +28,14 @@ if TYPE_CHECKING:
 
 MAX_ROADS = 5000
 MAX_CONTROL_POINTS = 64
-MAX_ROAD_WIDTH_PX = 1024
-MAX_TOTAL_LENGTH_PX = 1_000_000
+MAX_ROAD_WIDTH_PX = 256
+MAX_TOTAL_LENGTH_PX = 500_000
 
 _MIN_FRAMES = 48
 _FRAMES_PER_PX = 0.24
 _PUBLISHED_STEPS = 400
+_STEPS_PER_STRETCH = 16
+_LEAST_STRETCH_PX = 0.01
 _UNDER_ICON_PX = 5
 
 _Coordinate = Annotated[float, Field(ge=-65536, le=65536, allow_inf_nan=False)]
@@ -69,10 +71,12 @@ class Pathfinder(Game[int]):
             raise invalid("", error) from error
         if level.boxes:
             raise InputError("entities.boxes: pathfinder has no boxes")
+        if sum(map(top_speed, metadata.segments)) > MAX_TOTAL_LENGTH_PX:
+            raise InputError(
+                f"metadata.segments: the control points may span at most {MAX_TOTAL_LENGTH_PX:,} px in all"
+            )
         self.road_width = metadata.road_width
         self.road_map = RoadMap(metadata.segments)
-        if sum(self.road_map.lengths) > MAX_TOTAL_LENGTH_PX:
-            raise InputError(f"metadata.segments: the roads may be at most {MAX_TOTAL_LENGTH_PX:,} px long in all")
         self.nodes_xy: Points = np.array(self.road_map.points)
         self.start = self._node_under(level.player, metadata.start_point, "start_point")
         self.goal = self._node_under(level.goal, metadata.end_point, "end_point")
@@ -137,17 +141,13 @@ class Pathfinder(Game[int]):
         """Published videos time each road by its staircase of whole pixels, so diagonal roads take longer."""
         if len(states) == 1:
             return np.stack([self.centres(states[0])] * (frames or _MIN_FRAMES))
-        points, durations, total_px = [self.centres(states[0])], [], 0.0
-        for state, next_state in pairwise(states):
-            road = self.road_map.road(state, next_state)
-            staircase_px = step_lengths(np.trunc(curve(road, _PUBLISHED_STEPS))).sum()
-            line = curve(road)
-            lengths = step_lengths(line)
-            points.append(line[1:])
-            durations.append(lengths * max(1, staircase_px / lengths.sum()))
-            total_px += staircase_px
-        frames = frames or max(_MIN_FRAMES, int(_FRAMES_PER_PX * total_px))
-        return along_length(np.concatenate(points)[:, None], frames, np.concatenate(durations))
+        roads = [curve(self.road_map.road(*move), _PUBLISHED_STEPS)[1:] for move in pairwise(states)]
+        line = np.concatenate([self.centres(states[0]), *roads])
+        # Whole stretches are timed, as single steps of the staircase would make the player jitter.
+        staircases_px = step_lengths(np.trunc(line)).reshape(-1, _STEPS_PER_STRETCH).sum(1)
+        line = line[::_STEPS_PER_STRETCH]
+        frames = frames or max(_MIN_FRAMES, int(_FRAMES_PER_PX * staircases_px.sum()))
+        return along_length(line[:, None], frames, np.maximum(staircases_px, _LEAST_STRETCH_PX))
 
     def ground(self) -> Ground:
         from vrbench.games.pathfinder.draw import road_cover
@@ -166,8 +166,8 @@ class Pathfinder(Game[int]):
     def describe(cls, phrases: Mapping[str, str]) -> str:
         start, end, road = phrases["start"], phrases["end"], phrases["road"]
         return (
-            f"Animate this picture of a 2D road network, seen from above. The {start} slides along the {road} "
-            f"by the shortest route to the {end}, and stops exactly on it. It moves smoothly at a constant speed "
+            f"Animate this picture of a 2D network of roads ({road}), seen from above. The {start} slides along "
+            f"the shortest route to the {end}, and stops exactly on it. It moves smoothly at a constant speed "
             "and never enters the black area. Nothing else moves, and the roads keep their shape. "
             "The camera is fixed and shows the whole network, with no zoom, pan or visual artefacts."
         )

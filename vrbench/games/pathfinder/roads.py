@@ -1,5 +1,6 @@
 """Bézier roads and the graph of their junctions."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -35,6 +36,11 @@ def step_lengths(polyline_xy: Points) -> Points:
     """[..., points, 2] -> [..., points - 1]."""
     steps = np.diff(polyline_xy, axis=-2)
     return np.hypot(steps[..., 0], steps[..., 1])
+
+
+def top_speed(road: Road) -> float:
+    """A bound on the pixels travelled for each unit of t, and so on the road's length."""
+    return (len(road) - 1) * max(map(math.dist, road, road[1:]))
 
 
 def _lengths(roads: Sequence[Road]) -> list[float]:
