@@ -52,6 +52,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         search_margin=arguments.search_margin,
         frame_step=arguments.frame_step,
         fidelity_pixel_threshold=arguments.fidelity_pixel_threshold,
+        solutions="videos",
     )
     difficulties = DIFFICULTIES if arguments.difficulty == "all" else (arguments.difficulty,)
     found = {

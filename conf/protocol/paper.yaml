@@ -4,4 +4,5 @@ protocol_name: paper
 tracker: csrt
 threshold: 0.05
 num_samples: 1000
+solutions: videos
 unscored_as_zero: false

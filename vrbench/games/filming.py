@@ -67,6 +67,7 @@ def write_media(
     size_xy: Size = None,
     frames: int | None = None,
     video: bool = True,
+    image: bool = True,
     device: Device = "cpu",
 ) -> None:
     """images/<name>.png at the level's own size, and an optimal route in videos/<name>.mp4. Each is whole or absent."""
@@ -78,7 +79,8 @@ def write_media(
             raise InputError("the level has no solution to film")
         filmed = scene if size_xy in (None, scene.size_xy) else _draw(game, skin, size_xy)
         _film(folder / "videos" / f"{name}.mp4", game, filmed, game.motion(game.solution.states(), frames), device, 24)
-    write_png(folder / "images" / f"{name}.png", _start_picture(game, scene))
+    if image:
+        write_png(folder / "images" / f"{name}.png", _start_picture(game, scene))
 
 
 def write_png(path: Path, image: Tensor) -> None:

@@ -5,16 +5,21 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 
 from vrbench.errors import InputError
+from vrbench.games.registry import game_aliases, load_game
+from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
 from vrbench.records.results import VideoResult
 from vrbench.scoring.clips import Clip, Track
 from vrbench.scoring.metrics import pad_paths, path_metrics
+from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pool import open_pool
 from vrbench.scoring.settings import Hardware, ScoreSettings
@@ -22,6 +27,8 @@ from vrbench.scoring.solution_paths import PathXY, SolutionPaths
 
 MIN_LOOKAHEAD = 32
 MEASURED_TOGETHER = 64
+SOLVED_LEVELS_KEPT = 128
+SOLVER = "solver"
 
 
 @dataclass(eq=False)
@@ -38,6 +45,8 @@ class Scored:
 class _Work:
     scored: Scored
     level: Level | None = None
+    videos: Sequence[Path] = ()
+    routes: OptimalRoutes | None = None
     tracking: Future[Track] | None = None
     solutions: dict[str, Future[PathXY]] = field(default_factory=dict)
 
@@ -56,6 +65,7 @@ class Scorer:
         self.settings = settings or ScoreSettings()
         self.pool = open_pool(self.settings, hardware or Hardware())
         self._solution_paths = SolutionPaths(self.pool, self.settings)
+        self._routes = lru_cache(SOLVED_LEVELS_KEPT)(_solve)
 
     def __enter__(self) -> Self:
         return self
@@ -101,21 +111,33 @@ class Scorer:
             return work
         try:
             work.level = read_level(files.state)
-            if not files.solutions:
-                raise InputError(f"{files.state}: the level has no solution video")
+            work.videos, work.routes = self._ground_truth(files, work.level)
             work.tracking = self.pool.submit(Clip(pairing.video, work.level))
         except InputError as error:
             work.fail(error)
         return work
 
+    def _ground_truth(self, files: LevelFiles, level: Level) -> tuple[Sequence[Path], OptimalRoutes | None]:
+        choice = self.settings.solutions
+        if files.solutions and (choice in ("auto", "videos") or level.game not in game_aliases()):
+            return files.solutions, None
+        if choice == "videos":
+            raise InputError(f"{files.state}: the level has no solution video; solutions=auto would solve it")
+        routes = self._routes(files.state)
+        if isinstance(routes, str):
+            raise InputError(routes if files.solutions else f"{routes} (and the level has no solution video)")
+        return files.solutions if choice == "both" else (), routes
+
     def _request_solutions(self, work: _Work) -> _Work:
-        files = work.scored.pairing.level
-        if work.tracking and work.level and files:
+        if work.tracking and work.level:
             try:
                 work.scored.track = track = work.tracking.result()
                 size = track.facts.width, track.facts.height
-                for video in files.solutions:
+                for video in work.videos:
                     work.solutions[video.name] = self._solution_paths.request(video, work.level, *size)
+                if work.routes:
+                    work.solutions[SOLVER] = route = Future()
+                    route.set_result(work.routes.best_fit(track.path_xy / size, self.settings.threshold) * size)
             except InputError as error:
                 work.fail(error)
         return work
@@ -148,6 +170,14 @@ class Scorer:
         columns = {name: values.tolist() for name, values in vars(metrics).items()}
         for index, work in enumerate(works):
             _fill(work, {name: values[index] for name, values in columns.items()}, names[columns["best"][index]])
+
+
+def _solve(state: Path) -> OptimalRoutes | str:
+    """A refusal is returned as its message, so that it is cached too: it may come after a long search."""
+    try:
+        return OptimalRoutes(load_game(state))
+    except InputError as error:
+        return f"{state}: {str(error).removeprefix(f'{state}: ')}"
 
 
 def _has_solutions(work: _Work) -> bool:

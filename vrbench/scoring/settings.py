@@ -8,6 +8,7 @@ import torch
 from vrbench.errors import InputError, require_choice, require_range
 
 TRACKERS = ("ncc", "optical_flow", "csrt")
+SOLUTIONS = ("auto", "videos", "solver", "both")
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,11 @@ class ScoreSettings:
     search_margin: int = 50
     frame_step: int = 1
     fidelity_pixel_threshold: int = 5
+    solutions: str = "auto"
 
     def __post_init__(self) -> None:
         require_choice("tracker", self.tracker, TRACKERS)
+        require_choice("solutions", self.solutions, SOLUTIONS)
         require_range("threshold", self.threshold, 0, 2)
         require_range("num_samples", self.num_samples, 1, 100_000)
         require_range("search_margin", self.search_margin, 0, 10_000)
