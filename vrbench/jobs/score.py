@@ -82,13 +82,17 @@ def _settings(kind: type[_Settings], config: Config) -> _Settings:
 def _pairings(config: Config) -> list[Pairing]:
     """Videos are paired with the whole dataset first, so that those of other games aren't taken for strays."""
     videos = config.path("videos")
-    game = game_aliases().get(config.game or "", config.game)
+    wanted = {
+        "difficulty": config.names("difficulty"),
+        "game": [game_aliases().get(name, name) for name in config.names("game")],
+        "skin": config.names("skin") if config.skin != Config.skin else [],
+    }
     pairings = [
         pairing
         for pairing in pair_videos(videos, find_levels(config.path("dataset"), split=config.split))
-        if pairing.level is None
-        or (game in (None, pairing.level.game) and config.difficulty in (None, pairing.level.difficulty))
+        if pairing.level is None or all(getattr(pairing.level, key) in names for key, names in wanted.items() if names)
     ]
     if not pairings:
-        raise InputError(f"{videos}: no {' '.join(filter(None, (config.difficulty, game, 'videos')))} here")
+        filters = " ".join(f"{key}={','.join(names)}" for key, names in wanted.items() if names)
+        raise InputError(f"{videos}: no videos here{filters and f' for {filters}'}")
     return pairings

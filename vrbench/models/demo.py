@@ -1,78 +1,74 @@
-"""Write seeded hard mazes and the scripted players' videos of them."""
+"""Write new levels and the scripted players' videos of them."""
 
-from __future__ import annotations
-
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-import torch
-from PIL import Image
-from torch import Tensor
-
 from vrbench.errors import InputError
-from vrbench.games import maze
+from vrbench.games.filming import film, write_media
+from vrbench.games.registry import play
+from vrbench.generation.drawer import Drawer
+from vrbench.generation.levels import distinct_draws
+from vrbench.generation.manifest import SUFFIXES
+from vrbench.generation.media import on_threads
+from vrbench.generation.plan import Batch
+from vrbench.levels.level import Level
 from vrbench.levels.state_file import write_level
 from vrbench.models.scripted import PLAYERS
-from vrbench.render.compose import Scene, compose
-from vrbench.render.motion import FRAMES_PER_STEP, slide
-from vrbench.render.plain import plain_scene
-from vrbench.video.encode import write_video
+from vrbench.render.skin import Skin
 
-MAX_LEVELS = 9999
-MAX_CLIP_FRAMES = 193
-_CHUNK_FRAMES = 16
 _MARKER = ".scripted-demo"
 
 
-def make_demo(out: Path, *, count: int, seed: int, workers: int) -> tuple[Path, Path]:
-    """Returns the dataset's folder and the videos' folder. Level n depends only on n and the seed."""
-    if not 1 <= count <= MAX_LEVELS:
-        raise InputError(f"count must be from 1 to {MAX_LEVELS}, not {count}")
+def make_demo(out: Path, batches: Sequence[Batch], *, workers: int, device: str = "cpu") -> tuple[Path, Path]:
+    """Returns the dataset's folder and the videos' folder."""
     dataset, videos = out / "dataset", out / "videos"
-    level_folder = dataset / "maze/plain/hard"
-    player_folders = {player: videos / player / "maze/plain" for player in PLAYERS}
-    write = partial(_write_one, seed=seed, level_folder=level_folder, player_folders=player_folders)
-    try:
-        _claim(out, [*(level_folder / kind for kind in ("states", "images", "videos")), *player_folders.values()])
-        # Threads will do: compositing and encoding release the GIL, and no worker has to import torch again.
-        with ThreadPoolExecutor(max(1, workers)) as pool:
-            list(pool.map(write, (f"hard_{number:04}" for number in range(1, count + 1))))
-    except OSError as error:
-        raise InputError(f"{error.filename or out}: {error.strerror}") from error
+    with Drawer(workers) as drawer:
+        levels = [
+            [draw.level for fresh in distinct_draws(drawer, batch.recipe, batch.count, set()) for draw, _ in fresh]
+            for batch in batches
+        ]
+    _claim(out, [path for batch in batches for skin in batch.skins for path in _files_of(batch, skin, dataset, videos)])
+    for batch, its_levels in zip(batches, levels, strict=True):
+        named = {batch.level_name(level_id): level for level_id, level in enumerate(its_levels, 1)}
+        for skin in batch.skins:
+            _write(batch, skin, named, dataset, videos, drawer.workers, device)
     return dataset, videos
 
 
-def _claim(out: Path, folders: list[Path]) -> None:
+def _player_folder(videos: Path, player: str, batch: Batch, skin: Skin) -> Path:
+    return batch.folder(videos / player, skin).parent
+
+
+def _files_of(batch: Batch, skin: Skin, dataset: Path, videos: Path) -> list[Path]:
+    folders = [batch.folder(dataset, skin) / kind for kind in SUFFIXES]
+    folders += [_player_folder(videos, player, batch, skin) for player in PLAYERS]
+    return [path for folder in folders for path in folder.glob(f"{batch.difficulty}_[0-9]*")]
+
+
+def _claim(out: Path, earlier: list[Path]) -> None:
     """Clears an earlier demo's levels, which would be scored with the new ones, and nobody else's."""
-    earlier = [path for folder in folders for path in folder.glob("hard_[0-9][0-9][0-9][0-9].*")]
     if earlier and not (out / _MARKER).exists():
         raise InputError(f"{earlier[0]}: the demo would overwrite this file; choose another out folder")
     for path in earlier:
         path.unlink()
-    for folder in folders:
-        folder.mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
 
 
-def _write_one(name: str, *, seed: int, level_folder: Path, player_folders: dict[str, Path]) -> None:
-    level = maze.generate(maze.SIZES["hard"], f"{seed}/{name}")
-    floor, solution = maze.open_cells(level), maze.solve(level)
-    assert solution is not None
-    scene = plain_scene(torch.from_numpy(level.grid == maze.WALL), level.goal.bbox, level.cell_size)
-    corners_xy = slide(solution, level.cell_size)
-    first_frame = compose(scene, corners_xy[:1, None])[0]
-    write_level(level, level_folder / "states" / f"{name}.json")
-    Image.fromarray(first_frame.permute(1, 2, 0).numpy()).save(level_folder / "images" / f"{name}.png")
-    _film(level_folder / "videos" / f"{name}.mp4", scene, corners_xy)
-    for player, folder in player_folders.items():
-        route = PLAYERS[player](floor, solution, Random(f"{seed}/{name}/{player}"))
-        # A whole number of frames a step puts a frame on every turn, so that re-timing cuts no corners.
-        frames_per_step = min(FRAMES_PER_STEP, (MAX_CLIP_FRAMES - 1) // (len(route) - 1))
-        _film(folder / f"{name}.mp4", scene, slide(route, level.cell_size, frames_per_step))
+def _write(
+    batch: Batch, skin: Skin, levels: dict[str, Level], dataset: Path, videos: Path, workers: int, device: str
+) -> None:
+    folder = batch.folder(dataset, skin)
+    (folder / "states").mkdir(parents=True, exist_ok=True)
 
+    def write_one(name: str) -> None:
+        game = play(levels[name])
+        write_level(game.level, folder / "states" / f"{name}.json")
+        write_media(game, skin, folder, name, device=device)
+        for player, perform in PLAYERS.items():
+            centres_xy = perform(game, Random(f"{batch.recipe.seed}/{name}/{player}"))
+            film(_player_folder(videos, player, batch, skin) / f"{name}.mp4", game, skin, centres_xy, device=device)
 
-def _film(path: Path, scene: Scene, corners_xy: Tensor) -> None:
-    chunks = (compose(scene, chunk[:, None]) for chunk in corners_xy.split(_CHUNK_FRAMES))
-    write_video(path, chunks, fps=24, preset="ultrafast")
+    deque(on_threads(write_one, list(levels), workers), maxlen=0)

@@ -1,53 +1,83 @@
-"""Scripted maze players. They are not models: each stands for one way in which a video goes right or wrong."""
+"""Scripted players of any game. They are not models: each stands for one way in which a video goes right or wrong."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
+from typing import Any
 
-from vrbench.games.maze import Cell, neighbours
+import numpy as np
+from scipy.ndimage import distance_transform_edt
 
-# From the open cells and the shortest route, to the cells that the player visits.
-Player = Callable[[set[Cell], list[Cell], Random], list[Cell]]
+from vrbench.games.game import Game, Points, State
+from vrbench.render.motion import along_length
 
+# Gives the movers' centres in each frame: [frames, movers, 2].
+Player = Callable[[Game[Any], Random], Points]
+
+MAX_CLIP_FRAMES = 193
 _DETOURS = 2
-_DETOUR_STEPS = 4
+_DETOUR_MOVES = 4
+# How far off the ground a rule breaker goes, in cells: far enough that no one would call it a cut corner.
+_TRESPASS_CELLS = 0.45
+_LEAST_FRAMES = 49
 
 
-def perfect(floor: set[Cell], solution: list[Cell], random: Random) -> list[Cell]:
-    return solution
+def perfect(game: Game[Any], random: Random) -> Points:
+    return _clip(game, game.solution.states())
 
 
-def wandering(floor: set[Cell], solution: list[Cell], random: Random) -> list[Cell]:
-    """Goes down side passages and back, or doubles back where there are none. Every step is legal."""
-    allowed = floor - set(solution)
-    forks = [index for index, cell in enumerate(solution[:-1]) if allowed.intersection(neighbours(cell))]
-    if not forks:
-        allowed, forks = floor - {solution[-1]}, list(range(len(solution) - 1))
-    route = list(solution)
+def wandering(game: Game[Any], random: Random) -> Points:
+    return _clip(game, wandering_route(game, random))
+
+
+def wandering_route(game: Game[State], random: Random) -> list[State]:
+    """Goes down side passages and back, or doubles back where there are none. Every move is legal, and it wins."""
+    route = game.solution.states()
+    avoided = set(route)
+    if not any(_side_steps(game, state, avoided) for state in route[:-1]):
+        avoided = set()
+    forks = [index for index, state in enumerate(route[:-1]) if _side_steps(game, state, avoided)]
     for index in sorted(random.sample(forks, min(_DETOURS, len(forks))), reverse=True):
-        detour = [solution[index]]
-        for _ in range(_DETOUR_STEPS):
-            if onward := [cell for cell in neighbours(detour[-1]) if cell in allowed and cell not in detour]:
-                detour.append(random.choice(onward))
+        detour = [route[index]]
+        while len(detour) <= _DETOUR_MOVES and (onward := _side_steps(game, detour[-1], avoided | set(detour))):
+            detour.append(random.choice(onward))
         route[index : index + 1] = detour + detour[-2::-1]
     return route
 
 
-def wall_crossing(floor: set[Cell], solution: list[Cell], random: Random) -> list[Cell]:
-    """Heads straight for the goal. Where that meets no wall, it first steps into one."""
-    start, goal = solution[0], solution[-1]
-    for route in (_elbow(start, goal), _elbow(goal, start)[::-1]):
-        if not floor.issuperset(route):
-            return route
-    wall = next(cell for cell in [*neighbours(start), (start[0] + 1, start[1] + 1)] if cell not in floor)
-    return _elbow(start, wall)[:-1] + _elbow(wall, goal)
+def wall_crossing(game: Game[Any], random: Random) -> Points:
+    """Everything heads straight for where it ends. If that keeps the player on the ground, it first steps off."""
+    start, end = game.centres(game.start), game.centres(game.solution.states()[-1])
+    depth_px = distance_transform_edt(~game.ground().walkable)
+    forbidden = depth_px >= min(_TRESPASS_CELLS * game.level.cell_size, depth_px.max())
+    frames = max(len(perfect(game, random)), _LEAST_FRAMES)
+    straight = along_length(np.stack([start, end]), frames)
+    x, y = straight[:, 0].astype(int).T
+    if forbidden[y, x].any():
+        return straight
+    forbidden_xy = np.argwhere(forbidden)[:, ::-1] + 0.5
+    aside = start.copy()
+    aside[0] = forbidden_xy[np.linalg.norm(forbidden_xy - start[0], axis=1).argmin()]
+    return along_length(np.stack([start, aside, end]), frames)
 
 
-def _elbow(start: Cell, end: Cell) -> list[Cell]:
-    """Along the column, then along the row."""
-    rows, cols = (range(first, last, 1 if last > first else -1) for first, last in zip(start, end, strict=True))
-    return [*((row, start[1]) for row in rows), *((end[0], col) for col in cols), end]
+def _side_steps(game: Game[State], state: State, avoided: set[State]) -> list[State]:
+    """The next states that don't end the game, and from which one move leads back."""
+    return [
+        reached
+        for _, reached, _ in game.moves(state)
+        if reached not in avoided
+        and not game.is_won(reached)
+        and any(state == back.state for back in game.moves(reached))
+    ]
+
+
+def _clip(game: Game[State], route: Sequence[State]) -> Points:
+    natural = game.motion(route)
+    if len(natural) <= MAX_CLIP_FRAMES:
+        return natural
+    # A whole number of frames a move puts a frame on every turn of a grid, so that re-timing cuts no corners.
+    moves = len(route) - 1
+    return game.motion(route, moves * max((MAX_CLIP_FRAMES - 1) // moves, 1) + 1)
 
 
 PLAYERS: Mapping[str, Player] = {

@@ -1,0 +1,6 @@
+# @package _global_
+job: experiment
+game: maze3d
+difficulty: easy
+count: 4
+out: runs/maze3d_easy

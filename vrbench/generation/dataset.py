@@ -1,0 +1,143 @@
+"""Write batches of levels in the published layout. A level's file that exists is never written again."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from vrbench.errors import InputError
+from vrbench.generation.drawer import Drawer
+from vrbench.generation.levels import TooFewLevels, distinct_draws
+from vrbench.generation.manifest import FOLDER, SUFFIXES, Entry, Manifest, digests_in
+from vrbench.generation.plan import Batch, Media
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import write_level
+from vrbench.records.files import write_atomically, write_json
+from vrbench.render.skin import Skin
+
+# What is being done, how many are done, and of how many.
+Report = Callable[[str, int, int], None]
+
+
+class Outcome(NamedTuple):
+    """`levels` counts the `kept` ones of earlier runs too. `shortfall` says why they are fewer than asked for."""
+
+    batch: Batch
+    levels: int
+    kept: int
+    shortfall: str | None
+
+
+def write_dataset(
+    out: Path, batches: Sequence[Batch], media: Media, *, workers: int = 1, report: Report = lambda *_: None
+) -> list[Outcome]:
+    """Every batch is checked against the folder before any is written. Earlier batches have first pick of levels."""
+    (out / FOLDER).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / FOLDER / "lock").acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"{out}: another run is generating levels here") from error
+    with lock:
+        manifests = [Manifest(out, batch, media) for batch in batches]
+        seen = {game: digests_in(out, game) for game in {batch.recipe.game for batch in batches}}
+        with Drawer(workers) as drawer:
+            outcomes = [_write_states(each, drawer, seen[each.batch.recipe.game], report) for each in manifests]
+        for manifest in manifests:
+            for skin in manifest.batch.skins if manifest.entries else ():
+                if media.images or media.video:
+                    _write_media(manifest, skin, media, drawer.workers, report)
+                _write_description(manifest, skin)
+                _write_results(manifest, skin)
+    return outcomes
+
+
+def _write_states(manifest: Manifest, drawer: Drawer, seen: set[str], report: Report) -> Outcome:
+    batch, entries = manifest.batch, manifest.entries
+    kept, shortfall = len(entries), None
+    folders = [batch.folder(manifest.out, skin) / "states" for skin in batch.skins]
+    manifest.save()
+    present = {folder: _names_in(folder) for folder in folders}
+    for level_id, entry in enumerate(entries, 1):
+        name = f"{batch.level_name(level_id)}.json"
+        if lacking := [folder for folder in folders if name not in present[folder]]:
+            _write_state(_draw_again(manifest, entry), lacking, name)
+            report(f"{batch}: levels", level_id, max(kept, batch.count))
+    try:
+        for fresh in distinct_draws(
+            drawer, batch.recipe, batch.count - kept, seen, entries[-1].draw + 1 if kept else 0
+        ):
+            first_id = len(entries) + 1
+            manifest.add(Entry(draw.number, draw.digest, repeats) for draw, repeats in fresh)
+            for level_id, (draw, _) in enumerate(fresh, first_id):
+                _write_state(draw.level, folders, f"{batch.level_name(level_id)}.json")
+            report(f"{batch}: levels", len(entries), batch.count)
+    except TooFewLevels as error:
+        shortfall = str(error)
+    return Outcome(batch, len(entries), kept, shortfall)
+
+
+def _draw_again(manifest: Manifest, entry: Entry) -> Level:
+    draws = manifest.batch.recipe.draw(range(entry.draw, entry.draw + 1))
+    if not draws or draws[0].digest != entry.digest:
+        raise InputError(f"{manifest.out}: another version of the generator made {manifest.batch}; choose another out")
+    return draws[0].level
+
+
+def _write_state(level: Level, folders: list[Path], name: str) -> None:
+    for folder in folders:
+        with write_atomically(folder / name) as partial:
+            write_level(level, partial)
+
+
+def _write_media(manifest: Manifest, skin: Skin, media: Media, workers: int, report: Report) -> None:
+    from vrbench.generation.media import fill_in_media  # Only pictures need torch.
+
+    batch = manifest.batch
+    names = [batch.level_name(level_id) for level_id in range(1, len(manifest.entries) + 1)]
+    for done, _ in enumerate(fill_in_media(batch.folder(manifest.out, skin), names, skin, media, workers), 1):
+        report(f"{batch}: drawing in {skin.name}", done, len(names))
+
+
+def _write_description(manifest: Manifest, skin: Skin) -> None:
+    path = manifest.batch.folder(manifest.out, skin).parent / "description.json"
+    if skin.phrases and not path.exists():
+        game = manifest.batch.recipe.game
+        write_json(path, {"game_type": game, "skin_id": skin.name, "visual_description": dict(skin.phrases)})
+
+
+def _write_results(manifest: Manifest, skin: Skin) -> None:
+    batch, entries = manifest.batch, manifest.entries
+    folder = batch.folder(manifest.out, skin)
+    present = {kind: _names_in(folder / kind) for kind in SUFFIXES}
+
+    def files(stem: str) -> dict[str, str | None]:
+        names = {kind: stem + suffix for kind, suffix in SUFFIXES.items()}
+        return {kind.removesuffix("s"): name if name in present[kind] else None for kind, name in names.items()}
+
+    total = max(batch.count, len(entries))
+    results = {
+        "skin": skin.name,
+        "difficulty": batch.difficulty,
+        "total": total,
+        "generated": len(entries),
+        "failed": total - len(entries),
+        "total_duplicates": sum(entry.repeats for entry in entries),
+        "levels": [
+            {
+                "level_id": level_id,
+                "files": files(batch.level_name(level_id)),
+                "status": "success",
+                "duplicate_retries": entry.repeats,
+                "level_hash": entry.digest,
+            }
+            for level_id, entry in enumerate(entries, 1)
+        ],
+    }
+    with write_atomically(folder / "results.json") as partial:
+        partial.write_text(json.dumps(results), encoding="ascii")  # Indenting would take json off its C encoder.
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {path.name for path in folder.glob("*")}

@@ -1,0 +1,135 @@
+"""What earlier runs made in a folder: `.generated/<split>/<game>/<difficulty>.{json,draws}`.
+
+The JSON holds the settings. The other file has a line for each level, appended before any of the level's files is
+written, so a file that it doesn't account for is somebody else's.
+"""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from vrbench.errors import InputError, invalid
+from vrbench.generation.plan import Batch, Media
+from vrbench.records.files import write_json
+from vrbench.render.skin import Skin
+
+FOLDER = ".generated"
+SUFFIXES = {"states": ".json", "images": ".png", "videos": ".mp4"}
+_NO_SPLIT = "all"
+
+
+class Entry(NamedTuple):
+    draw: int
+    digest: str
+    repeats: int
+
+
+class _Stored(BaseModel):
+    version: Literal[1]
+    settings: dict[str, Any]
+
+
+class Manifest:
+    """Opening one writes nothing. It raises InputError if the batch can't go into `out`."""
+
+    def __init__(self, out: Path, batch: Batch, media: Media) -> None:
+        self.out, self.batch = out, batch
+        self._path = out / FOLDER / (batch.split or _NO_SPLIT) / batch.recipe.game / f"{batch.difficulty}.json"
+        self._ledger = self._path.with_suffix(".draws")
+        self.entries = _read_entries(self._ledger)
+        # A run that found no level binds the folder to nothing.
+        earlier = self._read_settings() if self.entries else {}
+        wanted = _settings(batch, media)
+        self._check_layout()
+        if changed := [
+            f"{key} was {earlier[key]} and is now {value}"
+            for key, value in wanted.items()
+            if earlier.get(key, value) != value
+        ]:
+            raise InputError(
+                f"{out}: holds {batch} levels of other settings ({'; '.join(changed)}); choose another out"
+            )
+        for skin in batch.skins:
+            self._check_files(batch.folder(out, skin), len(self.entries) if _skin_key(skin) in earlier else 0)
+        self._settings = earlier | wanted
+
+    def save(self) -> None:
+        write_json(self._path, {"version": 1, "settings": self._settings})
+        with self._ledger.open("a+b") as file:
+            file.seek(0)
+            file.truncate(file.read().rfind(b"\n") + 1)  # A kill may have cut the last line short.
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        with self._ledger.open("ab") as file:
+            for entry in entries:
+                file.write(f"{entry.draw} {entry.digest} {entry.repeats}\n".encode())
+                self.entries.append(entry)
+
+    def _read_settings(self) -> dict[str, Any]:
+        try:
+            return _Stored.model_validate_json(self._path.read_bytes()).settings
+        except ValidationError as error:
+            raise invalid(self._path, error) from error
+
+    def _check_layout(self) -> None:
+        """Scoring would take levels outside any split together with the eval split's."""
+        for ledger in (self.out / FOLDER).glob("*/*/*.draws"):
+            if (ledger.parts[-3] == _NO_SPLIT) != (self.batch.split is None) and ledger.stat().st_size:
+                was = "without" if self.batch.split else "with"
+                raise InputError(f"{self.out}: holds levels made {was} eval_count or split; choose another out")
+
+    def _check_files(self, folder: Path, owned: int) -> None:
+        level_file = re.compile(rf"{re.escape(self.batch.difficulty)}_(\d+)(_\d+)?", re.IGNORECASE)
+        theirs = [] if owned else list(folder.glob("results.json"))
+        theirs += [
+            path
+            for kind in SUFFIXES
+            for path in (folder / kind).glob("*")
+            if (match := level_file.fullmatch(path.stem)) and int(match[1]) > owned
+        ]
+        if theirs:
+            raise InputError(f"{min(theirs)}: was not made by these settings, and is in the way; choose another out")
+
+
+def digests_in(out: Path, game: str) -> set[str]:
+    """Of every split and difficulty."""
+    return {entry.digest for ledger in (out / FOLDER).glob(f"*/{game}/*.draws") for entry in _read_entries(ledger)}
+
+
+def _read_entries(ledger: Path) -> list[Entry]:
+    try:
+        lines = ledger.read_text("ascii").split("\n")[:-1] if ledger.exists() else []
+        return [Entry(int(draw), digest, int(repeats)) for draw, digest, repeats in map(str.split, lines)]
+    except ValueError as error:
+        raise InputError(f"{ledger}: is damaged; each line must be a draw's number, digest and repeats") from error
+
+
+def _settings(batch: Batch, media: Media) -> dict[str, Any]:
+    """A later run may add keys, as with another skin or with videos, but may change none."""
+    recipe = batch.recipe
+    settings = {
+        "seed": recipe.seed,
+        "min_length": recipe.min_length,
+        "max_length": recipe.max_length,
+        "layout": "<game>/<skin>" if batch.game_folder else "<skin>",
+        **{f"params.{key}": value for key, value in recipe.params.model_dump(mode="json").items()},
+        **{_skin_key(skin): _skin_digest(skin) for skin in batch.skins},
+    }
+    if media.video:
+        settings |= {"resolution": media.size_xy and "{}x{}".format(*media.size_xy), "frames": media.frames}
+    return settings
+
+
+def _skin_key(skin: Skin) -> str:
+    return f"the checksum of skin {skin.name}"
+
+
+def _skin_digest(skin: Skin) -> str:
+    digest = sha256(repr(sorted(skin.colours.items())).encode())
+    for name in sorted(skin.images):
+        digest.update(skin.images[name].tobytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,53 @@
+"""What a run is asked to write, and where."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vrbench.errors import InputError, require_range
+from vrbench.generation.levels import MAX_COUNT
+from vrbench.generation.recipe import Recipe
+from vrbench.render.skin import Skin
+from vrbench.video.limits import MAX_FRAMES
+
+
+@dataclass(frozen=True)
+class Media:
+    """`size_xy` and `frames` are the videos'. Images are at the level's own size."""
+
+    images: bool = True
+    video: bool = True
+    size_xy: tuple[int, int] | None = None
+    frames: int | None = None
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.frames is not None:
+            require_range("frames", self.frames, 2, MAX_FRAMES)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The levels of one game, difficulty and split. They are the same in each skin."""
+
+    recipe: Recipe
+    difficulty: str
+    count: int
+    skins: tuple[Skin, ...]
+    split: str | None = None
+    game_folder: bool = True
+
+    def __post_init__(self) -> None:
+        require_range("count", self.count, 1, MAX_COUNT)
+        names = [skin.name.casefold() for skin in self.skins]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two skins are named {twice[0]}, and would share a folder; rename one")
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.split, self.recipe.game, self.difficulty)))
+
+    def folder(self, out: Path, skin: Skin) -> Path:
+        """The one that holds states/, images/ and videos/."""
+        return out / (self.split or "") / (self.recipe.game if self.game_folder else "") / skin.name / self.difficulty
+
+    def level_name(self, level_id: int) -> str:
+        return f"{self.difficulty}_{level_id:04}"

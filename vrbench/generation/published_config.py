@@ -1,0 +1,115 @@
+"""Read a generation YAML file of the published VR-Bench scripts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vrbench.errors import InputError, invalid
+from vrbench.games.game import Params
+from vrbench.games.registry import difficulties, game_class, game_params
+from vrbench.generation.levels import MAX_COUNT
+from vrbench.render.skin import Skin, SkinSpec
+from vrbench.render.skins import find_skin, read_skin
+
+MAX_BYTES = 2**20
+# Keys that any game's file may have, and that mean nothing unless the game's own settings have them.
+_IDLE_KEYS = {
+    *("add_grid", "generate_video", "max_retries", "timeout_seconds", "video", "colors", "image_size", "fps"),
+    *("max_attempts", "max_duplicate_retries", "check_solvable"),
+}
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    count: int | None = Field(None, ge=0, le=MAX_COUNT)
+
+
+class _Parallel(BaseModel):
+    max_workers: int = Field(0, ge=0, le=1024)
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    game_type: str = "sokoban"
+    skins_root: str | None = None
+    output_root: str | None = None
+    difficulties: dict[Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")], _Settings] = Field(min_length=1)
+    generation: _Settings | None = None
+    parallel: _Parallel | None = None
+
+
+class PublishedConfig(NamedTuple):
+    """`difficulties` gives each name its count and params. `workers` is 0 where the file doesn't say."""
+
+    game: str
+    difficulties: dict[str, tuple[int, Params]]
+    skins_root: Path | None
+    output_root: Path | None
+    workers: int
+
+
+def read_published_config(path: Path) -> PublishedConfig:
+    """Raises InputError naming the file and the field."""
+    file = _parse(path)
+    try:
+        game = game_class(file.game_type).name
+    except InputError as error:
+        raise InputError(f"{path}: game_type: {error}") from error
+    shared = file.generation.model_dump(exclude_none=True) if file.generation else {}
+    chosen = {}
+    for name, own in file.difficulties.items():
+        settings = shared | own.model_dump(exclude_none=True)
+        if (count := settings.pop("count", None)) is None:
+            raise InputError(f"{path}: difficulties.{name}.count: Field required")
+        try:
+            chosen[name] = count, _params(game, name, settings)
+        except InputError as error:
+            raise InputError(f"{path}: difficulties.{name}{' with generation' if shared else ''}: {error}") from error
+    skins_root, output_root = (
+        Path(root).expanduser() if root else None for root in (file.skins_root, file.output_root)
+    )
+    return PublishedConfig(game, chosen, skins_root, output_root, file.parallel.max_workers if file.parallel else 0)
+
+
+def skins_under(spec: SkinSpec, root: Path | None, warn: Callable[[str], None]) -> tuple[Skin, ...]:
+    """Every subfolder that is a whole skin. With no root, the plain skin under the published name for none."""
+    if root is None:
+        return (replace(find_skin(spec, "plain"), name="default"),)
+    skins = []
+    for folder in sorted(path for path in root.glob("[!.]*") if path.is_dir()):
+        try:
+            skins.append(read_skin(spec, folder))
+        except InputError as error:
+            warn(f"Skipping a skin: {error}")
+    if not skins:
+        raise InputError(f"{root}: {f'holds no {spec.game} skin' if root.is_dir() else 'no such folder'}")
+    return tuple(skins)
+
+
+def _parse(path: Path) -> _File:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: a config file may hold at most {MAX_BYTES // 2**20} MiB")
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: must hold keys such as game_type and difficulties")
+    try:
+        return _File.model_validate(content)
+    except ValidationError as error:
+        raise invalid(path, error) from error
+
+
+def _params(game: str, name: str, settings: dict[str, Any]) -> Params:
+    known, fields = difficulties(game), game_class(game).params_type.model_fields
+    base = next((each for each in (settings.get("difficulty"), name) if each in known), known[len(known) // 2])
+    idle = {*_IDLE_KEYS, "difficulty"} - set(fields)
+    overrides = {key: value for key, value in settings.items() if key not in idle}
+    return game_params(game, base, preset="published", overrides=overrides)
