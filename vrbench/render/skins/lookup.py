@@ -1,11 +1,13 @@
 """From what a user types after `skin=` to a skin."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 
 from vrbench.errors import InputError
 from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins.folder import read_skin
+from vrbench.render.skins.maker import make_skin
 from vrbench.render.skins.plain import plain_skin
 
 SHIPPED = Path(__file__).parents[2] / "skins"
@@ -32,4 +34,6 @@ def find_skin(spec: SkinSpec, name_or_dir: str = "plain") -> Skin:
 def _built_in(spec: SkinSpec, name: str) -> Skin | None:
     if name == "plain":
         return plain_skin(spec)
+    if seeded := re.fullmatch(r"seed-([0-9]{1,30})", name):
+        return make_skin(spec, int(seeded[1]))
     return read_skin(spec, SHIPPED / spec.game / name) if name in shipped_skins(spec) else None
