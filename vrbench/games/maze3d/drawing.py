@@ -13,12 +13,12 @@ from vrbench.render.compose import Scene
 
 Colour = tuple[int, int, int]
 
-SHEET_COLOUR = (237, 237, 237)
+SHEET_COLOUR = (238, 238, 238)
 CUBE_OPACITY = 0.85
 RUNGS = 6
 # In the 740 px picture.
 CUBE_EDGE_PX = 1.39
-LADDER_PX = 2.78
+LADDER_PX = 4.17
 BALL_EDGE_PX = 2.78
 
 _BATCH_PIXELS = 2**17

@@ -26,9 +26,9 @@ FRAMES_PER_CUBE = 12
 MIN_FRAMES = 10
 GROUND_MARGIN_CUBES = 0.1
 
-# Where the ball's centre can be, from where it rests: anywhere over a cube's top, and out to a ladder's far rail.
+# Where the ball's centre can be, from where it rests: over a cube's top, and from the far rail to just past its track.
 _OVER_TOP = np.array([[-0.5, -0.5, 0], [0.5, -0.5, 0], [0.5, 0.5, 0], [-0.5, 0.5, 0]])
-_ON_LADDER = np.array([[0, -0.5, 0], [0, 0.5, 0], [0, 0.5, CLIMB_CELLS], [0, -0.5, CLIMB_CELLS]])
+_ON_LADDER = np.array([[0, -0.5, 0], [0, 0.2, 0], [0, 0.2, CLIMB_CELLS], [0, -0.5, CLIMB_CELLS]])
 
 
 class Maze3D(Game[Cube]):

@@ -139,7 +139,7 @@ def _published_tree(params: Maze3DParams, random: Random) -> _Tree | None:
                 break
             if spare:
                 spare.insert(0, fork)
-                fork = spare.pop()  # noqa: PLW2901
+                fork = spare.pop()
         else:
             return None
         used.update(dead_end)

@@ -1,0 +1,58 @@
+"""The video prompt of a level in a dataset, in the words of its skin."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from vrbench.errors import InputError, invalid
+from vrbench.games.registry import game_class
+from vrbench.levels.dataset import LevelFiles
+from vrbench.render.skin import SkinSpec
+from vrbench.render.skins import find_skin, shipped_skins
+from vrbench.render.skins.folder import MAX_JSON_BYTES, PHRASES_FILE
+
+
+class _Described(BaseModel):
+    visual_description: dict[str, str]
+
+
+def level_prompt(level: LevelFiles, skins_root: Path | None = None) -> str:
+    """Phrases come from the dataset's own skin folder, else from `skins_root`, else from the built-in skin."""
+    try:
+        game = game_class(level.game)
+    except InputError as error:
+        raise InputError(f"{level.state}: {error}") from error
+    folders = [level.folder.parent]
+    if skins_root is not None:
+        folders += [skins_root / above / level.skin for above in (level.game, level.game_folder, "")]
+    paths = list(dict.fromkeys(folder / PHRASES_FILE for folder in folders))
+    if source := next(filter(Path.is_file, paths), None):
+        phrases = _read_phrases(source)
+    elif not (phrases := _built_in_phrases(game.skin_spec, level.skin)):
+        raise InputError(
+            f"{level.game} skin {level.skin} has no description: looked for {', '.join(map(str, paths))}; "
+            f"pass skins_root=DIR, a folder of <game>/<skin>/{PHRASES_FILE}"
+        )
+    for asset in game.skin_spec.assets:
+        if asset.phrase and not phrases.get(asset.phrase, "").strip():
+            raise InputError(f"{source or level.skin}: visual_description.{asset.phrase}: is missing")
+    return game.describe(phrases)
+
+
+def _read_phrases(path: Path) -> dict[str, str]:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(f"{path}: is past the limit of {MAX_JSON_BYTES:,} bytes")
+    try:
+        return _Described.model_validate_json(path.read_text(encoding="utf-8-sig")).visual_description
+    except ValidationError as error:
+        raise invalid(path, error) from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: is not UTF-8") from error
+
+
+def _built_in_phrases(spec: SkinSpec, name: str) -> dict[str, str]:
+    if name in shipped_skins(spec) or name.startswith("seed-"):
+        with suppress(InputError):
+            return dict(find_skin(spec, name).phrases)
+    return {}
