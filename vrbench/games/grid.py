@@ -15,7 +15,7 @@ from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Params, Points, State
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Box, Entity, Level
-from vrbench.render import motion
+from vrbench.render.motion import FRAMES_PER_STEP, along
 
 if TYPE_CHECKING:
     from vrbench.render.compose import Scene
@@ -26,7 +26,6 @@ Grid = NDArray[np.uint8]
 
 FLOOR, BLOCKED, PLAYER, GOAL = range(4)
 STEPS: Mapping[str, Cell] = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
-FRAMES_PER_STEP = 12
 MAX_SIDE = 255
 
 
@@ -94,7 +93,7 @@ class GridGame(Game[State]):
 
     def motion(self, states: Sequence[State], frames: int | None = None) -> Points:
         stops = np.stack([self.centres(state) for state in states])
-        return motion.along(stops, FRAMES_PER_STEP * (len(states) - 1) + 1 if frames is None else frames)
+        return along(stops, FRAMES_PER_STEP * (len(states) - 1) + 1 if frames is None else frames)
 
     def ground(self) -> Ground:
         side = self.level.cell_size
@@ -181,7 +180,8 @@ def grid_prompt(task: str) -> str:
     """A game's own sentences, inside what every grid game asks of the camera."""
     return (
         f"Animate this picture of a flat board seen from above. {task} "
-        "Movement is smooth, at one steady speed, and only up, down, left or right. The rest of the board stays as it is. "
+        "Movement is smooth, at one steady speed, and only up, down, left or right. "
+        "The rest of the board stays as it is. "
         "The camera is fixed and shows the whole board throughout: no zoom, no pan, no cuts and no visual glitches."
     )
 

@@ -13,12 +13,10 @@ from pydantic import Field, model_validator
 
 from vrbench.errors import InputError
 from vrbench.games.grid import STEPS, Cell, GridGame, GridParams, cells_where, grid_prompt
-from vrbench.games.sokoban_search import MAX_STATES, MovesToWin, count_states
+from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, SkinSpec
-
-Movers = tuple[Cell, ...]  # the player, then the boxes in the level's order
 
 SYMBOLS = {"empty": 0, "wall": 1, "box": 2, "target": 3, "box_on_target": 4, "player": 5, "player_on_target": 6}
 EMPTY, WALL, BOX, TARGET, BOX_ON_TARGET, PLAYER, PLAYER_ON_TARGET = SYMBOLS.values()
@@ -109,7 +107,7 @@ class Sokoban(GridGame[Movers]):
         return self.targets.issuperset(state[1:])
 
     def solve(self) -> Solution[Movers]:
-        return Solution(self.start, self.moves, MovesToWin(self.open_cells, self.targets, len(self.level.boxes)))
+        return SokobanSolution(self.start, self.moves, MovesToWin(self.open_cells, self.targets, len(self.level.boxes)))
 
     @classmethod
     def describe(cls, phrases: Mapping[str, str]) -> str:

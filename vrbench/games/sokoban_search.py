@@ -6,10 +6,14 @@ A set of cells is one int. For each arrangement of the boxes, all the player's p
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import combinations
 from threading import Lock
 
 from vrbench.games.grid import Cell
+from vrbench.games.solution import Move, Solution
+
+Movers = tuple[Cell, ...]  # the player, then the boxes in the level's order
 
 MAX_STATES = 20_000_000
 
@@ -34,12 +38,13 @@ class MovesToWin:
         self._depth = 0
         self._lock = Lock()
 
-    def __call__(self, state: tuple[Cell, ...]) -> float:
+    def __call__(self, state: Movers, at_most: float = math.inf) -> float:
+        """A distance over `at_most` may be given as infinite."""
         player, boxes = self._bits(state[:1]), self._bits(state[1:])
         if boxes & ~self._live:
             return math.inf
         with self._lock:
-            while self._frontier and not self._seen.get(boxes, 0) & player:
+            while self._frontier and self._depth < at_most and not self._seen.get(boxes, 0) & player:
                 self._deepen()
             return next((depth for depth, places in self._by_depth.get(boxes, ()) if places & player), math.inf)
 
@@ -83,3 +88,15 @@ class MovesToWin:
 
     def _bits(self, cells: Iterable[Cell]) -> int:
         return sum(1 << row * self._stride + col for row, col in cells)
+
+
+@dataclass(frozen=True)
+class SokobanSolution(Solution[Movers]):
+    distance: MovesToWin
+
+    def best_moves(self, state: Movers) -> list[Move[Movers]]:
+        """Bounded, because measuring how bad a wrong push is can take the whole search."""
+        left = self.distance(state)
+        if left == math.inf:
+            return []
+        return [move for move in self.moves(state) if self.distance(move.state, at_most=left - 1) < left]
