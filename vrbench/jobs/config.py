@@ -21,7 +21,7 @@ class Config:
     split: str | None = None
     game: str | None = None
     difficulty: str | None = None
-    skin: str = "plain"
+    skin: str | None = None  # Jobs that draw take plain, and jobs that filter take all.
 
     # New levels.
     count: int = 4

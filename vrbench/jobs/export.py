@@ -11,7 +11,7 @@ def run(config: Config) -> None:
         out=config.path("out") if config.out else None,
         split=config.split,
         games=config.names("game"),
-        skins=[] if config.skin == Config.skin else config.names("skin"),
+        skins=config.names("skin"),
         difficulties=config.names("difficulty"),
         merge=config.merge,
         skins_root=config.path("skins_root") if config.skins_root else None,

@@ -96,7 +96,7 @@ def _from_file(config: Config) -> tuple[Path, list[Batch], int]:
     out = config.path("out") if config.out else file.output_root
     if out is None:
         raise InputError(f"{path}: output_root: Field required, unless out=DIR is given")
-    if config.skin != Config().skin:
+    if config.skin:
         skins = _named_skins(config, file.game)
     elif config.skins_root:
         skins = skins_under(game_class(file.game).skin_spec, config.path("skins_root"), say)

@@ -85,7 +85,7 @@ def _pairings(config: Config) -> list[Pairing]:
     wanted = {
         "difficulty": config.names("difficulty"),
         "game": [game_aliases().get(name, name) for name in config.names("game")],
-        "skin": config.names("skin") if config.skin != Config.skin else [],
+        "skin": config.names("skin"),
     }
     pairings = [
         pairing

@@ -29,10 +29,10 @@ def make_demo(out: Path, batches: Sequence[Batch], *, workers: int, device: str 
             [draw.level for fresh in distinct_draws(drawer, batch.recipe, batch.count, set()) for draw, _ in fresh]
             for batch in batches
         ]
-    _claim(out, [path for batch in batches for skin in batch.skins for path in _files_of(batch, skin, dataset, videos)])
     for batch, its_levels in zip(batches, levels, strict=True):
         named = {batch.level_name(level_id): level for level_id, level in enumerate(its_levels, 1)}
         for skin in batch.skins:
+            _claim(batch, skin, dataset, videos)
             _write(batch, skin, named, dataset, videos, drawer.workers, device)
     return dataset, videos
 
@@ -41,27 +41,23 @@ def _player_folder(videos: Path, player: str, batch: Batch, skin: Skin) -> Path:
     return batch.folder(videos / player, skin).parent
 
 
-def _files_of(batch: Batch, skin: Skin, dataset: Path, videos: Path) -> list[Path]:
-    folders = [batch.folder(dataset, skin) / kind for kind in SUFFIXES]
-    folders += [_player_folder(videos, player, batch, skin) for player in PLAYERS]
-    return [path for folder in folders for path in folder.glob(f"{batch.difficulty}_[0-9]*")]
-
-
-def _claim(out: Path, earlier: list[Path]) -> None:
+def _claim(batch: Batch, skin: Skin, dataset: Path, videos: Path) -> None:
     """Clears an earlier demo's levels, which would be scored with the new ones, and nobody else's."""
-    if earlier and not (out / _MARKER).exists():
+    folder = batch.folder(dataset, skin)
+    folders = [folder / kind for kind in SUFFIXES] + [_player_folder(videos, player, batch, skin) for player in PLAYERS]
+    earlier = [path for each in folders for path in each.glob(f"{batch.difficulty}_[0-9]*")]
+    if earlier and not (folder / _MARKER).exists():
         raise InputError(f"{earlier[0]}: the demo would overwrite this file; choose another out folder")
     for path in earlier:
         path.unlink()
-    out.mkdir(parents=True, exist_ok=True)
-    (out / _MARKER).touch()
+    (folder / "states").mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
 
 
 def _write(
     batch: Batch, skin: Skin, levels: dict[str, Level], dataset: Path, videos: Path, workers: int, device: str
 ) -> None:
     folder = batch.folder(dataset, skin)
-    (folder / "states").mkdir(parents=True, exist_ok=True)
 
     def write_one(name: str) -> None:
         game = play(levels[name])

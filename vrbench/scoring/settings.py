@@ -1,11 +1,11 @@
 """What decides a score, and what only decides how fast it comes."""
 
-import os
 from dataclasses import dataclass
 
 import torch
 
 from vrbench.errors import InputError, require_choice, require_range
+from vrbench.records.cores import usable_cores
 
 TRACKERS = ("ncc", "optical_flow", "csrt")
 SOLUTIONS = ("auto", "videos", "solver", "both")
@@ -49,10 +49,6 @@ class Hardware:
     @property
     def cores(self) -> int:
         return self.workers or usable_cores()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def resolve_device(name: str) -> torch.device:
