@@ -44,7 +44,7 @@ def test_merging_and_filters_without_splits(tmp_path):
         filmed(tmp_path / "maze" / folder)
     describe(tmp_path / "maze/farm", "hen")
     export.run(Config(dataset=str(tmp_path), merge=True))
-    export.run(Config(dataset=str(tmp_path), merge=True, game="maze", skin="plain,plain", difficulty="hard,easy"))
+    export.run(Config(dataset=str(tmp_path), merge=True, game="maze", skin="plain", difficulty="hard,easy"))
     assert len(rows(tmp_path / "metadata/all/metadata.csv")) == 4
     assert len(rows(tmp_path / "metadata/maze_plain_easy_hard/metadata.csv")) == 2
     with pytest.raises(InputError, match="skin=moon is not one of: farm, plain"):

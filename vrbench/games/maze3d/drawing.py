@@ -38,7 +38,7 @@ def draw_scene(
     device: torch.device | str = "cpu",
 ) -> Scene:
     """`camera` projects to a picture of `size_xy`."""
-    line_scale = float(np.mean(camera.stretch_xy))
+    stretch_xy = np.array(camera.stretch_xy)
     canvas = torch.full((3, size_xy[1], size_xy[0]), 255.0, device=device)
     sheet = _FACES[0, 0, -1] * structure.grid_size
     _paint(canvas, camera.project(sheet[None]), np.array([SHEET_COLOUR]))
@@ -53,10 +53,10 @@ def draw_scene(
     faces = np.array([face + cube for cube, face in shown])
     fills = np.array([colours[roles.get(cube, "default_cube")] for cube, _ in shown])
     order = np.argsort(-camera.depth(faces.mean(axis=1)), kind="stable")
-    _paint(canvas, camera.project(faces[order]), fills[order], CUBE_OPACITY, CUBE_EDGE_PX * line_scale)
+    _paint(canvas, camera.project(faces[order]), fills[order], CUBE_OPACITY, CUBE_EDGE_PX * stretch_xy)
 
     if structure.ladders:
-        bars = _strokes(camera.project(_ladder_bars(structure)), LADDER_PX * line_scale)
+        bars = _strokes(camera.project(_ladder_bars(structure)) / stretch_xy, LADDER_PX) * stretch_xy
         _paint(canvas, bars, np.zeros((len(bars), 3)))
     return Scene(canvas.round_().to(torch.uint8), (_ball(camera, colours).to(device),))
 
@@ -77,26 +77,28 @@ def _strokes(ends_xy: Points, width_px: float) -> Points:
     return np.stack([start - along + across, end + along + across, end + along - across, start - along - across], 1)
 
 
-def _paint(canvas: Tensor, quads_xy: Points, fills: Points, opacity: float = 1, edge_px: float = 0) -> None:
+def _paint(canvas: Tensor, quads_xy: Points, fills: Points, opacity: float = 1, edge_xy_px: Points | float = 0) -> None:
     """Lay convex quadrilaterals [N, 4, 2], filled RGB [N, 3] and edged in black, in order on a float [3, H, W]."""
-    size_xy, margin = (canvas.shape[2], canvas.shape[1]), edge_px / 2 + 1
+    size_xy, margin = (canvas.shape[2], canvas.shape[1]), np.max(edge_xy_px) / 2 + 1
     corners = np.clip(np.floor(quads_xy.min(axis=1) - margin), 0, size_xy).astype(int)
     extents = np.clip(np.ceil(quads_xy.max(axis=1) + margin), 0, size_xy).astype(int) - corners
     sides = np.roll(quads_xy, -1, axis=1) - quads_xy
     normals = sides[..., ::-1] * (1, -1) / np.linalg.norm(sides, axis=2, keepdims=True)
     normals *= np.sign(((quads_xy.mean(axis=1, keepdims=True) - quads_xy) * normals).sum(axis=2, keepdims=True))
     offsets = ((corners[:, None] + 0.5 - quads_xy) * normals).sum(axis=2, keepdims=True)
-    lines = canvas.new_tensor(np.concatenate([normals, offsets], axis=2))[..., None, None]
+    half_edges = np.linalg.norm(normals * edge_xy_px, axis=2, keepdims=True) / 2
+    lines = canvas.new_tensor(np.concatenate([normals, offsets, half_edges], axis=2))[..., None, None]
     paints = canvas.new_tensor(fills)[..., None, None]
     batch = max(1, _BATCH_PIXELS // max(1, int(extents.max(axis=0).prod())))
     for first in range(0, len(lines), batch):
         part = slice(first, first + batch)
         xs, ys = (torch.arange(extent, device=canvas.device) for extent in extents[part].max(axis=0).tolist())
-        normal_x, normal_y, offset = lines[part].unbind(2)
-        inside_px = ((normal_x * xs + offset) + normal_y * ys[:, None]).amin(dim=1)
-        cover = _coverage(inside_px).mul_(opacity)
-        edge = _coverage(inside_px + edge_px / 2).sub_(_coverage(inside_px - edge_px / 2)).mul_(opacity)
-        clear = 1 - edge
+        normal_x, normal_y, offset, half_edge = lines[part].unbind(2)
+        inside_px = (normal_x * xs + offset) + normal_y * ys[:, None]
+        cover, outer, inner = (
+            _coverage((inside_px + grown).amin(dim=1)).mul_(opacity) for grown in (0, half_edge, -half_edge)
+        )
+        clear = 1 - (outer - inner)
         kept, added = (1 - cover).mul_(clear), cover.mul_(clear)
         for index, (x, y, width, height) in enumerate(np.hstack([corners[part], extents[part]]).tolist()):
             patch = canvas[:, y : y + height, x : x + width]
@@ -108,12 +110,10 @@ def _coverage(inside_px: Tensor) -> Tensor:
 
 
 def _ball(camera: Camera, colours: Mapping[str, Colour]) -> Tensor:
-    """uint8 RGBA [4, h, w]."""
+    """uint8 RGBA [4, h, w]. The disc sits half a pixel right and down, as a sprite's corner is rounded down."""
     radius = (camera.ball_px + BALL_EDGE_PX) / 2
     sides = [int(2 * radius * stretch) + 2 for stretch in camera.stretch_xy]
-    xs, ys = (
-        (torch.arange(side) - (side - 1) / 2) / stretch for side, stretch in zip(sides, camera.stretch_xy, strict=True)
-    )
+    xs, ys = ((torch.arange(side) - side / 2) / stretch for side, stretch in zip(sides, camera.stretch_xy, strict=True))
     inside, scale = radius - torch.hypot(xs, ys[:, None]), min(camera.stretch_xy)
     edge, fill = (torch.tensor(colours[name]).float()[:, None, None] for name in ("ball_edge", "ball"))
     rgb = torch.lerp(edge, fill, _coverage((inside - BALL_EDGE_PX) * scale))
