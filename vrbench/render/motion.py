@@ -1,15 +1,7 @@
 """Turn a route into the movers' positions in each frame."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 FRAMES_PER_STEP = 12
 
@@ -32,13 +24,3 @@ def _at_times(points: NDArray[np.float64], arrivals: NDArray[np.float64], frames
     times = np.linspace(0, arrivals[-1], frames)
     columns = [np.interp(times, arrivals, column) for column in points.reshape(len(points), -1).T]
     return np.stack(columns, axis=1).reshape(frames, *points.shape[1:])
-
-
-def slide(route_row_col: Sequence[tuple[int, int]], cell_px: int, frames_per_step: int = FRAMES_PER_STEP) -> Tensor:
-    """Top left corners, int64 xy [steps * frames_per_step + 1, 2]: constant speed, truncated to whole pixels."""
-    import torch
-
-    stops = torch.tensor(route_row_col).flip(1) * cell_px
-    ticks = torch.arange(frames_per_step)[:, None]
-    between = stops[:-1, None] + stops.diff(dim=0)[:, None] * ticks // frames_per_step
-    return torch.cat([between.flatten(0, 1), stops[-1:]])

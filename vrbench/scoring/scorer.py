@@ -136,7 +136,7 @@ class Scorer:
                 for video in work.videos:
                     work.solutions[video.name] = self._solution_paths.request(video, work.level, *size)
                 if work.routes:
-                    work.solutions[SOLVER] = route = Future()
+                    work.solutions[SOLVER] = route = Future[PathXY]()
                     route.set_result(work.routes.best_fit(track.path_xy / size, self.settings.threshold) * size)
             except InputError as error:
                 work.fail(error)
