@@ -60,12 +60,34 @@ def test_no_default_level_is_trivial(name):
     assert min(drawn(name, "easy", seed).solution.length for seed in range(300)) >= 3
 
 
+def published_length(game):
+    """Published Sokoban lengths are of the first solution found with the fewest pushes."""
+    if game.name != "sokoban":
+        return game.solution.length
+    ways = (0, 1), (1, 0), (0, -1), (-1, 0)
+    lengths, queue = {game.start: 0}, [game.start]
+    for player, box in queue:
+        if box in game.targets:
+            return lengths[player, box]
+        walks, cells = {player: 0}, [player]
+        for row, col in cells:
+            for cell in ((row + down, col + right) for down, right in ways):
+                if cell in game.open_cells and cell != box and cell not in walks:
+                    walks[cell] = walks[row, col] + 1
+                    cells.append(cell)
+        for down, right in ways:
+            behind, ahead = (box[0] - down, box[1] - right), (box[0] + down, box[1] + right)
+            if behind in walks and ahead in game.open_cells and (box, ahead) not in lengths:
+                lengths[box, ahead] = lengths[player, box] + walks[behind] + 1
+                queue.append((box, ahead))
+
+
 @pytest.mark.parametrize(
     ("name", "medians"), [("maze", (6.5, 18, 34)), ("trapfield", (6, 9, 15)), ("sokoban", (4, 10, 17))]
 )
 def test_the_published_preset_has_the_published_lengths(name, medians):
     for difficulty, published in zip(registry.difficulties(name), medians, strict=True):
-        lengths = [drawn(name, difficulty, seed, preset="published").solution.length for seed in range(300)]
+        lengths = [published_length(drawn(name, difficulty, seed, preset="published")) for seed in range(300)]
         # The published medians are of 200 or 300 levels, so each may be some percentiles off the true one.
         assert np.percentile(lengths, 40) <= published <= np.percentile(lengths, 60)
 
