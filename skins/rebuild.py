@@ -9,10 +9,10 @@ from vrbench.render.skins.maker import theme_of
 
 # A seed's last digit is its theme, which names the skin.
 SEEDS = {
-    "maze": (0, 1, 2, 4, 7),
-    "sokoban": (0, 1, 3, 4, 9),
-    "trapfield": (0, 2, 3, 5, 6),
-    "pathfinder": (0, 2, 3, 7, 9),
+    "maze": (50, 1, 82, 4, 107),
+    "sokoban": (60, 1, 3, 4, 159),
+    "trapfield": (100, 22, 3, 15, 26),
+    "pathfinder": (10, 72, 3, 57, 79),
     "maze3d": (0, 2, 3, 6, 8),
 }
 

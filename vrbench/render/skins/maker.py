@@ -8,7 +8,7 @@ from PIL.Image import Image
 
 from vrbench.errors import require_range
 from vrbench.render.skin import Kind, Skin, SkinSpec
-from vrbench.render.skins.canvas import Canvas
+from vrbench.render.skins.canvas import Canvas, slab
 from vrbench.render.skins.characters import CHARACTERS
 from vrbench.render.skins.colours import NAMED, as_bytes, darker, difference, lab, mean_colour
 from vrbench.render.skins.plain import block_phrase
@@ -33,6 +33,7 @@ def make_skin(spec: SkinSpec, seed: int) -> Skin:
     theme = THEMES[theme_of(seed)]
     rng = np.random.default_rng([seed, *spec.game.encode()])
     images, colours, phrases = {}, {}, {}
+    on_road = any(asset.kind == "road" for asset in spec.assets)  # where sprites are small already
     # Blocks are drawn on white.
     taken = [np.ones(3)] if spec.colours_only else []
     for asset in sorted(spec.assets, key=lambda asset: _ORDER.index(asset.kind)):
@@ -40,7 +41,8 @@ def make_skin(spec: SkinSpec, seed: int) -> Skin:
             rgb, phrase = _block(asset.kind, theme, taken, rng)
             colours[asset.name] = as_bytes(rgb)
         else:
-            images[asset.name], rgb, phrase = _picture(asset.kind, theme, taken, rng)
+            least_scale = 0.96 if on_road else 0.76 if asset.kind == "player" else 0.88
+            images[asset.name], rgb, phrase = _picture(asset.kind, theme, taken, least_scale, rng)
         taken.append(rgb)
         if asset.phrase:
             phrases[asset.phrase] = phrase
@@ -60,18 +62,25 @@ def _pick_colour(names: Iterable[str], taken: list[np.ndarray], rng: Generator) 
 def _block(kind: Kind, theme: Theme, taken: list[np.ndarray], rng: Generator) -> tuple[np.ndarray, str]:
     if kind == "outline":  # of the player, which comes just before it
         return darker(taken[-1], 0.6), block_phrase(kind, "dark")
-    name, rgb = _pick_colour(_shuffled(theme.wall_colours if kind in _ORDER[:3] else SPRITE_COLOURS, rng), taken, rng)
+    name, rgb = _pick_colour(
+        _shuffled(theme.block_colours if kind in ("floor", "road") else SPRITE_COLOURS, rng), taken, rng
+    )
     return rgb, block_phrase(kind, name)
 
 
-def _picture(kind: Kind, theme: Theme, taken: list[np.ndarray], rng: Generator) -> tuple[Image, np.ndarray, str]:
+def _picture(
+    kind: Kind, theme: Theme, taken: list[np.ndarray], least_scale: float, rng: Generator
+) -> tuple[Image, np.ndarray, str]:
     """An asset's picture, its main colour and its phrase."""
     if kind in ("floor", "road"):
         names = _shuffled(theme.ground_colours, rng)
         if kind == "road":  # Roads lie on black.
             names = [name for name in [*names, "light blue"] if lab(NAMED[name])[0] > _LEAST_LIGHTNESS]
         name, rgb = _pick_colour(names, [], rng)
-        image = GROUNDS[theme.ground](rgb, rng).image()
+        canvas = GROUNDS[theme.ground](rgb, rng)
+        if kind == "floor":  # A faint grid lets a viewer count cells on an open field.
+            canvas.flat(-0.025 - slab(0, 0, 1, 1, 0), NAMED["gray"] * 0.8, 0.25)
+        image = canvas.image()
         return image, mean_colour(image), f"{name} {theme.ground} {kind}"
     if kind == "wall":
         noun = _shuffled(theme.wall, rng)[0]
@@ -87,4 +96,4 @@ def _picture(kind: Kind, theme: Theme, taken: list[np.ndarray], rng: Generator) 
     name, rgb = _pick_colour(_shuffled(HAZARD_COLOURS[noun], rng) if kind == "hazard" else names, taken, rng)
     canvas = Canvas()
     _PAINTERS[noun](canvas, rgb)
-    return canvas.image(rng.uniform(0.76 if kind == "player" else 0.88, 1)), rgb, f"{name} {noun}"
+    return canvas.image(rng.uniform(least_scale, 1)), rgb, f"{name} {noun}"

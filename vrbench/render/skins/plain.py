@@ -24,11 +24,12 @@ _BLOCK_LOOKS: dict[Kind, tuple[str, tuple[int, int, int], str]] = {
     "road": ("gray", (150, 150, 150), ""),
     "start": ("yellow", (244, 200, 40), ""),
 }
+_BLOCK_NOUNS: dict[Kind, str] = {"player": "ball", "outline": "outline"}
 
 
 def block_phrase(kind: Kind, colour_name: str) -> str:
     """The words for an asset of a game that is drawn from colours alone."""
-    return f"{colour_name} {dict(player='ball', outline='outline').get(kind, 'cube')}"
+    return f"{colour_name} {_BLOCK_NOUNS.get(kind, 'cube')}"
 
 
 def plain_skin(spec: SkinSpec) -> Skin:
@@ -55,6 +56,8 @@ def _draw(kind: Kind, rgb: tuple[int, int, int]) -> Image.Image:
 
     if kind == "player":
         pen.ellipse(inset(0.1), fill=rgb)
+    elif kind == "floor":  # A faint grid lets a viewer count cells on an open field.
+        pen.rectangle(inset(0), outline=(228, 230, 234), width=side // 48)
     elif kind == "hazard":
         left, top, right, bottom = inset(0.2)
         pen.line((left, top, right, bottom), fill=rgb, width=side // 6)
