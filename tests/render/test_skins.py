@@ -80,10 +80,10 @@ def test_made_skins_are_new_repeatable_and_legible(game):
 
 @pytest.mark.parametrize("name", GROUNDS)
 def test_grounds_tile_without_a_seam(name):
-    # Over several tiles, since one pebble that happens to lie on the edge is not a seam.
+    # The median of several tiles, since one pebble that happens to lie on the edge is not a seam.
     tiles = np.array([GROUNDS[name](NAMED["tan"], np.random.default_rng(seed)).image() for seed in range(8)], float)
     for axis in (1, 2):
-        steps = abs(tiles - np.roll(tiles, 1, axis)).mean((0, 3 - axis, 3))
+        steps = np.median(abs(tiles - np.roll(tiles, 1, axis)).mean((3 - axis, 3)), 0)
         assert steps[0] <= steps[1:].max() * 1.1
 
 
