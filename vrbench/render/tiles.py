@@ -32,7 +32,8 @@ def fit_image(image: Image.Image, width: int, height: int, *, box_xy: tuple[floa
 def _fitted(key: _Same, width: int, height: int, box_xy: tuple[float, float]) -> Tensor:
     share_x, share_y = key.image.width / box_xy[0], key.image.height / box_xy[1]
     longer = max(share_x, share_y)
-    size_xy = max(round(width * share_x / longer), 1), max(round(height * share_y / longer), 1)
+    # Truncated, as in the published pictures. The nudge keeps a side that fits exactly whole.
+    size_xy = max(int(width * share_x / longer + 1e-6), 1), max(int(height * share_y / longer + 1e-6), 1)
     tile = Image.new("RGBA", (width, height))
     corner_xy = (width - size_xy[0]) // 2, (height - size_xy[1]) // 2
     tile.paste(key.image.convert("RGBA").resize(size_xy, Image.Resampling.LANCZOS), corner_xy)
