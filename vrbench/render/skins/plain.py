@@ -13,7 +13,7 @@ _LOOKS: dict[Kind, tuple[str, tuple[int, int, int], str]] = {
     "wall": ("dark gray", (62, 70, 86), "square"),
     "hazard": ("red", (222, 40, 48), "cross"),
     "player": ("blue", (28, 100, 236), "circle"),
-    "goal": ("green", (32, 176, 80), "square"),
+    "goal": ("green", (32, 176, 80), "circle"),
     "box": ("orange", (244, 152, 28), "box"),
     "start": ("purple", (150, 80, 210), "square"),
     "outline": ("navy", (14, 36, 104), "outline"),
@@ -54,7 +54,7 @@ def _draw(kind: Kind, rgb: tuple[int, int, int]) -> Image.Image:
     def inset(margin: float) -> tuple[float, float, float, float]:
         return side * margin, side * margin, side * (1 - margin) - 1, side * (1 - margin) - 1
 
-    if kind == "player":
+    if kind in ("player", "goal"):
         pen.ellipse(inset(0.1), fill=rgb)
     elif kind == "floor":  # A faint grid lets a viewer count cells on an open field.
         pen.rectangle(inset(0), outline=(228, 230, 234), width=side // 48)
@@ -64,6 +64,6 @@ def _draw(kind: Kind, rgb: tuple[int, int, int]) -> Image.Image:
         pen.line((left, bottom, right, top), fill=rgb, width=side // 6)
     elif kind == "box":
         pen.rectangle(inset(0.125), fill=rgb, outline=(150, 84, 8), width=side // 16)
-    elif kind in ("goal", "start", "outline"):
+    elif kind in ("start", "outline"):
         pen.rectangle(inset(0.0625), fill=rgb)
     return image.reduce(_SUPERSAMPLE)
