@@ -3,18 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.games.registry import game_class
 from vrbench.levels.dataset import LevelFiles
 from vrbench.render.skin import SkinSpec
 from vrbench.render.skins import find_skin, shipped_skins
-from vrbench.render.skins.folder import MAX_JSON_BYTES, PHRASES_FILE
-
-
-class _Described(BaseModel):
-    visual_description: dict[str, str]
+from vrbench.render.skins.folder import PHRASES_FILE, phrases_file, read_phrases
 
 
 def level_prompt(level: LevelFiles, skins_root: Path | None = None) -> str:
@@ -27,8 +21,8 @@ def level_prompt(level: LevelFiles, skins_root: Path | None = None) -> str:
     if skins_root is not None:
         folders += [skins_root / above / level.skin for above in (level.game, level.game_folder, "")]
     paths = list(dict.fromkeys(folder / PHRASES_FILE for folder in folders))
-    if source := next(filter(Path.is_file, paths), None):
-        phrases = _read_phrases(source)
+    if source := next(filter(None, map(phrases_file, folders)), None):
+        phrases = read_phrases(source)
     elif not (phrases := _built_in_phrases(game.skin_spec, level.skin)):
         raise InputError(
             f"{level.game} skin {level.skin} has no description: looked for {', '.join(map(str, paths))}; "
@@ -38,17 +32,6 @@ def level_prompt(level: LevelFiles, skins_root: Path | None = None) -> str:
         if asset.phrase and not phrases.get(asset.phrase, "").strip():
             raise InputError(f"{source or level.skin}: visual_description.{asset.phrase}: is missing")
     return game.describe(phrases)
-
-
-def _read_phrases(path: Path) -> dict[str, str]:
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"{path}: is past the limit of {MAX_JSON_BYTES:,} bytes")
-    try:
-        return _Described.model_validate_json(path.read_text(encoding="utf-8-sig")).visual_description
-    except ValidationError as error:
-        raise invalid(path, error) from error
-    except UnicodeError as error:
-        raise InputError(f"{path}: is not UTF-8") from error
 
 
 def _built_in_phrases(spec: SkinSpec, name: str) -> dict[str, str]:

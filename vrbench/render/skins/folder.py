@@ -52,8 +52,22 @@ def read_what_is_there(spec: SkinSpec, folder: Path) -> tuple[Skin, list[str]]:
                 images[asset.name] = decode(image)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             problems.append(f"{path}: can't be read as a picture: {error}")
-    described = _read_json(files[PHRASES_FILE], TypeAdapter(_Description), problems) if PHRASES_FILE in files else None
-    return Skin(name, images, colours, described.visual_description if described else {}), problems
+    phrases = {}
+    try:
+        if path := phrases_file(folder):
+            phrases = read_phrases(path)
+    except InputError as error:
+        problems.append(str(error))
+    return Skin(name, images, colours, phrases), problems
+
+
+def phrases_file(folder: Path) -> Path | None:
+    """A folder's description.json, in any letter case."""
+    return max((path for path in folder.glob("*") if path.name.lower() == PHRASES_FILE), default=None)
+
+
+def read_phrases(path: Path) -> dict[str, str]:
+    return _read_json(path, TypeAdapter(_Description)).visual_description
 
 
 def decode(image: Image.Image) -> Image.Image:
@@ -75,8 +89,10 @@ def write_skin(spec: SkinSpec, skin: Skin, folder: Path | str) -> None:
 
 
 def _read_colours(spec: SkinSpec, path: Path, problems: list[str]) -> dict[str, tuple[int, int, int]]:
-    stored = _read_json(path, TypeAdapter(dict[str, object]), problems)
-    if stored is None:
+    try:
+        stored = _read_json(path, TypeAdapter(dict[str, object]))
+    except InputError as error:
+        problems.append(str(error))
         return {}
     colours = {}
     for asset in spec.assets:
@@ -88,18 +104,17 @@ def _read_colours(spec: SkinSpec, path: Path, problems: list[str]) -> dict[str, 
     return colours
 
 
-def _read_json(path: Path, schema: TypeAdapter[Parsed], problems: list[str]) -> Parsed | None:
+def _read_json(path: Path, schema: TypeAdapter[Parsed]) -> Parsed:
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
             raise InputError(f"is past the limit of {MAX_JSON_BYTES:,} bytes")
         return schema.validate_json(path.read_text(encoding="utf-8-sig"))
     except ValidationError as error:
-        problems.append(str(invalid(path, error)))
+        raise invalid(path, error) from error
     except OSError as error:
-        problems.append(f"{path}: {error.strerror}")
+        raise InputError(f"{path}: {error.strerror}") from error
     except ValueError as error:
-        problems.append(f"{path}: {error}")
-    return None
+        raise InputError(f"{path}: {error}") from error
 
 
 def _write_json(path: Path, content: Mapping[str, object]) -> None:
