@@ -1,6 +1,7 @@
 class: vrbench.games.maze3d.game:Maze3D
 aliases: [3d_maze, 3dmaze, maze3d_new]
 size_key: grid_size
+max_dry_draws: 3000
 difficulties:
   easy: {grid_size: [6, 6, 5]}
   medium: {grid_size: [8, 8, 7]}

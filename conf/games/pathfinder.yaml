@@ -1,6 +1,7 @@
 class: vrbench.games.pathfinder.game:Pathfinder
 aliases: [irregular_maze]
 size_key: image_size  # Above 1024 the image holds more roads. Below it, they shrink with the image.
+max_dry_draws: 3000
 difficulties:
   easy: {difficulty: easy}
   medium: {difficulty: medium}

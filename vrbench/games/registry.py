@@ -27,6 +27,7 @@ class _GameConfig(BaseModel):
     class_name: str = Field(alias="class")
     aliases: list[str] = []
     size_key: str | None = None
+    max_dry_draws: int = Field(20_000, ge=1)
     difficulties: dict[str, dict[str, Any]] = Field(min_length=1)
     presets: dict[str, dict[str, Any]] = {"default": {}}
 
@@ -47,6 +48,16 @@ def game_class(name_or_alias: str) -> type[Game]:
 
 def difficulties(game: str) -> list[str]:
     return list(_configs()[_game_name(game)].difficulties)
+
+
+def difficulty_keys(game: str, difficulty: str) -> list[str]:
+    """The params that a difficulty sets."""
+    return list(_configs()[_game_name(game)].difficulties[difficulty])
+
+
+def max_dry_draws(game: str) -> int:
+    """How many draws in a row may give no new level before a search ends. A game with slow draws sets fewer."""
+    return _configs()[_game_name(game)].max_dry_draws
 
 
 def play(level: Level) -> Game:

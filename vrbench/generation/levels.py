@@ -1,24 +1,19 @@
 """Distinct levels, in memory."""
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
 from vrbench.errors import InputError, require_range
-from vrbench.games.registry import game_params
+from vrbench.games.registry import game_params, max_dry_draws
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.recipe import Draw, Recipe
 from vrbench.levels.level import Level
 
 MAX_COUNT = 1_000_000
 
-# The search ends when, since the last new level, there have been this many repeats, or this many draws,
+# The search ends after this many repeats since the last new level, or the game's `max_dry_draws`.
 MAX_REPEATS = 1000
-MAX_DRY_DRAWS = 20_000
-# or, where a draw is slow, both this many draws and this many seconds.
-_SLOW_DRY_DRAWS = 300
-_SLOW_DRY_SECONDS = 15
 
 
 class TooFewLevels(InputError):
@@ -50,13 +45,13 @@ def distinct_draws(
     drawer: Drawer, recipe: Recipe, count: int, seen: set[str], first: int = 0
 ) -> Iterator[list[tuple[Draw, int]]]:
     """`count` draws whose digests are not in `seen`, which gains them. Each comes with the repeats just before it."""
-    repeats, dry_from, dry_since = 0, first, time.monotonic()
+    repeats, dry_from, dry_limit = 0, first, max_dry_draws(recipe.game)
     with closing(drawer.chunks(recipe, first)) as chunks:
         while count > 0:
             numbers, draws = next(chunks)
             fresh: list[tuple[Draw, int]] = []
             for draw in draws:
-                if len(fresh) == count or repeats == MAX_REPEATS or draw.number - dry_from >= MAX_DRY_DRAWS:
+                if len(fresh) == count or repeats == MAX_REPEATS or draw.number - dry_from >= dry_limit:
                     break
                 if draw.digest in seen:
                     repeats += 1
@@ -66,11 +61,9 @@ def distinct_draws(
                     repeats, dry_from = 0, draw.number + 1
             if fresh:
                 yield fresh
-                count, dry_since = count - len(fresh), time.monotonic()
-            dry = numbers.stop - dry_from
-            slow = dry >= _SLOW_DRY_DRAWS and time.monotonic() - dry_since > _SLOW_DRY_SECONDS
-            if count and (repeats == MAX_REPEATS or dry >= MAX_DRY_DRAWS or slow):
-                raise TooFewLevels(_why(recipe, repeats, min(dry, MAX_DRY_DRAWS)))
+                count -= len(fresh)
+            if count and (repeats == MAX_REPEATS or numbers.stop - dry_from >= dry_limit):
+                raise TooFewLevels(_why(recipe, repeats, dry_limit))
 
 
 def _why(recipe: Recipe, repeats: int, dry_draws: int) -> str:

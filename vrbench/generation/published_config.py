@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vrbench.errors import InputError, invalid
 from vrbench.games.game import Params
-from vrbench.games.registry import difficulties, game_class, game_params
+from vrbench.games.registry import difficulties, difficulty_keys, game_class, game_params
 from vrbench.generation.levels import MAX_COUNT
 from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins import find_skin, read_skin
@@ -18,9 +18,11 @@ from vrbench.render.skins import find_skin, read_skin
 MAX_BYTES = 2**20
 # Keys that any game's file may have, and that mean nothing unless the game's own settings have them.
 _IDLE_KEYS = {
-    *("add_grid", "generate_video", "max_retries", "timeout_seconds", "video", "colors", "image_size", "fps"),
+    *("add_grid", "generate_video", "max_retries", "timeout_seconds", "video", "colors", "fps"),
     *("max_attempts", "max_duplicate_retries", "check_solvable"),
 }
+# The published scripts read `image_size` and ignore it. `difficulty` chooses the settings to start from.
+_NOT_PARAMS = {"image_size", "difficulty"}
 
 
 class _Settings(BaseModel):
@@ -109,7 +111,12 @@ def _parse(path: Path) -> _File:
 
 def _params(game: str, name: str, settings: dict[str, Any]) -> Params:
     known, fields = difficulties(game), game_class(game).params_type.model_fields
-    base = next((each for each in (settings.get("difficulty"), name) if each in known), known[len(known) // 2])
-    idle = {*_IDLE_KEYS, "difficulty"} - set(fields)
+    idle = (_IDLE_KEYS - set(fields)) | _NOT_PARAMS
     overrides = {key: value for key, value in settings.items() if key not in idle}
+    base = settings.get("difficulty", name) if "difficulty" in fields else name
+    if base not in known:
+        base = known[len(known) // 2]
+        overrides = {
+            key: fields[key].default for key in difficulty_keys(game, base) if not fields[key].is_required()
+        } | overrides
     return game_params(game, base, preset="published", overrides=overrides)
