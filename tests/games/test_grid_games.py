@@ -92,6 +92,21 @@ def test_the_published_preset_has_the_published_lengths(name, medians):
         assert np.percentile(lengths, 40) <= published <= np.percentile(lengths, 60)
 
 
+def test_easy_published_sokoban_has_the_published_distribution():
+    games = [drawn("sokoban", "easy", seed, preset="published") for seed in range(2000)]
+    lengths = np.array([published_length(game) for game in games])
+    assert (lengths.min(), lengths.max()) == (1, 10)
+    # The exact shares come from enumerating every 5x5 board under the published rule. Half take 3 moves or fewer,
+    # so the median of a sample is 3 or, as published, 4.
+    for share, exact in (
+        (np.mean(lengths <= 3), 0.503),
+        (np.mean(lengths <= 4), 0.721),
+        (np.mean(lengths > [game.solution.length for game in games]), 0.063),
+        (np.mean([game.solution.count_routes() > 1 for game in games]), 0.116),
+    ):
+        assert share == pytest.approx(exact, abs=3 * math.sqrt(exact * (1 - exact) / len(games)))
+
+
 def test_a_step_takes_twelve_frames_and_a_pushed_box_keeps_pace():
     game = typed_sokoban("@ $.", "  *#")
     centres_xy = game.motion(game.solution.states())

@@ -78,13 +78,19 @@ def test_made_skins_are_new_repeatable_and_legible(game):
         assert "road" not in colours or lab(colours["road"])[0] > 45
 
 
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("name", GROUNDS)
-def test_grounds_tile_without_a_seam(name):
-    # The median of several tiles, since one pebble that happens to lie on the edge is not a seam.
-    tiles = np.array([GROUNDS[name](NAMED["tan"], np.random.default_rng(seed)).image() for seed in range(8)], float)
-    for axis in (1, 2):
-        steps = np.median(abs(tiles - np.roll(tiles, 1, axis)).mean((3 - axis, 3)), 0)
+def test_grounds_tile_without_a_seam(name, seed, monkeypatch):
+    # Scattered things stay in the middle here: a pebble whose rim lies on the edge would look like a seam.
+    monkeypatch.setattr("vrbench.render.skins.surfaces._scatter", lambda shape, *_: shape)
+    canvas = GROUNDS[name](NAMED["tan"], np.random.default_rng(seed))
+    tile = np.array(canvas.image(), float)
+    for axis in (0, 1):
+        steps = abs(tile - np.roll(tile, 1, axis)).mean((1 - axis, 2))
         assert steps[0] <= steps[1:].max() * 1.1
+    # Shrinking must treat the edges as it treats the middle.
+    canvas.premultiplied = np.roll(canvas.premultiplied, len(tile), (1, 2))
+    np.testing.assert_array_equal(canvas.image(), np.roll(tile, len(tile) // 2, (0, 1)))
 
 
 def test_files_as_people_save_them(folder):
