@@ -100,3 +100,14 @@ def test_bad_states_are_listed_and_the_rest_are_drawn(tmp_path, capsys):
     assert f"{broken}: " in said
     assert f"{unsolvable}: the level has no solution" in said
     assert [level.name for level in find_levels(tmp_path / "out")] == ["easy_0003"]
+
+
+def test_a_folder_of_only_bad_states_is_named_when_its_game_is_asked_for(tmp_path, capsys):
+    save(FIRST, tmp_path / "in/trapfield/1/easy")
+    broken, other = save(FIRST, tmp_path / "in/trapfield/2/easy"), save(FIRST, tmp_path / "in/maze/1/easy")
+    broken.write_text("{")
+    other.write_text("[")
+    run(tmp_path, game="trapfield", video=False)
+    said = capsys.readouterr().out
+    assert f"{broken}: " in said
+    assert str(other) not in said
