@@ -127,6 +127,13 @@ class FrameBatch:
         layout = self.host_layout[rows]
         return FrameBatch(self.data, layout.to(self.device, non_blocking=True), layout, self.length)
 
+    def part(self, start: int, stop: int) -> FrameBatch:
+        """Frames `start` to `stop` of every row, sharing the pixels."""
+        layout, length = self.host_layout.clone(), min(stop, self.length) - start
+        layout[:, OFFSET] += layout[:, COUNT].clamp(max=start) * layout[:, FRAME_BYTES]
+        layout[:, COUNT] = (layout[:, COUNT] - start).clamp(0, length)
+        return FrameBatch(self.data, layout.to(self.device, non_blocking=True), layout, length)
+
     def rgb(self, row: int) -> Tensor:
         """All frames of one row, whole: uint8 [count, 3, H, W]."""
         offset, count, width, height, frame_bytes, is_yuv, *matrix = self.host_layout[row].tolist()

@@ -47,6 +47,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
     settings = ScoreSettings(
         tracker=arguments.tracker_type,
+        referee=False,
         threshold=arguments.threshold,
         num_samples=arguments.num_samples,
         search_margin=arguments.search_margin,

@@ -15,13 +15,20 @@ from pydantic import BaseModel, ConfigDict
 
 from vrbench.games.solution import Move, Solution, distances_to_goal
 from vrbench.levels.level import Level
+from vrbench.render.motion import along_length
 
 if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
     from vrbench.render.compose import Scene
     from vrbench.render.skin import Skin, SkinSpec
 
 State = TypeVar("State", bound=Hashable)
 Points = NDArray[np.float64]
+
+# Two sprites overlap clearly when their centres are this many of their boxes apart.
+OVERLAP = 0.7
+TRACK_SAMPLES = 17
 
 
 class Params(BaseModel):
@@ -100,6 +107,34 @@ class Game(ABC, Generic[State]):
 
     @abstractmethod
     def ground(self) -> Ground: ...
+
+    def goal_zone(self) -> NDArray[np.bool_]:
+        """bool [height, width]: where the player's centre, or else every box's, has arrived. Here, on overlap."""
+        level = self.level
+        (x, y), reach = level.goal.bbox.centre_xy, OVERLAP * (level.player.bbox.width + level.goal.bbox.width) / 2
+        return np.hypot(np.arange(level.width) + 0.5 - x, np.arange(level.height)[:, None] + 0.5 - y) <= reach
+
+    def remaining(self, centres_xy: Points) -> NDArray[np.float64]:
+        """The least cost of winning from positions [T, movers, 2], at the nearest point of any legal move: [T]."""
+        tree, costs = self._track
+        return costs[tree.query(centres_xy.reshape(len(centres_xy), -1))[1]]
+
+    @cached_property
+    def _track(self) -> tuple[KDTree, NDArray[np.float64]]:
+        from scipy.spatial import KDTree
+
+        distance, shares = self.solution.distance, np.linspace(0, 1, TRACK_SAMPLES)
+        points, costs = [self.centres(self.start).reshape(1, -1)], [np.array([self.solution.length], dtype=float)]
+        seen, unexplored = {self.start}, [self.start]
+        while unexplored:
+            state = unexplored.pop()
+            for _, reached, cost in self.moves(state):
+                points.append(along_length(self.trace(state, reached), TRACK_SAMPLES).reshape(TRACK_SAMPLES, -1))
+                costs.append(np.minimum(distance(state) + shares * cost, distance(reached) + (1 - shares) * cost))
+                if reached not in seen:
+                    seen.add(reached)
+                    unexplored.append(reached)
+        return KDTree(np.concatenate(points)), np.concatenate(costs)
 
     @abstractmethod
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:

@@ -96,8 +96,13 @@ class GridGame(Game[State]):
         return along(stops, FRAMES_PER_STEP * (len(states) - 1) + 1 if frames is None else frames)
 
     def ground(self) -> Ground:
-        side = self.level.cell_size
-        return Ground((self.grid != BLOCKED).repeat(side, axis=0).repeat(side, axis=1), self.fault)
+        return Ground(self.in_pixels(self.grid != BLOCKED), self.fault)
+
+    def goal_zone(self) -> NDArray[np.bool_]:
+        return self.in_pixels(self.grid == GOAL)
+
+    def in_pixels(self, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return cells.repeat(self.level.cell_size, axis=0).repeat(self.level.cell_size, axis=1)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
         import torch

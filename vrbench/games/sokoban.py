@@ -9,9 +9,11 @@ from random import Random
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from vrbench.errors import InputError
+from vrbench.games.game import Points
 from vrbench.games.grid import STEPS, Cell, GridGame, GridParams, cells_where, grid_prompt
 from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution
@@ -108,6 +110,17 @@ class Sokoban(GridGame[Movers]):
 
     def solve(self) -> Solution[Movers]:
         return SokobanSolution(self.start, self.moves, MovesToWin(self.open_cells, self.targets, len(self.level.boxes)))
+
+    def goal_zone(self) -> NDArray[np.bool_]:
+        return self.in_pixels(np.isin(self.grid, (TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET)))
+
+    def remaining(self, centres_xy: Points) -> NDArray[np.float64]:
+        """From the cells that the movers are in. Infinite where those are no legal state."""
+        cells = (centres_xy[..., ::-1] // self.level.cell_size).astype(int).tolist()
+        states = [tuple((row, col) for row, col in movers) for movers in cells]
+        legal = {state for state in states if self.open_cells.issuperset(state) and len(set(state)) == len(state)}
+        distances = {state: self.solution.distance(state) for state in legal}
+        return np.array([distances.get(state, math.inf) for state in states], dtype=np.float64)
 
     @classmethod
     def describe(cls, phrases: Mapping[str, str]) -> str:

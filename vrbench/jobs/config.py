@@ -51,7 +51,8 @@ class Config:
 
     # What decides a score.
     protocol_name: str = "vrbench"
-    tracker: str = "ncc"
+    tracker: str = "robust"
+    referee: bool = True
     threshold: float = 0.05
     num_samples: int = 1000
     search_margin: int = 50
@@ -60,6 +61,7 @@ class Config:
     solutions: str = "auto"
     unscored_as_zero: bool = True
     pictures: bool = False
+    evidence: bool = False
 
     # What decides only the speed.
     device: str = "auto"

@@ -6,6 +6,26 @@ from typing import Literal
 Status = Literal["ok", "error", "missing"]
 
 
+@dataclass(frozen=True)
+class Fault:
+    """`frame` is the first that shows it, counted from 0."""
+
+    kind: str
+    frame: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`faults` has each kind once, in order of time, up to the first arrival. `efficiency` is None unless solved."""
+
+    solved: bool
+    reached_goal: bool
+    unsure: bool
+    faults: list[Fault]
+    progress: float
+    efficiency: float | None
+
+
 @dataclass
 class VideoResult:
     """`video` is the path under the videos folder; a missing video has none. Metrics are None unless `status` is ok."""
@@ -20,6 +40,12 @@ class VideoResult:
     sample: int | None = None
     status: Status = "ok"
     error: str | None = None
+    solved: bool | None = None
+    reached_goal: bool | None = None
+    unsure: bool | None = None
+    faults: list[Fault] | None = None
+    progress: float | None = None
+    efficiency: float | None = None
     pr: float | None = None
     sr: float | None = None
     sd: float | None = None

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vrbench.kernels.frames import COUNT, FrameBatch
 from vrbench.levels.level import Entity
-from vrbench.scoring.clips import Clip, Track, VideoFacts
+from vrbench.scoring.clips import Clip, Ended, Track, VideoFacts
 from vrbench.scoring.fidelity import FidelityMeter, video_box
 from vrbench.scoring.settings import ScoreSettings
 from vrbench.tracking.csrt import CsrtTracker
@@ -69,10 +69,13 @@ class BoxObserver:
             self._next_frame[kept],
         )
 
-    def conclude(self, clip: Clip, facts: VideoFacts, notes: dict[str, Tensor]) -> Track:
+    def conclude(self, ended: Sequence[Ended]) -> list[Track]:
+        return [self._track(*one) for one in ended]
+
+    def _track(self, clip: Clip, facts: VideoFacts, notes: dict[str, Tensor]) -> Track:
         path_xy, box_xy = (notes[name][:: self._frame_step].double().numpy() for name in ("player_xy", "box_xy"))
         mf = self._fidelity.mask_fidelity(notes["counts"])
-        return Track(facts, path_xy, box_xy if _tracked_boxes(clip) else None, mf)
+        return Track(facts, (0, 0, facts.width, facts.height), path_xy, box_xy if _tracked_boxes(clip) else None, mf)
 
 
 def _tracked_boxes(clip: Clip) -> tuple[Entity, ...]:

@@ -2,24 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
 from vrbench.kernels.frames import FrameBatch
+from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
+from vrbench.records.results import Verdict
+from vrbench.scoring.referee.court import Court, load_court
+
+PathXY = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A video to track. A solution video has `resize_to` (width, height), and only its player's path is wanted."""
+    """A video to track. One that a box tracker reads as a solution has `resize_to` (width, height).
+
+    One that the robust tracker or the referee should watch has its level's `files`.
+    """
 
     path: Path
     level: Level
     resize_to: tuple[int, int] | None = None
+    files: LevelFiles | None = None
+
+    @cached_property
+    def court(self) -> Court | None:
+        return load_court(self.files) if self.files else None
 
 
 @dataclass(frozen=True)
@@ -32,14 +46,46 @@ class VideoFacts:
     fallback_reason: str | None
 
 
+class Replay(NamedTuple):
+    """What the referee saw. xy: [T, movers, 2] in level widths and heights. seen: bool [T, movers].
+
+    camera: [T, 4], the level's rectangle (x, y, width, height) in frame widths and heights.
+    """
+
+    xy: NDArray[np.float32]
+    seen: NDArray[np.bool_]
+    camera: NDArray[np.float32]
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
-    """The kept positions [T, 2] in the video's pixels: the player's, and the first box's where the level has one."""
+    """The kept positions [T, 2] in the video's pixels: the player's, and the first box's where the level has one.
+
+    `view_xywh` is where the tracker takes the level to lie in the first frame. If the camera moves later, the robust
+    tracker's positions are still those of that frame.
+    """
 
     facts: VideoFacts
-    path_xy: NDArray[np.float64]
-    box_xy: NDArray[np.float64] | None
+    view_xywh: tuple[float, float, float, float]
+    path_xy: PathXY
+    box_xy: PathXY | None
     mf: float
+    verdict: Verdict | None = None
+    replay: Replay | None = None
+
+    def normalised(self, xy: PathXY) -> PathXY:
+        return (xy - self.view_xywh[:2]) / self.view_xywh[2:]
+
+    def in_pixels(self, normalised_xy: PathXY) -> PathXY:
+        return normalised_xy * self.view_xywh[2:] + self.view_xywh[:2]
+
+
+class Ended(NamedTuple):
+    """A clip that has been read to its end. Its notes are each [frames, ...] on the CPU."""
+
+    clip: Clip
+    facts: VideoFacts
+    notes: dict[str, Tensor]
 
 
 class Observer(Protocol):
@@ -54,5 +100,4 @@ class Observer(Protocol):
     def keep(self, rows: Tensor) -> None:
         """Drop all rows but these (ascending int64 [R] on the CPU)."""
 
-    def conclude(self, clip: Clip, facts: VideoFacts, notes: dict[str, Tensor]) -> Track:
-        """`notes` are one clip's, each [frames, ...] on the CPU."""
+    def conclude(self, ended: Sequence[Ended]) -> list[Track]: ...

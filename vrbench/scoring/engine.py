@@ -40,8 +40,9 @@ class Engine:
         if joining:
             self._rows += joining
             self._note(joining, runs, partial(self._observer.add, clips=[lane.clip for lane in joining]))
-        for lane in [lane for lane in runs if lane not in self._reads]:
-            lane.outcome.set_result(self._observer.conclude(lane.clip, lane.facts(), lane.notes()))
+        ended = [lane for lane in runs if lane not in self._reads]
+        for lane, track in zip(ended, self._observer.conclude([lane.ending() for lane in ended]), strict=True):
+            lane.outcome.set_result(track)
             lane.close()
         staying = [row for row, lane in enumerate(self._rows) if lane in self._reads]
         if len(staying) < len(self._rows):

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from vrbench.errors import VideoError
-from vrbench.scoring.clips import Clip, Track, VideoFacts
+from vrbench.scoring.clips import Clip, Ended, Track, VideoFacts
 from vrbench.scoring.fidelity import SAMPLE_STRIDE
+from vrbench.tracking.tracker import stack_rows
 from vrbench.video.decoders import Decoders
 from vrbench.video.reader import VideoReader
 from vrbench.video.resized import ResizedReader
@@ -34,6 +35,8 @@ class Lane:
     @property
     def reader(self) -> VideoReader:
         if self._reader is None:
+            # Built here, so that a bad level costs only its own videos, and in the thread that has time for it.
+            _ = self.clip.court
             path, size = self.clip.path, self.clip.resize_to
             self._reader = ResizedReader(path, *size) if size else self._decoders.open(path)
         return self._reader
@@ -69,13 +72,11 @@ class Lane:
         for name, values in notes.items():
             self._notes[name].append(values[row, :count].clone())
 
-    def notes(self) -> dict[str, Tensor]:
-        return {name: torch.cat(parts) for name, parts in self._notes.items()}
-
-    def facts(self) -> VideoFacts:
+    def ending(self) -> Ended:
         reader = self.reader
         form = reader.format
-        return VideoFacts(form.width, form.height, self._frames, reader.fps, reader.decoder, reader.fallback_reason)
+        facts = VideoFacts(form.width, form.height, self._frames, reader.fps, reader.decoder, reader.fallback_reason)
+        return Ended(self.clip, facts, {name: stack_rows(parts) for name, parts in self._notes.items()})
 
     def close(self) -> None:
         if self._reader is not None:

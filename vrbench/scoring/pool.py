@@ -13,9 +13,9 @@ from typing import Protocol
 import cv2
 import torch
 
-from vrbench.scoring.box_observer import BoxObserver
 from vrbench.scoring.clips import Clip, Track
 from vrbench.scoring.engine import Engine
+from vrbench.scoring.robust_observer import make_observer
 from vrbench.scoring.settings import Hardware, ScoreSettings, resolve_device
 from vrbench.video.decoders import Decoders, choose_decoders
 
@@ -87,7 +87,7 @@ class _ThreadPool:
                     work[1].set_exception(error)
 
     def _run_engine(self) -> None:
-        engine = Engine(BoxObserver(self._settings, self.device), self.decoders, self.device, self._readers)
+        engine = Engine(make_observer(self._settings, self.device), self.decoders, self.device, self._readers)
         try:
             while self._refill(engine):
                 engine.step()
@@ -150,7 +150,7 @@ def _cpu_decoders(name: str) -> Decoders:
 
 @torch.inference_mode()
 def _track_alone(clip: Clip, settings: ScoreSettings, decoder: str) -> Track:
-    engine = Engine(BoxObserver(settings, CPU), _cpu_decoders(decoder), CPU)
+    engine = Engine(make_observer(settings, CPU), _cpu_decoders(decoder), CPU)
     outcome: Future[Track] = Future()
     engine.add(clip, outcome)
     while len(engine):

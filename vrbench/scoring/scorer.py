@@ -17,13 +17,13 @@ from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
 from vrbench.records.results import VideoResult
-from vrbench.scoring.clips import Clip, Track
+from vrbench.scoring.clips import Clip, PathXY, Track
 from vrbench.scoring.metrics import pad_paths, path_metrics
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pool import open_pool
 from vrbench.scoring.settings import Hardware, ScoreSettings
-from vrbench.scoring.solution_paths import PathXY, SolutionPaths
+from vrbench.scoring.solution_paths import SolutionPaths
 
 MIN_LOOKAHEAD = 32
 MEASURED_TOGETHER = 64
@@ -112,13 +112,16 @@ class Scorer:
         try:
             work.level = read_level(files.state)
             work.videos, work.routes = self._ground_truth(files, work.level)
-            work.tracking = self.pool.submit(Clip(pairing.video, work.level))
+            clip = Clip(pairing.video, work.level, files=files if self.settings.needs_court else None)
+            work.tracking = self.pool.submit(clip)
         except InputError as error:
             work.fail(error)
         return work
 
     def _ground_truth(self, files: LevelFiles, level: Level) -> tuple[Sequence[Path], OptimalRoutes | None]:
         choice = self.settings.solutions
+        if choice == "auto" and self.settings.tracker == "robust":
+            choice = "both"
         if files.solutions and (choice in ("auto", "videos") or level.game not in game_aliases()):
             return files.solutions, None
         if choice == "videos":
@@ -129,15 +132,15 @@ class Scorer:
         return files.solutions if choice == "both" else (), routes
 
     def _request_solutions(self, work: _Work) -> _Work:
-        if work.tracking and work.level:
+        if work.tracking and work.level and (files := work.scored.pairing.level):
             try:
                 work.scored.track = track = work.tracking.result()
                 size = track.facts.width, track.facts.height
                 for video in work.videos:
-                    work.solutions[video.name] = self._solution_paths.request(video, work.level, *size)
+                    work.solutions[video.name] = self._solution_paths.request(video, files, work.level, *size)
                 if work.routes:
                     work.solutions[SOLVER] = route = Future[PathXY]()
-                    route.set_result(work.routes.best_fit(track.path_xy / size, self.settings.threshold) * size)
+                    route.set_result(work.routes.best_fit(track.normalised(track.path_xy), self.settings.threshold))
             except InputError as error:
                 work.fail(error)
         return work
@@ -148,12 +151,11 @@ class Scorer:
         for index, work in enumerate(works):
             track, level = work.scored.track, work.level
             assert track and level
-            size_xy = track.facts.width, track.facts.height
-            paths.append(torch.from_numpy(track.path_xy / size_xy))
-            subjects.append(paths[-1] if track.box_xy is None else torch.from_numpy(track.box_xy / size_xy))
+            paths.append(torch.from_numpy(track.normalised(track.path_xy)))
+            subjects.append(paths[-1] if track.box_xy is None else torch.from_numpy(track.normalised(track.box_xy)))
             x, y, width, height = level.goal.bbox
             goals.append([x / level.width, y / level.height, (x + width) / level.width, (y + height) / level.height])
-            solutions += [torch.from_numpy(path.result() / size_xy) for path in work.solutions.values()]
+            solutions += [torch.from_numpy(path.result()) for path in work.solutions.values()]
             owners += [index] * len(work.solutions)
             names += work.solutions
         if not works:
@@ -199,4 +201,6 @@ def _fill(work: _Work, metrics: dict[str, Any], best_solution: str) -> None:
     result.best_solution, result.solutions = best_solution, len(work.solutions)
     result.frames, result.width, result.height = track.facts.frames, track.facts.width, track.facts.height
     result.decoder = track.facts.decoder
-    work.scored.solution_xy = work.solutions[best_solution].result()
+    if track.verdict:
+        vars(result).update(vars(track.verdict))
+    work.scored.solution_xy = track.in_pixels(work.solutions[best_solution].result())

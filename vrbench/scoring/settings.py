@@ -7,7 +7,7 @@ import torch
 from vrbench.errors import InputError, require_choice, require_range
 from vrbench.records.cores import usable_cores
 
-TRACKERS = ("ncc", "optical_flow", "csrt")
+TRACKERS = ("robust", "ncc", "optical_flow", "csrt")
 SOLUTIONS = ("auto", "videos", "solver", "both")
 
 
@@ -15,7 +15,8 @@ SOLUTIONS = ("auto", "videos", "solver", "both")
 class ScoreSettings:
     """`threshold` is in frame widths and heights, `search_margin` in pixels, the pixel threshold in grey levels."""
 
-    tracker: str = "ncc"
+    tracker: str = "robust"
+    referee: bool = True
     threshold: float = 0.05
     num_samples: int = 1000
     search_margin: int = 50
@@ -31,6 +32,10 @@ class ScoreSettings:
         require_range("search_margin", self.search_margin, 0, 10_000)
         require_range("frame_step", self.frame_step, 1, 10_000)
         require_range("fidelity_pixel_threshold", self.fidelity_pixel_threshold, 0, 255)
+
+    @property
+    def needs_court(self) -> bool:
+        return self.referee or self.tracker == "robust"
 
 
 @dataclass(frozen=True)

@@ -8,40 +8,40 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vrbench.errors import VideoError
+from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
 from vrbench.records.files import cache_folder, write_atomically
-from vrbench.scoring.clips import Clip, Track
+from vrbench.scoring.clips import Clip, PathXY, Track
 from vrbench.scoring.fidelity import video_box
 from vrbench.scoring.pool import TrackingPool
 from vrbench.scoring.settings import ScoreSettings
 
 # Part of every key. Raise it when a tracker's results or the files' form change.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
-PathXY = NDArray[np.float64]
 log = logging.getLogger(__name__)
 
 
 class SolutionPaths:
     def __init__(self, pool: TrackingPool, settings: ScoreSettings) -> None:
-        self._pool = pool
+        self._pool, self._robust = pool, settings.tracker == "robust"
         self._settings = CACHE_VERSION, settings.tracker, settings.search_margin, settings.frame_step
         self._folder = cache_folder() / "solution-paths"
         self._under_way: dict[str, Future[PathXY]] = {}
         self._warned = False
 
-    def request(self, video: Path, level: Level, width: int, height: int) -> Future[PathXY]:
-        """The player's path [T, 2] in `video`, resized to `width` × `height`."""
-        try:
-            status = video.stat()
-            content = _digest(video, status.st_size, status.st_mtime_ns)
-        except OSError as error:
-            raise VideoError(f"{video}: {error.strerror}") from error
-        start = tuple(video_box(level.player.bbox, level, width, height))
-        key = hashlib.sha256(repr((content, width, height, start, self._settings)).encode()).hexdigest()
+    def request(self, video: Path, files: LevelFiles, level: Level, width: int, height: int) -> Future[PathXY]:
+        """The player's path [T, 2] in `video`, normalised. A box tracker sees it resized to `width` × `height`."""
+        inputs: tuple[object, ...]
+        if self._robust:
+            clip = Clip(video, level, files=files)
+            inputs = tuple(_content(path) for path in (video, files.state, files.image or files.solutions[0]))
+        else:
+            clip = Clip(video, level, resize_to=(width, height))
+            inputs = _content(video), width, height, tuple(video_box(level.player.bbox, level, width, height))
+        key = hashlib.sha256(repr((inputs, self._settings)).encode()).hexdigest()
         if under_way := self._under_way.get(key):
             return under_way
         path: Future[PathXY] = Future()
@@ -51,7 +51,7 @@ class SolutionPaths:
             path.set_result(np.frombuffer(stored, "<f8").reshape(-1, 2).copy())
         except (OSError, zlib.error):
             self._under_way[key] = path
-            tracking = self._pool.submit(Clip(video, level, resize_to=(width, height)))
+            tracking = self._pool.submit(clip)
             tracking.add_done_callback(lambda done: self._store(key, done, path))
         return path
 
@@ -61,9 +61,10 @@ class SolutionPaths:
         if error := tracking.exception():
             path.set_exception(error)
             return
+        path_xy = tracking.result().normalised(tracking.result().path_xy)
         try:
             with write_atomically(self._folder / key) as partial:
-                partial.write_bytes(zlib.compress(tracking.result().path_xy.astype("<f8").tobytes()))
+                partial.write_bytes(zlib.compress(path_xy.astype("<f8").tobytes()))
             del self._under_way[key]
         except OSError as error:
             if not self._warned:
@@ -71,7 +72,15 @@ class SolutionPaths:
                     "Solution paths can't be cached in %s (%s); set VRBENCH_CACHE", self._folder, error.strerror
                 )
             self._warned = True
-        path.set_result(tracking.result().path_xy)
+        path.set_result(path_xy)
+
+
+def _content(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _digest(path, status.st_size, status.st_mtime_ns)
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}") from error
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,1 @@
+"""The robust tracker: it registers each frame to the level, finds what moved, and links the sightings."""
