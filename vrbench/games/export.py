@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
 from vrbench.games.prompts import level_prompt
-from vrbench.games.registry import game_aliases
+from vrbench.games.registry import game_aliases, may_be_of
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import absolute
 from vrbench.records.files import write_atomically
@@ -78,7 +78,10 @@ def _select(
         present = sorted({getattr(level, key) for level in levels})
         for name in wanted:
             require_choice(key, name, present)
-        levels = [level for level in levels if not wanted or getattr(level, key) in wanted]
+        if wanted:
+            levels = [
+                one for one in levels if (may_be_of(one, wanted) if key == "game" else getattr(one, key) in wanted)
+            ]
     return levels
 
 

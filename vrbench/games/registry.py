@@ -1,6 +1,6 @@
 """Find games by name: those in conf/games, and other packages' under the entry point group `vrbench.games`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.resources import files
@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vrbench.errors import InputError, invalid, require_choice
 from vrbench.games.game import Game, Params
+from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
 
@@ -144,3 +145,10 @@ def _read_config(path: Path, class_name: str | None = None) -> _GameConfig:
         return _GameConfig.model_validate({"class": class_name, **fields, "path": path})
     except ValidationError as error:
         raise invalid(path, error) from error
+
+
+def may_be_of(level: LevelFiles, games: Collection[str]) -> bool:
+    """A folder with no readable state has no known game. A filter keeps it, to be reported, unless it names another."""
+    if level.game != UNKNOWN_GAME:
+        return level.game in games
+    return game_aliases().get(level.game_folder) in (None, *games)

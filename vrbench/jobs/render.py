@@ -21,10 +21,10 @@ from pydantic import TypeAdapter, ValidationError
 from vrbench.errors import InputError, invalid, require_choice, require_range
 from vrbench.games.filming import write_media
 from vrbench.games.game import Game
-from vrbench.games.registry import game_aliases, game_class, load_game
+from vrbench.games.registry import game_aliases, game_class, load_game, may_be_of
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
-from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles, find_levels
+from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import split_sample
 from vrbench.records.files import write_atomically, write_json
 from vrbench.render.skin import Skin
@@ -89,12 +89,7 @@ def _levels(config: Config) -> list[LevelFiles]:
     for name in config.names("game"):
         require_choice("game", name, aliases)
     games, difficulties = {aliases[name] for name in config.names("game")}, config.names("difficulty")
-    if games:  # A folder with no readable state has no known game. It is reported, unless its place names another.
-        levels = [
-            level
-            for level in levels
-            if level.game in games or (level.game == UNKNOWN_GAME and aliases.get(level.game_folder) in (None, *games))
-        ]
+    levels = [level for level in levels if not games or may_be_of(level, games)]
     levels = [level for level in levels if not difficulties or level.difficulty in difficulties]
     if not levels:
         raise InputError(f"{dataset}: no levels of that game and difficulty")
