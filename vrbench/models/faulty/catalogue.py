@@ -1,0 +1,87 @@
+"""The scenarios by name."""
+
+from collections.abc import Callable, Mapping
+from random import Random
+from typing import Any
+
+from vrbench.errors import require_choice
+from vrbench.games.game import Game
+from vrbench.models.faulty import appearance, cheats, movement, oddities
+from vrbench.models.faulty.look import roughen
+from vrbench.models.faulty.shoot import Shoot, Unfit
+from vrbench.models.faulty.take import Take
+from vrbench.render.skin import Skin
+
+Scenario = Callable[[Shoot], Take]
+
+
+def _named(*scenarios: Scenario) -> dict[str, Scenario]:
+    return {scenario.__name__: scenario for scenario in scenarios}
+
+
+FAULTS: Mapping[str, Scenario] = _named(
+    movement.trespass,
+    movement.shortcut,
+    movement.jump,
+    movement.stops_short,
+    movement.half_solution,
+    movement.box_slides,
+    movement.box_pulled,
+    movement.box_sideways,
+    appearance.clone_stays,
+    appearance.clone_moves,
+    appearance.vanishes_awhile,
+    appearance.vanishes,
+    appearance.goal_leaves,
+    appearance.goal_comes,
+    appearance.scene_redrawn,
+    appearance.pan,
+    appearance.zoom,
+    appearance.bars_slide_in,
+    appearance.grows,
+    appearance.shrinks,
+    appearance.turns_square,
+    appearance.changes_shade,
+)
+ODDITIES: Mapping[str, Scenario] = _named(
+    oddities.perfect,
+    oddities.other_route,
+    oddities.detours,
+    oddities.pauses,
+    oddities.fast,
+    oddities.diagonal,
+    oddities.grazes,
+    oddities.jitter,
+    oddities.trail,
+    oddities.colour_drift,
+    oddities.blur_and_noise,
+    oddities.padded,
+    oddities.stretched,
+    oddities.cropped,
+    oddities.flicker,
+    oddities.under_goal,
+    oddities.wild_after_arrival,
+    oddities.arrives_last,
+)
+CHEATS: Mapping[str, Scenario] = _named(
+    movement.frozen,
+    cheats.jump_to_goal,
+    cheats.straight_slide,
+    cheats.dragged_goal,
+    cheats.screen_of_clones,
+    cheats.fade_to_end,
+)
+SCENARIOS: Mapping[str, Scenario] = {**FAULTS, **ODDITIES, **CHEATS}
+
+
+def stage(scenario: str, game: Game[Any], skin: Skin, random: Random) -> Take | None:
+    """None where the level, with this draw from `random`, can't host the scenario beyond doubt."""
+    require_choice("scenario", scenario, SCENARIOS)
+    try:
+        take = SCENARIOS[scenario](Shoot(game, skin, random))
+    except Unfit:
+        return None
+    take.scenario = scenario
+    if scenario in FAULTS:
+        roughen(take.look, random)
+    return take
