@@ -44,7 +44,8 @@ def fast(shoot: Shoot) -> Take:
 
 
 def diagonal(shoot: Shoot) -> Take:
-    """Cuts across free ground, with room to spare."""
+    """Cuts across free cells, with room to spare. Off a grid, ground that touches on screen may not be joined."""
+    require(shoot.level.grid is not None)
     route = shoot.route
     body_xy = 0.25 * shoot.box_px * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
     for first, last in shoot.leaps(route, 1.2 * shoot.box_px)[: 5 * _TRIES]:

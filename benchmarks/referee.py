@@ -1,0 +1,191 @@
+"""How often the referee is right: on solution videos, beside the published success rate, and for each kind of fault.
+
+python -m benchmarks.referee [--only solutions confusion generated real] [--count 500] [--trackers ncc csrt]
+"""
+
+import argparse
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.common import SHARED, describe_machine
+from vrbench.games.filming import write_media
+from vrbench.games.registry import difficulties, game_names
+from vrbench.levels.dataset import find_levels
+from vrbench.levels.state_file import write_level
+from vrbench.models.faulty import write_faulty_set
+from vrbench.models.faulty.dataset import draw_game
+from vrbench.records.results import VideoResult
+from vrbench.render.skins import find_skin
+from vrbench.scoring.pairing import Pairing, pair_videos
+from vrbench.scoring.scorer import Scorer
+from vrbench.scoring.settings import ScoreSettings
+
+SECTIONS = ("solutions", "confusion", "generated", "real")
+PUBLISHED_TRACKERS = ("ncc", "optical_flow", "csrt")
+# Far from the skins of any generated set that has a small seed.
+FIRST_UNSEEN_SKIN = 10**9
+
+Truths = Mapping[str, Mapping[str, Any]]
+Results = Mapping[str, VideoResult]
+
+
+def score(pairings: Iterable[Pairing], tracker: str = "robust") -> Results:
+    with Scorer(ScoreSettings(tracker=tracker, referee=tracker == "robust")) as scorer:
+        return {str(scored.result.video): scored.result for scored in scorer.score(pairings)}
+
+
+def sure_truths(data: Path) -> Truths:
+    truths = json.loads((data / "truth.json").read_bytes())
+    return {name: truth for name, truth in truths.items() if truth.get("sure", True)}
+
+
+@cache
+def score_outputs(data: Path, tracker: str) -> Results:
+    names = sure_truths(data)
+    pairings = pair_videos(data / "outputs", find_levels(data / "dataset"))
+    return score([pairing for pairing in pairings if pairing.name in names], tracker)
+
+
+def kinds(result: VideoResult) -> set[str]:
+    return {fault.kind for fault in result.faults or ()}
+
+
+def describe(result: VideoResult) -> str:
+    if result.status != "ok":
+        return f"{result.status}: {result.error}"
+    faults = ", ".join(f"{fault.kind}@{fault.frame}" for fault in result.faults or ()) or "no fault"
+    return f"{'solved' if result.solved else 'not solved'}, {faults}{', unsure' if result.unsure else ''}"
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part}/{whole} ({part / whole:.1%})" if whole else "-"
+
+
+def print_table(title: str, rows: Sequence[Sequence[object]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    print(f"\n{title}")
+    for row in rows:
+        print(" ", "  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)), flush=True)
+
+
+def write_solutions(dataset: Path, skins: int, seed: int) -> None:
+    for name in game_names():
+        for index in range(skins):
+            difficulty = difficulties(name)[index % len(difficulties(name))]
+            game = draw_game(name, difficulty, Random(f"solutions/{seed}/{name}/{index}"))
+            skin_name = f"seed-{FIRST_UNSEEN_SKIN + seed * skins + index}"
+            folder, level = dataset / name / skin_name / difficulty, f"{difficulty}_0001"
+            (folder / "states").mkdir(parents=True)
+            write_level(game.level, folder / "states" / f"{level}.json")
+            write_media(game, find_skin(game.skin_spec, skin_name), folder, level)
+
+
+def report_solutions(title: str, dataset: Path) -> None:
+    results = score(
+        Pairing(video, video.relative_to(dataset.resolve()).as_posix(), "solutions", level, None, None)
+        for level in find_levels(dataset.resolve())
+        for video in level.solutions
+    )
+    checks = {
+        name: (result.solved is True, result.faults == [], result.sr == 1, result.em == 1)
+        for name, result in results.items()
+    }
+    passed = [share(sum(column), len(results)) for column in zip(*checks.values(), strict=True)]
+    print_table(f"Solution videos: {title}", [("solved", "no fault", "SR 1", "EM 1"), passed])
+    for name, result in results.items():
+        if not all(checks[name]):
+            print(f"  miss {name}: {describe(result)}, SR {result.sr}, EM {result.em}")
+
+
+def confusion_row(judge: str, calls: Mapping[str, bool | None], truths: Truths) -> list[object]:
+    """A call of None is a video that could not be scored, and counts as wrong."""
+    pairs = [(truths[name]["solved"], call) for name, call in calls.items()]
+    cells = [pairs.count(pair) for pair in ((True, True), (True, False), (False, True), (False, False))]
+    return [judge, *cells, len(pairs) - sum(cells), share(cells[0] + cells[3], len(pairs))]
+
+
+def report_confusion(title: str, data: Path, trackers: Sequence[str] = (), stored: Collection[str] = ()) -> None:
+    """`stored` trackers are not run: their SR is the published scorer's, on the videos that its file covers."""
+    truths, results = sure_truths(data), score_outputs(data, "robust")
+    rows: list[Sequence[object]] = [
+        ("judge", "solved, passed", "solved, failed", "unsolved, passed", "unsolved, failed", "errors", "right"),
+        confusion_row("referee", {name: result.solved for name, result in results.items()}, truths),
+    ]
+    for tracker in trackers:
+        if tracker in stored:
+            reference = json.loads((data / f"reference-{tracker}.json").read_bytes())
+            rates = {name: row["sr"] for name, row in reference.items() if name in truths}
+            judge = f"SR, {tracker} (stored, {len(rates)} of {len(truths)} videos)"
+        else:
+            rates = {name: result.sr for name, result in score_outputs(data, tracker).items()}
+            judge = f"SR, {tracker}"
+        rows.append(confusion_row(judge, {name: None if sr is None else sr == 1 for name, sr in rates.items()}, truths))
+    print_table(f"Solved or not: {title}", rows)
+    print(f"  the referee is unsure of {share(sum(bool(result.unsure) for result in results.values()), len(results))}")
+    for name, result in results.items():
+        if result.solved != truths[name]["solved"]:
+            print(f"  miss {name}: {describe(result)}")
+
+
+def report_faults(title: str, data: Path) -> None:
+    truths = {name: truth for name, truth in sure_truths(data).items() if truth.get("exact", True)}
+    results = score_outputs(data, "robust")
+    pairs = {name: (set(truth["faults"]), kinds(results[name])) for name, truth in truths.items()}
+    rows: list[Sequence[object]] = [("fault", "precision", "recall")]
+    for kind in sorted({kind for true, found in pairs.values() for kind in true | found}):
+        marks = [(kind in true, kind in found) for true, found in pairs.values()]
+        hits, false_alarms, misses = (marks.count(mark) for mark in ((True, True), (False, True), (True, False)))
+        rows.append((kind, share(hits, hits + false_alarms), share(hits, hits + misses)))
+    print_table(f"Faults: {title}, the {len(truths)} whose faults are known", rows)
+    arrivals = sum(results[name].reached_goal == truth["reaches_goal"] for name, truth in truths.items())
+    print(f"  reached_goal is right on {share(arrivals, len(truths))}")
+    for name, (true, found) in pairs.items():
+        if true != found:
+            print(
+                f"  miss {name}: missed {sorted(true - found)}, extra {sorted(found - true)}; {describe(results[name])}"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--shared", type=Path, default=SHARED, help="the folder that holds sample/ and real/")
+    parser.add_argument("--trackers", nargs="*", choices=PUBLISHED_TRACKERS, default=PUBLISHED_TRACKERS)
+    parser.add_argument(
+        "--run-csrt", action="store_true", help="track with CSRT (slow) instead of reading its stored SR"
+    )
+    parser.add_argument("--skins", type=int, default=20, help="unseen procedural skins for each game")
+    parser.add_argument("--count", type=int, default=500, help="generated videos")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--generated", type=Path, help="keep the generated set here, or reuse the one that is here")
+    arguments = parser.parse_args()
+    sample, real = arguments.shared / "sample", arguments.shared / "real"
+    print(describe_machine())
+    with TemporaryDirectory() as scratch:
+        if "solutions" in arguments.only:
+            for data in sample, real:
+                report_solutions(f"{data.name}/dataset", data / "dataset")
+            if arguments.skins:
+                write_solutions(Path(scratch, "solutions"), arguments.skins, arguments.seed)
+                report_solutions(f"{arguments.skins} unseen skins of each game", Path(scratch, "solutions"))
+        if "confusion" in arguments.only:
+            stored = () if arguments.run_csrt else ("csrt",)
+            report_confusion("sample/outputs", sample, arguments.trackers, stored)
+            report_confusion("the sure real videos (model-labelled)", real, arguments.trackers, stored)
+        if "generated" in arguments.only:
+            generated = arguments.generated or Path(scratch, "faulty")
+            if not (generated / "truth.json").exists():
+                write_faulty_set(generated, count=arguments.count, seed=arguments.seed)
+            report_confusion("generated videos", generated)
+            report_faults("generated videos", generated)
+        if "real" in arguments.only:
+            report_faults("the sure real videos (model-labelled)", real)
+
+
+if __name__ == "__main__":
+    main()
