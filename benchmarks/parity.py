@@ -24,7 +24,7 @@ Rows = Mapping[str, Mapping[str, Any]]
 
 def score(data: Path, names: Collection[str], tracker: str, device: str = "cpu") -> Rows:
     pairings = [pair for pair in pair_videos(data / "outputs", find_levels(data / "dataset")) if pair.name in names]
-    with Scorer(ScoreSettings(tracker=tracker), Hardware(device=device)) as scorer:
+    with Scorer(ScoreSettings(tracker=tracker, referee=False), Hardware(device=device)) as scorer:
         return {str(scored.result.video): asdict(scored.result) for scored in scorer.score(pairings)}
 
 

@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("--dataset", type=Path, default=SHARED / "real/dataset")
     parser.add_argument("--videos", type=Path, default=SHARED / "real/outputs")
     parser.add_argument("--clips", type=int, help="score this many standard clips")
-    parser.add_argument("--trackers", nargs="+", default=["ncc"])
+    parser.add_argument("--trackers", nargs="+", default=["robust", "ncc"], help="robust runs with the referee")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--baseline-videos", type=int, default=25 * usable_cores(), help="the most that it scores")
     arguments = parser.parse_args()
@@ -72,8 +72,9 @@ def main() -> None:
         print(f"OpenCV baseline, ncc: {theirs:.2f} videos/s", flush=True)
         paths = f"dataset={arguments.dataset}", f"videos={videos}", f"out={scratch / 'out'}"
         for tracker in arguments.trackers:
+            scoring = f"tracker={tracker}", f"referee={tracker == 'robust'}"
             for state in ("cold", "warm"):
-                usage = run_vrbench(*paths, f"tracker={tracker}", f"device={arguments.device}", cache=scratch / "cache")
+                usage = run_vrbench(*paths, *scoring, f"device={arguments.device}", cache=scratch / "cache")
                 summary = read_summary(scratch / "out")
                 count = summary["counts"]["scored"]
                 rate = count / usage.seconds

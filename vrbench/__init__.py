@@ -1,3 +1,32 @@
 """An evaluation engine for visual reasoning: puzzles in, videos or answers back, verdicts out."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vrbench.generation.levels import generate_levels
+    from vrbench.levels.dataset import find_levels
+    from vrbench.scoring.pairing import pair_videos
+    from vrbench.scoring.reward import Reward, RewardWeights
+    from vrbench.scoring.scorer import Scorer
+    from vrbench.scoring.settings import ScoreSettings
+
 __version__ = "0.1.0"
+__all__ = ["Reward", "RewardWeights", "ScoreSettings", "Scorer", "find_levels", "generate_levels", "pair_videos"]
+
+# Imported on first use: torch takes seconds, and `--help` and the generators' processes don't need it.
+_MODULES = {
+    "Reward": "scoring.reward",
+    "RewardWeights": "scoring.reward",
+    "ScoreSettings": "scoring.settings",
+    "Scorer": "scoring.scorer",
+    "find_levels": "levels.dataset",
+    "generate_levels": "generation.levels",
+    "pair_videos": "scoring.pairing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

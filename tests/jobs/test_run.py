@@ -11,6 +11,7 @@ from vrbench import run
 from vrbench.records.run_folder import ResultsWriter, read_paths, read_results, read_summary
 
 FOLDERS = "dataset=dataset", "videos=videos", "out=out"
+NCC = "tracker=ncc", "referee=false"
 OUT = Path("out")
 
 
@@ -41,7 +42,7 @@ def test_what_cant_be_scored_is_listed_and_counted(vrbench, solved, tmp_path, ca
     files[5][1].unlink()
     for copy in (*(solved.with_stem(f"easy_000{n}") for n in (3, 4, 5)), tmp_path / "videos/model/easy_0001.mp4"):
         copy.write_bytes(solved.read_bytes())
-    vrbench(*FOLDERS, "pictures=true")
+    vrbench(*FOLDERS, *NCC, "pictures=true")
     results = read_results(OUT)
     assert [result.status for result in results] == ["error", "ok", *["error"] * 4, "missing"]
     causes = ["several levels", "not a video", "easy_0003.json", "solution video", "no solution video"]
@@ -68,7 +69,7 @@ def test_the_papers_protocol(vrbench, solved, capsys):
 @pytest.mark.parametrize("name", ["my vidéos, [v2] (new)", "2024", "007", "1e3", "true", "it's=a\\b", "${x}", "a\\${x"])
 def test_any_folder_name(vrbench, solved, name):
     Path("videos").rename(name)
-    vrbench("dataset=dataset", f"videos={name}", f"out={name}")
+    vrbench("dataset=dataset", f"videos={name}", f"out={name}", *NCC)
     assert [result.em for result in read_results(Path(name))] == [1]
 
 
@@ -90,6 +91,7 @@ def test_any_folder_name(vrbench, solved, name):
         ("videos=nowhere", "nowhere"),
         ("videos=", "needs videos="),
         ("out=videos/model/maze/1/easy_0001.mp4", "can't write"),
+        ("referee=maybe", "maybe"),
         ("stray", "stray"),
     ],
 )
@@ -112,7 +114,7 @@ def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):
 
     monkeypatch.setattr(ResultsWriter, "add", add_and_interrupt)
     with pytest.raises(SystemExit) as stop:
-        vrbench(*FOLDERS)
+        vrbench(*FOLDERS, *NCC)
     assert stop.value.code == 130
     assert len(read_results(OUT)) == 1
     assert not [thread for thread in set(threading.enumerate()) - threads if thread.name.startswith("vrbench")]
@@ -123,6 +125,7 @@ def test_the_experiment_alone_scores_scripted_players(vrbench):
     results = read_results(Path("runs/maze_hard"))
     assert [result.status for result in results] == ["ok"] * 3
     assert all("scripted" in result.model and result.em == ("perfect" in result.model) for result in results)
+    assert all(result.solved == ("wall-crossing" not in result.model) for result in results)
 
 
 def test_the_experiment_takes_only_the_users_hard_mazes(vrbench, solved, tmp_path):
@@ -130,5 +133,5 @@ def test_the_experiment_takes_only_the_users_hard_mazes(vrbench, solved, tmp_pat
     add_level(tmp_path, SOKOBAN, name="hard_0001")
     for game in ("maze", "sokoban"):
         film(tmp_path / f"videos/model/{game}/1/hard_0001.mp4")
-    vrbench("+experiment=maze_hard", *FOLDERS)
+    vrbench("+experiment=maze_hard", *FOLDERS, *NCC)
     assert [result.video for result in read_results(OUT)] == ["model/maze/1/hard_0001.mp4"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from vrbench.records.results import VideoResult
+from vrbench.records.results import Fault, VideoResult
 from vrbench.report.tables import print_results, summarise
 
 GOOD = VideoResult("a/1.mp4", "a", game="pathfinder", difficulty="hard", pr=1.0, sr=1.0, sd=0.04, em=1.0, mf=0.9)
@@ -64,3 +64,25 @@ def test_names_stay_text():
     text = printed([replace(BROKEN, model="[/b]:x:", video="\x1b[2J\udce9", error="[red]bad")])
     assert "[/b]:x:" in text
     assert r"\x1b[2J\udce9: [red]bad" in text
+
+
+VERDICT = {"reached_goal": True, "unsure": False, "faults": [], "progress": 1.0}
+SOLVED = replace(GOOD, **VERDICT, solved=True, efficiency=0.8)
+CHEAT = replace(POOR, solved=False, reached_goal=True, unsure=True, faults=[Fault("jump", 3)], progress=0.2)
+
+
+def test_the_summary_has_the_verdicts():
+    summary = summarise([SOLVED, CHEAT, CHEAT, MISSING], unscored_as_zero=True)
+    means = {"solved": 0.25, "reached_goal": 0.75, "progress": 0.35, "efficiency": 0.8}
+    assert dict([*summary["means"].items()][:4]) == pytest.approx(means)
+    assert (summary["unsure"], summary["faults"], summary["by_model"][0]["faults"]) == (2, {"jump": 2}, {"jump": 2})
+
+
+def test_solved_leads_only_if_the_referee_ran():
+    text = printed([replace(result, model="Z" * 90, sd=123.0) for result in (SOLVED, CHEAT)] * 1000)
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.count("Z") == 180
+    words = " ".join(printed([SOLVED, CHEAT]).split())
+    assert "Scored Solved PR" in words and "all 2/2 0.500 0.750" in words
+    assert "a jump 1" in words and "Unsure (1): a/1.mp4" in words
+    assert "Solved" not in printed(RESULTS)

@@ -18,6 +18,7 @@ from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.decoders import choose_decoders
 
 LENGTHS = [1 + MAX_RUN_FRAMES, 1, 2 + MAX_RUN_FRAMES, 6, 1 + 2 * MAX_RUN_FRAMES, MAX_RUN_FRAMES, 2]
+NCC = ScoreSettings("ncc", referee=False)
 SIZES = [(120, 80), (180, 100), (96, 96)]
 
 
@@ -58,7 +59,7 @@ def assert_same(tracks, expected):
 @pytest.mark.parametrize("frame_step", [1, 3])
 @pytest.mark.parametrize("tracker", ["ncc", "optical_flow"])
 def test_batching_and_reading_ahead_change_nothing(clips, tracker, frame_step):
-    settings = ScoreSettings(tracker, frame_step=frame_step)
+    settings = ScoreSettings(tracker, referee=False, frame_step=frame_step)
     alone = through_pool(clips, settings, batch_size=1)
     assert [track.facts.frames for track in alone] == [*LENGTHS, LENGTHS[0]]
     assert all(len(track.path_xy) == (track.facts.frames - 1) // frame_step + 1 for track in alone)
@@ -72,10 +73,10 @@ def test_damage_part_way_costs_only_that_video(clips, tmp_path):
     offset, size = packet_spans(damaged)[70]
     overwrite(damaged, offset, b"\xff" * size)
     with ThreadPoolExecutor(2) as readers:
-        failed, *others = through_engine([Clip(damaged, SOKOBAN), *clips], ScoreSettings(), readers)
+        failed, *others = through_engine([Clip(damaged, SOKOBAN), *clips], NCC, readers)
     with pytest.raises(VideoError, match=r"damaged\.mp4"):
         failed.result(0)
-    assert_same([outcome.result(0) for outcome in others], through_pool(clips, ScoreSettings()))
+    assert_same([outcome.result(0) for outcome in others], through_pool(clips, NCC))
 
 
 @pytest.mark.parametrize("method", ["__init__", "add", "observe", "conclude", "keep"])
@@ -84,13 +85,13 @@ def test_a_fault_of_the_device_leaves_nobody_waiting(clips, monkeypatch, method)
         raise RuntimeError("out of memory")
 
     monkeypatch.setattr(BoxObserver, method, fail)
-    with closing(open_pool(ScoreSettings(), Hardware("cpu", workers=1, batch_size=2))) as pool:
+    with closing(open_pool(NCC, Hardware("cpu", workers=1, batch_size=2))) as pool:
         errors = [outcome.exception(60) for outcome in [pool.submit(clip) for clip in clips]]
     assert str(errors[-1]) == "out of memory"
 
 
 def test_closing_stops_videos_that_processes_have_taken(clips):
-    with closing(open_pool(ScoreSettings("csrt"), Hardware("cpu", workers=1))) as pool:
+    with closing(open_pool(ScoreSettings("csrt", referee=False), Hardware("cpu", workers=1))) as pool:
         outcomes = [pool.submit(clips[4]) for _ in range(4)]
         while not outcomes[0].running():
             time.sleep(0.01)
@@ -101,12 +102,11 @@ def test_closing_stops_videos_that_processes_have_taken(clips):
 
 @pytest.mark.parametrize("decoder", ["auto", "pyav"])
 def test_ncc_on_the_gpu_equals_the_cpu(cuda, clips, decoder):
-    settings = ScoreSettings()
-    assert_same(through_pool(clips, settings, device="cuda", decoder=decoder, workers=3), through_pool(clips, settings))
+    assert_same(through_pool(clips, NCC, device="cuda", decoder=decoder, workers=3), through_pool(clips, NCC))
 
 
 def test_flow_on_the_gpu_follows_the_cpu(cuda, clips):
-    settings = ScoreSettings("optical_flow")
+    settings = ScoreSettings("optical_flow", referee=False)
     for gpu, cpu in zip(through_pool(clips, settings, device="cuda"), through_pool(clips, settings), strict=True):
         np.testing.assert_allclose(gpu.path_xy, cpu.path_xy, atol=0.1)
         assert gpu.mf == pytest.approx(cpu.mf, abs=0.02)

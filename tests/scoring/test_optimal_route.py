@@ -22,7 +22,7 @@ FIELD = trapfield("P....", "..x..", ".....", "....G")
 
 
 def results(root, solutions="auto"):
-    with Scorer(ScoreSettings(solutions=solutions), Hardware("cpu", workers=1)) as scorer:
+    with Scorer(ScoreSettings("ncc", referee=False, solutions=solutions), Hardware("cpu", workers=1)) as scorer:
         return [scored.result for scored in scorer.score(pair_videos(root / "videos", find_levels(root / "dataset")))]
 
 

@@ -15,7 +15,7 @@ from vrbench.video.pyav_reader import PyAvReader
 
 def score(root, only=None, **settings):
     pairings = pair_videos(root / "videos", find_levels(root / "dataset"))
-    with Scorer(ScoreSettings(**settings), Hardware("cpu", workers=1)) as scorer:
+    with Scorer(ScoreSettings(**{"tracker": "ncc", "referee": False} | settings), Hardware("cpu", workers=1)) as scorer:
         return list(scorer.score(pairing for pairing in pairings if only is None or pairing.video.stem in only))
 
 

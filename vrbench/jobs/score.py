@@ -13,14 +13,18 @@ from vrbench.games.registry import game_aliases
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
 from vrbench.levels.dataset import find_levels
+from vrbench.levels.folders import absolute
 from vrbench.records.machine import describe_device, package_versions
 from vrbench.records.run_folder import ResultsWriter, write_summary
+from vrbench.report.evidence import EvidenceWriter
 from vrbench.report.path_pictures import draw_paths
-from vrbench.report.tables import print_results, summarise
+from vrbench.report.tables import print_list, print_results, summarise
 from vrbench.scoring.pairing import Pairing, pair_videos
 from vrbench.scoring.scorer import Scored, Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.pyav_reader import first_frame
+
+EVIDENCE_FOLDER = "evidence"
 
 _Settings = TypeVar("_Settings", ScoreSettings, Hardware)
 
@@ -28,10 +32,17 @@ _Settings = TypeVar("_Settings", ScoreSettings, Hardware)
 def run(config: Config) -> None:
     out = config.path("out")
     settings, hardware = _settings(ScoreSettings, config), _settings(Hardware, config)
+    if config.evidence and not config.referee:
+        raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
     pairings = _pairings(config)
     results, fallbacks = [], Counter[str]()
     started = time.perf_counter()
-    with Scorer(settings, hardware) as scorer, ResultsWriter(out) as writer, progress_bar() as progress:
+    with (
+        Scorer(settings, hardware) as scorer,
+        ResultsWriter(out) as writer,
+        progress_bar() as progress,
+        EvidenceWriter(out / EVIDENCE_FOLDER, hardware.cores) as evidence,
+    ):
         for scored in progress.track(scorer.score(pairings), len(pairings), description="Scoring"):
             result, track = scored.result, scored.track
             writer.add(result, track.path_xy if track else None, track.box_xy if track else None)
@@ -40,6 +51,8 @@ def run(config: Config) -> None:
                 fallbacks[track.facts.fallback_reason] += 1
             if config.pictures:
                 save_picture(scored, out / "pictures" / f"{result.video}.png")
+            if config.evidence:
+                evidence.add(scored)
     seconds = time.perf_counter() - started
     summary = summarise(results, unscored_as_zero=config.unscored_as_zero)
     decoders = scorer.pool.decoders
@@ -53,6 +66,8 @@ def run(config: Config) -> None:
         "config": asdict(config),
         "versions": package_versions(),
     }
+    if config.evidence:
+        summary["evidence_failures"] = evidence.failures
     write_summary(out, summary)
     print_results(
         Console(),
@@ -61,6 +76,7 @@ def run(config: Config) -> None:
         protocol=config.protocol_name,
         unscored_as_zero=config.unscored_as_zero,
     )
+    print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in evidence.failures.items()])
     scored_count = summary["counts"]["scored"]
     say(f"\n{scored_count} videos in {seconds:.1f} s on {summary['device']}, decoder {decoders.name}. Results: {out}")
     if not scored_count:
@@ -81,7 +97,7 @@ def _settings(kind: type[_Settings], config: Config) -> _Settings:
 
 def _pairings(config: Config) -> list[Pairing]:
     """Videos are paired with the whole dataset first, so that those of other games aren't taken for strays."""
-    videos = config.path("videos")
+    videos, evidence = config.path("videos"), absolute(config.path("out")) / EVIDENCE_FOLDER
     wanted = {
         "difficulty": config.names("difficulty"),
         "game": [game_aliases().get(name, name) for name in config.names("game")],
@@ -91,6 +107,8 @@ def _pairings(config: Config) -> list[Pairing]:
         pairing
         for pairing in pair_videos(videos, find_levels(config.path("dataset"), split=config.split))
         if pairing.level is None or all(getattr(pairing.level, key) in names for key, names in wanted.items() if names)
+        # An earlier run's annotated videos are not a model's.
+        if not (pairing.video and pairing.video.is_relative_to(evidence))
     ]
     if not pairings:
         filters = " ".join(f"{key}={','.join(names)}" for key, names in wanted.items() if names)

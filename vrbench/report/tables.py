@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from vrbench.records.results import VideoResult
@@ -28,8 +28,16 @@ METRIC_COLUMNS = (
     MetricColumn("em", "EM", zero_is_failure=True),
     MetricColumn("mf", "MF", zero_is_failure=False),
 )
+SOLVED_COLUMN = MetricColumn("solved", "Solved", zero_is_failure=True)
+VERDICT_COLUMNS = (
+    SOLVED_COLUMN,
+    MetricColumn("reached_goal", "Reached goal", zero_is_failure=True),
+    MetricColumn("progress", "Progress", zero_is_failure=True),
+    MetricColumn("efficiency", "Efficiency", zero_is_failure=False),
+)
 GROUP_FIELDS = ("model", "game", "difficulty")
 LISTED_VIDEOS = 20
+LISTED_FAULTS = 3
 
 _COUNT_NAMES = {"ok": "scored", "error": "unreadable", "missing": "missing"}
 _DIFFICULTY_RANK = {"easy": 0, "medium": 1, "hard": 2}
@@ -40,12 +48,20 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict
     """`counts` and `means` of the whole run, then the same as rows that also name their group.
 
     The rows are under `by_model`, `by_game`, `by_difficulty` and `by_model_game_difficulty`. A mean of nothing is None.
+    If the referee ran, each also has the verdicts' means, the count of `unsure` videos, and `faults`: videos by kind.
     """
-    summary = {"unscored_as_zero": unscored_as_zero, **_tally(results, unscored_as_zero)}
+    refereed = _refereed(results)
+
+    def tally(group: Sequence[VideoResult]) -> dict[str, Any]:
+        found = _tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, unscored_as_zero)
+        if refereed:
+            found |= {"unsure": sum(bool(result.unsure) for result in group), "faults": _fault_counts(group)}
+        return found
+
+    summary = {"unscored_as_zero": unscored_as_zero, **tally(results)}
     for fields in (*((field,) for field in GROUP_FIELDS), GROUP_FIELDS):
         summary["by_" + "_".join(fields)] = [
-            dict(zip(fields, names, strict=True)) | _tally(group, unscored_as_zero)
-            for names, group in _grouped(results, fields)
+            dict(zip(fields, names, strict=True)) | tally(group) for names, group in _grouped(results, fields)
         ]
     return summary
 
@@ -53,21 +69,33 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict
 def print_results(
     console: Console, results: Sequence[VideoResult], *, tracker: str, protocol: str, unscored_as_zero: bool
 ) -> None:
-    """The table of means, how unscored videos count in it, and which they are."""
+    """The table of means, how unscored videos count in it, the commonest faults, and the videos to look at."""
+    columns = (SOLVED_COLUMN,) * _refereed(results) + METRIC_COLUMNS
     console.print(Text(f"Tracker {_printable(tracker)}, protocol {_printable(protocol)}", style="bold"))
-    console.print(_table(results, unscored_as_zero))
-    zeroed = ", ".join(column.title for column in METRIC_COLUMNS if column.zero_is_failure)
+    console.print(_table(results, columns, unscored_as_zero))
+    zeroed = ", ".join(column.title for column in columns if column.zero_is_failure)
     rule = f"count as 0 in {zeroed}" if unscored_as_zero else "are left out of the means"
     console.print(Text(f"Unreadable and missing videos {rule}.", style="dim"))
-    _print_list(console, "Unreadable", [f"{r.video}: {r.error}" for r in results if r.status == "error"])
-    _print_list(console, "Missing", [_level_path(r) for r in results if r.status == "missing"])
+    _print_faults(console, results)
+    print_list(console, "Unsure", [str(r.video) for r in results if r.unsure])
+    print_list(console, "Unreadable", [f"{r.video}: {r.error}" for r in results if r.status == "error"])
+    print_list(console, "Missing", [_level_path(r) for r in results if r.status == "missing"])
 
 
-def _tally(results: Sequence[VideoResult], unscored_as_zero: bool) -> dict[str, Any]:
+def _refereed(results: Sequence[VideoResult]) -> bool:
+    return any(result.solved is not None for result in results)
+
+
+def _fault_counts(results: Sequence[VideoResult]) -> dict[str, int]:
+    """The commonest first."""
+    return dict(Counter(sorted(fault.kind for result in results for fault in result.faults or ())).most_common())
+
+
+def _tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> dict[str, Any]:
     statuses = Counter[str](result.status for result in results)
     scored = [result for result in results if result.status == "ok"]
     means = {}
-    for column in METRIC_COLUMNS:
+    for column in columns:
         values = [value for result in scored if (value := getattr(result, column.field)) is not None]
         if unscored_as_zero and column.zero_is_failure:
             values += [0.0] * (len(results) - len(scored))
@@ -89,17 +117,17 @@ def _grouped(
     return sorted(groups.items(), key=lambda group: [place(name) for name in group[0]])
 
 
-def _table(results: Sequence[VideoResult], unscored_as_zero: bool) -> Table:
+def _table(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> Table:
     table = Table(box=box.HORIZONTALS, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     # Only the model's name gives way on a narrow terminal, and it folds so that none of it is lost.
     table.add_column("Model", overflow="fold")
     for title in ("Game", "Level"):
         table.add_column(title, no_wrap=True)
-    for title in ("Scored", *(column.title for column in METRIC_COLUMNS)):
+    for title in ("Scored", *(column.title for column in columns)):
         table.add_column(title, justify="right", no_wrap=True)
 
     def add_row(names: Sequence[str | None], group: Sequence[VideoResult], style: str | None = None) -> None:
-        tally = _tally(group, unscored_as_zero)
+        tally = _tally(group, columns, unscored_as_zero)
         table.add_row(
             *(Text(_NO_VALUE if name is None else _printable(name)) for name in names),
             f"{tally['counts']['scored']}/{len(group)}",
@@ -115,11 +143,21 @@ def _table(results: Sequence[VideoResult], unscored_as_zero: bool) -> Table:
     return table
 
 
+def _print_faults(console: Console, results: Sequence[VideoResult]) -> None:
+    table = Table.grid(Column(overflow="fold"), Column(), padding=(0, 0, 0, 2), pad_edge=True)
+    for (model,), group in _grouped(results, GROUP_FIELDS[:1]):
+        if counts := list(_fault_counts(group).items())[:LISTED_FAULTS]:
+            faults = ", ".join(f"{kind} {count}" for kind, count in counts)
+            table.add_row(Text(_printable(model or _NO_VALUE)), Text(_printable(faults)))
+    if table.row_count:
+        console.print(Text("\nCommonest faults, in videos:", style="bold"), table)
+
+
 def _level_path(result: VideoResult) -> str:
     return "/".join(filter(None, (result.model, result.game, result.skin, result.level)))
 
 
-def _print_list(console: Console, title: str, lines: Sequence[str]) -> None:
+def print_list(console: Console, title: str, lines: Sequence[str]) -> None:
     if not lines:
         return
     console.print(Text(f"\n{title} ({len(lines)}):", style="bold yellow"))

@@ -1,0 +1,187 @@
+"""The referee as a reward for reinforcement learning: frames in memory go in, and rewards and verdicts come out."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from vrbench.errors import InputError, require_choice, require_range
+from vrbench.levels.dataset import LevelFiles
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import read_level
+from vrbench.records.results import Verdict
+from vrbench.scoring.referee.court import Court, read_picture
+from vrbench.scoring.referee.judge import REPORTED_ONLY, judge
+from vrbench.scoring.referee.play import reconstruct
+from vrbench.scoring.tensor_clips import TensorClips, ValueRange, check_pixels, check_range, to_bytes
+from vrbench.tracking.robust.watcher import NOTES, Watcher
+
+UNPUNISHED = ("never_arrives", *sorted(REPORTED_ONLY))
+FAULT_KINDS = (
+    *("through_wall", "on_trap", "off_path", "jump", "player_duplicated", "player_vanished", "box_moved_unpushed"),
+    *("wrong_object_moved", "scene_changed", "no_motion", *UNPUNISHED),
+)
+MAX_WEIGHT = 1e6
+
+AnyLevel = Level | LevelFiles | Court | Path | str
+Picture = Tensor | Path | str | None
+
+
+@dataclass(frozen=True)
+class RewardWeights:
+    """A clip pays the largest penalty of its faults: `faults[kind]`, else `penalty`, or 0 for the UNPUNISHED kinds."""
+
+    solved: float = 0.4
+    progress: float = 0.5
+    efficiency: float = 0.1
+    penalty: float = 0.5
+    faults: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for kind in self.faults:
+            require_choice("a key of faults", kind, FAULT_KINDS)
+        weights = {name: weight for name, weight in vars(self).items() if name != "faults"}
+        for name, weight in (weights | dict(self.faults)).items():
+            require_range(name, weight, 0, MAX_WEIGHT)
+
+    def reward(self, verdict: Verdict) -> float:
+        kinds = (fault.kind for fault in verdict.faults)
+        penalty = max((self.faults.get(kind, 0 if kind in UNPUNISHED else self.penalty) for kind in kinds), default=0)
+        earned = self.solved * verdict.solved + self.progress * verdict.progress
+        return earned + self.efficiency * (verdict.efficiency or 0) - penalty
+
+
+class Rewards(NamedTuple):
+    """reward: float32 [B], on the frames' device."""
+
+    reward: Tensor
+    verdicts: list[Verdict]
+
+
+class Reward:
+    """Keep one for a whole run: it holds the `courts_kept` levels that it used last, ready for judging."""
+
+    def __init__(self, weights: RewardWeights | None = None, *, courts_kept: int = 128) -> None:
+        require_range("courts_kept", courts_kept, 0, 1_000_000)
+        self.weights, self._courts_kept = weights or RewardWeights(), courts_kept
+        self._courts: OrderedDict[Hashable, Court] = OrderedDict()
+
+    def __call__(
+        self,
+        frames: Tensor | Sequence[Tensor],
+        levels: AnyLevel | Sequence[AnyLevel],
+        *,
+        layout: str = "BTCHW",
+        pictures: Picture | Sequence[Picture] = None,
+        lengths: Tensor | Sequence[int] | None = None,
+        value_range: ValueRange = (0, 1),
+    ) -> Rewards:
+        """Judge a batch of RGB clips: one tensor, or a list of clips of any sizes, each in `layout` without its B.
+
+        `levels` and `pictures` are one for all clips, or one each. A level with no picture takes its clip's first
+        frame, which is then copied to the host. `lengths` are the frames that count, and `value_range` is black and
+        white for floats.
+        """
+        clips = TensorClips(frames, layout, lengths, value_range)
+        if isinstance(pictures, Tensor) and pictures.ndim == 4:
+            pictures = pictures.unbind()
+        rows = list(
+            zip(_one_each(levels, len(clips), "levels"), _one_each(pictures, len(clips), "pictures"), strict=True)
+        )
+        # A picture that clips share is read and hashed once.
+        shared: dict[tuple[int, int], Court] = {}
+        courts = []
+        for row, (level, picture) in enumerate(rows):
+            if picture is None and not isinstance(level, Court) and _own_picture(level) is None:
+                courts.append(self.prepare(level, clips.first_frame(row)))
+                continue
+            if (key := (id(level), id(picture))) not in shared:
+                shared[key] = self.prepare(level, picture, value_range=value_range)
+            courts.append(shared[key])
+        verdicts = _watch_and_judge(clips, courts)
+        rewards = [self.weights.reward(verdict) for verdict in verdicts]
+        return Rewards(torch.tensor(rewards, dtype=torch.float32, device=clips.device), verdicts)
+
+    def prepare(self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)) -> Court:
+        """Solve a level and learn its look, on the CPU. `picture` is a file or [3, H, W]; a dataset's level has one."""
+        if isinstance(level, Court):
+            return level
+        picture = _own_picture(level) if picture is None else picture
+        if picture is None:
+            raise InputError("the level has no picture of its own: pass the image that the model was given")
+        if isinstance(picture, str | Path):
+            picture = Path(picture)
+        else:
+            check_pixels(picture, "CHW", "a picture")
+            check_range([picture.detach()], value_range, "a picture")
+            picture = to_bytes(picture.detach(), value_range).contiguous().cpu()
+        source = level if isinstance(level, Level) else _state(level)
+        key = _identity(source), _identity(picture)
+        court = self._courts[key] = self._courts.pop(key, None) or _build(source, picture)
+        if len(self._courts) > self._courts_kept:
+            self._courts.popitem(last=False)
+        return court
+
+
+def _watch_and_judge(clips: TensorClips, courts: Sequence[Court]) -> list[Verdict]:
+    device = clips.work_device
+    # A trainer's mixed precision would round the tracker's positions.
+    with (
+        torch.autocast(device.type, enabled=False),
+        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
+    ):
+        watcher, runs = Watcher(device), clips.runs()
+        parts = [watcher.add(next(runs), [court.stage for court in courts]), *map(watcher.observe, runs)]
+        notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
+        return judge(reconstruct(notes, torch.tensor(clips.lengths), courts), courts)
+
+
+@torch.autocast("cpu", enabled=False)
+def _build(source: Level | Path, picture: Tensor | Path) -> Court:
+    level = source if isinstance(source, Level) else read_level(source)
+    pixels = read_picture(picture) if isinstance(picture, Path) else picture
+    try:
+        return Court.of(level, pixels)
+    except InputError as error:
+        raise InputError(f"{source if isinstance(source, Path) else 'a level'}: {error}") from error
+
+
+def _one_each(given: object, count: int, name: str) -> Sequence[Any]:
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        return [given] * count
+    if len(given) not in (1, count):
+        raise InputError(f"{len(given)} {name} for {count} clips: give one, or one for each")
+    return list(given) * (count // len(given))
+
+
+def _state(level: LevelFiles | Path | str) -> Path:
+    if not isinstance(level, LevelFiles | Path | str):
+        raise InputError(f"a level must be a Level, LevelFiles, Court or state file's path, not {type(level).__name__}")
+    return level.state if isinstance(level, LevelFiles) else Path(level)
+
+
+def _own_picture(level: Level | LevelFiles | Path | str) -> Path | None:
+    if isinstance(level, Level):
+        return None
+    if isinstance(level, LevelFiles):
+        return level.image or next(iter(level.solutions), None)
+    state = _state(level).absolute()
+    beside = (state.parent.parent / "images" / f"{state.stem}{suffix}" for suffix in (".png", ".jpg", ".jpeg"))
+    return next((image for image in beside if image.is_file()), None)
+
+
+def _identity(source: Level | Path | Tensor) -> Hashable:
+    if isinstance(source, Tensor):
+        return source.shape, hashlib.sha256(source.numpy().data).digest()
+    if isinstance(source, Level):
+        return source
+    try:
+        return source.absolute(), source.stat().st_mtime_ns
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from error
