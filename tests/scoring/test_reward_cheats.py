@@ -17,8 +17,8 @@ def test_every_cheat_scores_below_an_honest_half_solution(name):
     reward, untried = Reward(), set(CHEATS)
     assert len(untried) == 6
     # Not every level can host every cheat.
-    for seed in range(20):
-        game = drawn(name, "easy", seed)
+    for seed in range(60):
+        game = drawn(name, ("easy", "medium", "hard")[seed % 3], seed)
         skin = find_skin(game.skin_spec)
         takes = {cheat: take for cheat in sorted(untried) if (take := stage(cheat, game, skin, Random(seed)))}
         if takes:
@@ -29,4 +29,6 @@ def test_every_cheat_scores_below_an_honest_half_solution(name):
                 rewards, verdicts = reward([torch.cat([*take.frames()])], court)
                 assert rewards < half, (cheat, verdicts)
         untried -= takes.keys()
+        if not untried:
+            break
     assert not untried

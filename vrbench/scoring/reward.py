@@ -123,7 +123,8 @@ class Reward:
             picture = to_bytes(picture.detach(), value_range).contiguous().cpu()
         source = level if isinstance(level, Level) else _state(level)
         key = _identity(source), _identity(picture)
-        court = self._courts[key] = self._courts.pop(key, None) or _build(source, picture)
+        court = self._courts.pop(key) if key in self._courts else _build(source, picture)
+        self._courts[key] = court
         if len(self._courts) > self._courts_kept:
             self._courts.popitem(last=False)
         return court
