@@ -24,6 +24,7 @@ hydra:
       score       dataset=DIR videos=DIR out=DIR
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
+      profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
       render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]
       skin        game=NAME out=DIR [seed=N | theme=PHRASE]
       check_skin  game=NAME skin=DIR

@@ -19,7 +19,7 @@ from vrbench.errors import InputError, require_choice
 from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, Config
 from vrbench.jobs.console import one_line_errors
 
-JOBS = ("score", "experiment", "generate", "render", "skin", "check_skin", "download", "export")
+JOBS = ("score", "experiment", "generate", "render", "skin", "check_skin", "download", "export", "profile")
 GROUPS = ("protocol", "experiment", "hydra")
 
 ConfigStore.instance().store(name="schema", node=Config)

@@ -6,7 +6,7 @@ from vrbench.kernels.evidence.plain import Scenery
 
 
 def weigh_evidence(planes: Tensor, to_ycc: Tensor, visible_xyxy: Tensor, scenery: Scenery) -> Tensor:
-    """float32 [B, T, 5, G/2, G/2], means over 2×2 pixels of the maps PLAYER, BOX, GOAL, FLIPPED and CHANGED.
+    """float32 [B, T, 5, G/2, G/2], means over 2×2 pixels of the maps PLAYER, BOX, GOAL, FLIPPED and OTHER.
 
     planes: float32 [B, T, 3, G, G]. to_ycc: [B, T, 3, 4], from those to the scene's colours.
     visible_xyxy: [B, T, 4], the part that the frame shows, in these pixels. Elsewhere all maps are 0.

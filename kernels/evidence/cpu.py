@@ -5,7 +5,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vrbench.kernels.evidence.plain import BIN_WIDTH, BINS, CHANGED, CHROMA_WEIGHT, FLIPPED, NOISE, RAMP, Scenery
+from vrbench.kernels.evidence.plain import (
+    BIN_WIDTH,
+    BINS,
+    BOX,
+    CHROMA_WEIGHT,
+    FLIPPED,
+    GOAL,
+    NOISE,
+    OTHER,
+    RAMP,
+    Scenery,
+)
 from vrbench.kernels.pixels_cpu import cpu_inner, cpu_kernel
 
 Floats = NDArray[np.float32]
@@ -13,7 +24,7 @@ Floats = NDArray[np.float32]
 
 def weigh_evidence(planes: Tensor, to_ycc: Tensor, visible_xyxy: Tensor, scenery: Scenery) -> Tensor:
     rows, length, _, size, _ = planes.shape
-    maps = torch.zeros(rows, length, CHANGED + 1, size // 2, size // 2)
+    maps = torch.zeros(rows, length, OTHER + 1, size // 2, size // 2)
     _weigh(*(part.numpy() for part in (planes, to_ycc, visible_xyxy, *scenery, maps)))
     return maps
 
@@ -70,4 +81,6 @@ def _weigh(
                         maps[row, index, kind, y // 2, x // 2] += share * table[row, entry, kind]
                     flipped = max(-table[row, entry, FLIPPED] * lean[row, y, x], 0.0)
                     maps[row, index, FLIPPED, y // 2, x // 2] += share * flipped
-                    maps[row, index, CHANGED, y // 2, x // 2] += share
+                    maps[row, index, OTHER, y // 2, x // 2] += share * (
+                        1 - table[row, entry, BOX] - table[row, entry, GOAL]
+                    )

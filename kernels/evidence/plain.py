@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-PLAYER, BOX, GOAL, FLIPPED, CHANGED = range(5)
+# FLIPPED is ground that has come to look like an obstacle, or the reverse. OTHER is any change but a box or the goal.
+PLAYER, BOX, GOAL, FLIPPED, OTHER = range(5)
 BINS = 32
 BIN_WIDTH = 256 / BINS
 # A pixel counts as changed from NOISE to NOISE + RAMP levels outside the scene's range, chroma weighing more.
@@ -49,5 +50,5 @@ def weigh_evidence(planes: Tensor, to_ycc: Tensor, visible_xyxy: Tensor, scenery
     entries = scenery.table[torch.arange(rows, device=planes.device)[:, None, None, None], colour_bins(ycc)]
     player, box, goal, lean = entries.unbind(-1)
     flipped = (-lean * scenery.lean[:, None]).clamp(min=0)
-    maps = torch.stack([player, box, goal, flipped, torch.ones_like(changed)], dim=2) * changed[:, :, None]
+    maps = torch.stack([player, box, goal, flipped, 1 - box - goal], dim=2) * changed[:, :, None]
     return avg_pool2d(maps.flatten(0, 1), 2).unflatten(0, (rows, length))

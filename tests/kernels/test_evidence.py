@@ -1,7 +1,7 @@
 import torch
 
 from vrbench.kernels.evidence import plain, weigh_evidence
-from vrbench.kernels.evidence.plain import BINS, CHANGED, FLIPPED, PLAYER, Scenery
+from vrbench.kernels.evidence.plain import BINS, FLIPPED, OTHER, PLAYER, Scenery
 
 
 def random_inputs(device="cpu"):
@@ -26,8 +26,8 @@ def test_only_visible_pixels_that_changed_are_evidence():
     table = torch.tensor([0.8, 0.0, 0.0, -1.0]).expand(1, BINS**3, 4)
     scenery = Scenery(still, still, torch.ones(1, 4, 4), table)
     maps = plain.weigh_evidence(planes, torch.eye(4)[None, None, :3], torch.tensor([[[0.0, 0, 4, 3]]]), scenery)[0, 0]
-    assert maps[CHANGED].tolist() == maps[FLIPPED].tolist() == [[0.25, 0], [0, 0]]
-    torch.testing.assert_close(maps[PLAYER], 0.8 * maps[CHANGED])
+    assert maps[OTHER].tolist() == maps[FLIPPED].tolist() == [[0.25, 0], [0, 0]]
+    torch.testing.assert_close(maps[PLAYER], 0.8 * maps[OTHER])
 
 
 def test_kernel_equals_twin(device):

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vrbench.scoring.referee.play import JITTER
-from vrbench.tracking.robust.linking import link, steady
+from vrbench.tracking.robust.linking import appraise, link, steady
 
 
 def linked(xy, strength, start=(0.0, 0.0)):
     xy, strength = torch.tensor([xy], dtype=torch.float32), torch.tensor([strength], dtype=torch.float32)
-    return link(xy, strength, torch.zeros_like(strength), torch.tensor([start]), torch.ones(1))
+    return link(xy, appraise(strength, torch.zeros_like(strength)), torch.tensor([start]), torch.ones(1))
 
 
 def test_it_stays_with_the_original_when_a_brighter_clone_appears():
@@ -35,8 +35,8 @@ def test_a_path_does_not_depend_on_padding(seed, length):
     xy, strength = torch.rand(1, 25, 3, 2, generator=generator) * 3, torch.rand(1, 25, 3, generator=generator)
     strength[:, length:] = 0
     rest = torch.zeros(1, 2), torch.ones(1)
-    padded = link(xy, strength, torch.zeros_like(strength), *rest)
-    alone = link(xy[:, :length], strength[:, :length], torch.zeros(1, length, 3), *rest)
+    padded = link(xy, appraise(strength, torch.zeros_like(strength)), *rest)
+    alone = link(xy[:, :length], appraise(strength[:, :length], torch.zeros(1, length, 3)), *rest)
     assert torch.equal(padded.xy[:, :length], alone.xy)
 
 

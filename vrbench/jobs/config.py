@@ -68,6 +68,8 @@ class Config:
     decoder: str = "auto"
     workers: int = 0
     batch_size: int = 0
+    executor: str = "local"
+    trace: bool = False
 
     def path(self, key: str) -> Path:
         """A setting that this job can't do without."""

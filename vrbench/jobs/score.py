@@ -9,10 +9,10 @@ from typing import TypeVar
 from rich.console import Console
 
 from vrbench.errors import InputError
-from vrbench.games.registry import game_aliases
+from vrbench.games.registry import game_aliases, may_be_of
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
-from vrbench.levels.dataset import find_levels
+from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import absolute
 from vrbench.records.machine import describe_device, package_versions
 from vrbench.records.run_folder import ResultsWriter, write_summary
@@ -106,7 +106,7 @@ def _pairings(config: Config) -> list[Pairing]:
     pairings = [
         pairing
         for pairing in pair_videos(videos, find_levels(config.path("dataset"), split=config.split))
-        if pairing.level is None or all(getattr(pairing.level, key) in names for key, names in wanted.items() if names)
+        if pairing.level is None or _is_wanted(pairing.level, wanted)
         # An earlier run's annotated videos are not a model's.
         if not (pairing.video and pairing.video.is_relative_to(evidence))
     ]
@@ -114,3 +114,11 @@ def _pairings(config: Config) -> list[Pairing]:
         filters = " ".join(f"{key}={','.join(names)}" for key, names in wanted.items() if names)
         raise InputError(f"{videos}: no videos here{filters and f' for {filters}'}")
     return pairings
+
+
+def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:
+    return all(
+        may_be_of(level, names) if key == "game" else getattr(level, key) in names
+        for key, names in wanted.items()
+        if names
+    )

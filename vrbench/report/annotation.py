@@ -59,7 +59,10 @@ class Annotator:
             _stroke(canvas, xy[max(self.turning_point - 1, 0) :, 0], RED)
         _ring(canvas, xy[0, 0], 4, PAPER)
         _ring(canvas, xy[-1, 0], 11, PAPER if self._replay.seen[until, 0] else MUTED)
-        marks = [(fault, _place(fault, xy)) for fault in self._verdict.faults if fault.frame <= until]
+        away = {kind: (corner_xy + extent_xy * at_xy) * self._size_xy for kind, at_xy in self._replay.fault_xy.items()}
+        marks = [
+            (fault, away.get(fault.kind, _place(fault, xy))) for fault in self._verdict.faults if fault.frame <= until
+        ]
         for fault, at_xy in marks:
             _ring(canvas, at_xy, 16, _colour(fault))
         panel = Image.new("RGB", (width, height + TIMELINE_PX), INK)

@@ -1,6 +1,6 @@
 """What goes into the tracking engine, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,11 +50,13 @@ class Replay(NamedTuple):
     """What the referee saw. xy: [T, movers, 2] in level widths and heights. seen: bool [T, movers].
 
     camera: [T, 4], the level's rectangle (x, y, width, height) in frame widths and heights.
+    fault_xy: where each fault that is not at the player begins, in level widths and heights.
     """
 
     xy: NDArray[np.float32]
     seen: NDArray[np.bool_]
     camera: NDArray[np.float32]
+    fault_xy: Mapping[str, tuple[float, float]] = {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vrbench.kernels.evidence.plain import FLIPPED, GOAL, PLAYER
 from vrbench.records.results import Fault, Verdict
 from vrbench.scoring.referee import rules
 from vrbench.scoring.referee.court import Court
@@ -13,7 +14,7 @@ from vrbench.scoring.referee.play import Play
 
 REPORTED_ONLY = frozenset({"camera_moved", "player_morphed"})
 GROUND_FAULT = "ground"
-MIN_CLARITY, MAX_FIRST_MISFIT, MAX_MISFIT, MAX_UNSEEN = 0.1, 0.35, 0.5, 0.25
+MIN_CLARITY, MAX_FIRST_MISFIT, MAX_MISFIT, MAX_UNSEEN = 0.05, 0.35, 0.5, 0.25
 
 
 def _first(frames: Tensor) -> Tensor:
@@ -28,16 +29,16 @@ def judge(play: Play, courts: Sequence[Court]) -> list[Verdict]:
     arrival, last = _first(rules.arrived(play)), play.present.sum(1) - 1
     end = torch.minimum(arrival, last)
     judged = frames <= end[:, None]
-    jumps, goal_moved = rules.jumped(play), rules.lasting(rules.goal_moved(play) & judged)
+    jumps, goal_moved = rules.jumped(play), rules.lasting(rules.moved_goals(play).any(-1) & judged)
     at_end = (frames == last[:, None]) & (arrival == length)[:, None]
     broken = {
         GROUND_FAULT: rules.left_ground(play, jumps),
         "jump": jumps,
-        "player_duplicated": rules.lasting(rules.duplicated(play) & judged),
+        "player_duplicated": rules.lasting(rules.clones(play).any(-1) & judged),
         "player_vanished": rules.lasting(rules.vanished(play) & judged),
         "box_moved_unpushed": rules.box_unpushed(play),
         "wrong_object_moved": goal_moved,
-        "scene_changed": rules.lasting(rules.scene_changed(play) & judged),
+        "scene_changed": rules.lasting((rules.flipped_ground(play).any(-1) | rules.boxes_changed(play)) & judged),
         "camera_moved": rules.lasting(rules.camera_moved(play) & judged),
         "player_morphed": rules.lasting(rules.morphed(play) & judged),
         "no_motion": at_end & rules.never_moved(play)[:, None],
@@ -61,6 +62,20 @@ def judge(play: Play, courts: Sequence[Court]) -> list[Verdict]:
     ]
 
 
+def fault_places(play: Play) -> dict[str, Tensor]:
+    """For the faults that happen away from the player, where each frame shows them: [B, T, 2]."""
+    found = {
+        "player_duplicated": (PLAYER, rules.clones(play)),
+        "wrong_object_moved": (GOAL, rules.moved_goals(play)),
+        "scene_changed": (FLIPPED, rules.flipped_ground(play)),
+    }
+    places = {}
+    for fault, (kind, at_fault) in found.items():
+        xy = play.sightings[:, :, kind, :, :2].take_along_dim(at_fault.byte().argmax(-1)[..., None, None], dim=2)
+        places[fault] = xy[:, :, 0].where(at_fault.any(-1, keepdim=True), play.xy[:, :, 0])
+    return places
+
+
 def _verdict(court: Court, onsets: dict[str, int], end: int, unsure: bool, travelled: float, xy: np.ndarray) -> Verdict:
     faults = [Fault(court.ground_fault if kind == GROUND_FAULT else kind, frame) for kind, frame in onsets.items()]
     faults.sort(key=lambda fault: fault.frame)
@@ -68,7 +83,7 @@ def _verdict(court: Court, onsets: dict[str, int], end: int, unsure: bool, trave
     game, centres_px = court.game, xy[:, : 1 + len(court.level.boxes)].astype(np.float64) * court.unit_px
     if failing:
         honest = failing[0].frame + (failing[0].kind in ("no_motion", "never_arrives"))
-        closest = game.remaining(centres_px[:honest]).min(initial=game.solution.length)
+        closest = game.remaining(centres_px[: max(honest, 1)]).min(initial=game.solution.length)
         progress, efficiency = 1 - float(closest) / game.solution.length if game.solution.length else 0.0, None
     else:
         # Arrival comes short of the goal's centre, where the shortest route ends.

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
-from vrbench.kernels.evidence.plain import BOX, PLAYER
+from vrbench.kernels.evidence.plain import BOX, OTHER, PLAYER
 from vrbench.scoring.referee.court import Court
-from vrbench.tracking.robust.linking import link, steady
+from vrbench.tracking.robust.linking import HINT_WORTH, appraise, link, steady
 from vrbench.tracking.tracker import stack_rows
 
 GROUND, GOAL_ZONE = range(2)
 JITTER = 0.07
+PURPOSE = 0.1
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Play:
 
     xy, steady_xy: [B, T, M, 2], as tracked and without jitter. seen: bool [B, T, M]. exists: bool [B, M].
     strength, unlikeness: [B, T, M], of the sighting that was followed. present: bool [B, T].
-    sightings: [B, T, 4, K, 4], camera: [B, T, 4], misfit, goal_changed: [B, T]; see `Watcher`.
+    sightings: [B, T, 5, K, 4], camera: [B, T, 4], misfit, goal_changed: [B, T]; see `Watcher`.
     """
 
     xy: Tensor
@@ -75,10 +76,10 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
 
     scale = pad(extent_xy, (0, 2), value=1.0)[:, None, None, None]
     sightings = (notes["sightings"] * scale).where(present[..., None, None, None], 0.0)
-    kinds = [PLAYER, *[BOX] * (count - 1)]
-    own, unlike = (part[:, :, kinds].transpose(1, 2).flatten(0, 1) for part in (sightings, notes["unlikeness"]))
-    strength = own[..., 2] * exists.flatten()[:, None, None]
-    path = link(own[..., :2], strength, unlike, start_xy.flatten(0, 1), top_speed.repeat_interleave(count))
+    candidates = _candidates(sightings, notes["unlikeness"], count, goal_xy).transpose(1, 2).flatten(0, 1)
+    strength, unlike, worth = candidates[..., 2:].unbind(-1)
+    worth = worth * exists.flatten()[:, None, None]
+    path = link(candidates[..., :2], worth, start_xy.flatten(0, 1), top_speed.repeat_interleave(count))
 
     def by_frame(values: Tensor) -> Tensor:
         return values.unflatten(0, (rows, count)).transpose(1, 2)
@@ -109,6 +110,24 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
         sprite_width=sprite_width,
         fields=torch.stack([court.fields for court in courts]).to(device),
     )
+
+
+def _candidates(sightings: Tensor, unlikeness: Tensor, movers: int, goal_xy: Tensor) -> Tensor:
+    """[B, T, movers, 2K, 5]: x, y, strength, unlikeness and worth of each place where a mover may be."""
+    own, unlike = (part[:, :, [PLAYER, *[BOX] * (movers - 1)]] for part in (sightings, unlikeness))
+    worth = appraise(own[..., 2], unlike)
+    # Of two players that part ways, the one that goes on to the goal or to a box is taken for the original.
+    boxes = sightings[:, :, BOX, None]
+    at_box = ((own[:, :, 0, :, None, :2] - boxes[..., :2]).norm(dim=-1) < 1.2) & (boxes[..., 2] > 0.5)
+    at_goal = (own[:, :, 0, :, :2] - goal_xy[:, None, None]).norm(dim=-1) < 1
+    worth[:, :, 0] *= 1 + PURPOSE * torch.where(sightings[:, :1, BOX, :1, 2] > 0.5, at_box.any(-1), at_goal)
+    # A player in colours that it never had is still something round, of its size, that differs from the scene.
+    other = sightings[:, :, OTHER, None].expand_as(own)
+    is_player = (torch.arange(movers, device=own.device) == 0)[:, None]
+    hint = HINT_WORTH / 2 * (is_player & (other[..., 2] > 0.45) & (other[..., 3] > 0.4))
+    own = torch.cat([own[..., :3], unlike[..., None], worth[..., None]], dim=-1)
+    other = torch.cat([other[..., :3], torch.ones_like(hint)[..., None], hint[..., None]], dim=-1)
+    return torch.cat([own, other], dim=3)
 
 
 def _allow_for_goal(xy: Tensor, strength: Tensor, seen: Tensor, goal_xy: Tensor, width: Tensor) -> Tensor:

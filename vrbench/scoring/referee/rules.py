@@ -1,4 +1,7 @@
-"""The rules, each a function from a Play to the frames that break it: bool [B, T]. Lengths are in units."""
+"""The rules, each a function from a Play to the frames that break it: bool [B, T], or [B, T, K] by sighting.
+
+Lengths are in units.
+"""
 
 import torch
 from torch import Tensor
@@ -14,7 +17,7 @@ ARRIVAL_SLACK = 0.03
 GRAZE, UNSEEN_GRAZE = 0.27, 0.45
 SPEED_SLACK = 1.35
 MAX_UNITS = 128
-CLEAR_SIGHTING, ROUND = 0.5, 0.3
+CLEAR_SIGHTING, ROUND, MAX_UNLIKENESS = 0.5, 0.3, 0.7
 
 
 def lasting(frames: Tensor, longer_than: int = FLICKER_FRAMES) -> Tensor:
@@ -68,17 +71,24 @@ def left_ground(play: Play, jumps: Tensor) -> Tensor:
     return in_wall.any(-1) | (in_box & play.seen[:, :, 1:] & play.seen[:, :, :1]).any(-1)
 
 
-def _strays(play: Play, kind: int, strength: float = CLEAR_SIGHTING) -> Tensor:
+def _at_mover(play: Play, kind: int, reach: float) -> Tensor:
+    """bool [B, T, K]: the sightings of a kind that are within `reach` of a mover in sight."""
+    apart = (play.sightings[:, :, kind, :, None, :2] - play.xy[:, :, None]).abs().amax(-1)
+    return ((apart < reach) & play.seen[:, :, None]).any(-1)
+
+
+def _strays(play: Play, kind: int, reach: float = 0.7) -> Tensor:
     """bool [B, T, K]: clear, round sightings of a kind that are at no mover's place."""
-    xy, found, roundness = play.sightings[:, :, kind].split([2, 1, 1], dim=-1)
-    apart = (xy[:, :, :, None] - play.xy[:, :, None]).abs().amax(-1)
-    at_mover = ((apart < 0.7) & play.seen[:, :, None]).any(-1)
-    return (found[..., 0] > strength) & (roundness[..., 0] > ROUND) & ~at_mover
+    strength, roundness = play.sightings[:, :, kind, :, 2:].unbind(-1)
+    return (strength > CLEAR_SIGHTING) & (roundness > ROUND) & ~_at_mover(play, kind, reach)
 
 
-def duplicated(play: Play) -> Tensor:
-    alike = play.sighting_unlikeness[:, :, PLAYER] < 0.7
-    return (_strays(play, PLAYER) & alike).any(-1) & play.seen[:, :, 0]
+def clones(play: Play) -> Tensor:
+    """bool [B, T, K]. Where the player has been, a trail in its colour must not pass for it."""
+    sightings, unlikeness = play.sightings[:, :, PLAYER], play.sighting_unlikeness[:, :, PLAYER]
+    like_original = (sightings[..., 2] > 0.75) & (unlikeness < play.unlikeness[:, :, :1] + 0.15)
+    alike = torch.where(_visited(play, sightings[..., :2]), like_original, unlikeness < MAX_UNLIKENESS)
+    return _strays(play, PLAYER) & alike & play.seen[:, :, :1]
 
 
 def vanished(play: Play) -> Tensor:
@@ -95,27 +105,17 @@ def box_unpushed(play: Play) -> Tensor:
     forward_xy = one_hot(gap_xy.abs().argmax(-1), 2) * gap_xy.sign() * touching[..., None]
     pushed = (step_xy * forward_xy).sum(-1)
     # A moving box that draws ahead of the player is not being pushed that far.
-    moving = (play.steady_xy - _previous(play.steady_xy))[:, :, 1:].norm(dim=-1) > 0.004
-    followed = ((player_xy - _previous(player_xy)) * forward_xy).sum(-1)
-    explained = torch.where(moving & (along > 1), followed, pushed)
+    ahead = (pushed - ((player_xy - _previous(player_xy)) * forward_xy).sum(-1)).clamp(-pushed.abs(), pushed.abs())
+    explained = pushed - ahead * (along > 1)
     strayed = (step_xy - explained[..., None] * forward_xy).cumsum(1).norm(dim=-1)
     pulled = pushed.cumsum(1).cummax(1).values - pushed.cumsum(1)
     return (((strayed > 0.38) | (pulled > 0.4)) & play.exists[:, None, 1:]).any(-1)
 
 
-def _goal_gone(play: Play) -> Tensor:
-    covered = (((play.xy - play.goal_xy[:, None, None]).abs().amax(-1) < 0.8) & play.exists[:, None]).any(-1)
-    return (play.goal_changed > 0.5) & ~covered
-
-
-def goal_moved(play: Play) -> Tensor:
-    """The goal has left its place and shows somewhere else."""
-    xy, strength, roundness = play.sightings[:, :, GOAL].split([2, 1, 1], dim=-1)
-    elsewhere = (xy - play.goal_xy[:, None, None]).norm(dim=-1) > 0.5
-    on_mover = (((xy[:, :, :, None] - play.xy[:, :, None]).norm(dim=-1) < 0.3) & play.seen[:, :, None]).any(-1)
-    return (play.goal_changed > 0.5) & (
-        elsewhere & ~on_mover & (strength[..., 0] > 0.45) & (roundness[..., 0] > ROUND)
-    ).any(-1)
+def moved_goals(play: Play) -> Tensor:
+    """bool [B, T, K]: the goal has left its place and shows here."""
+    elsewhere = (play.sightings[:, :, GOAL, :, :2] - play.goal_xy[:, None, None]).norm(dim=-1) > 0.5
+    return (play.goal_changed > 0.5)[..., None] & elsewhere & _strays(play, GOAL, reach=0.3)
 
 
 def _visited(play: Play, xy: Tensor) -> Tensor:
@@ -134,16 +134,16 @@ def _visited(play: Play, xy: Tensor) -> Tensor:
     return first.gather(1, square(xy)).view(xy.shape[:3]) <= frames
 
 
-def scene_changed(play: Play) -> Tensor:
-    """Ground has come to look like an obstacle, or the reverse; or boxes have come or gone. A trail is not a change."""
+def flipped_ground(play: Play) -> Tensor:
+    """bool [B, T, K]: ground has come to look like an obstacle, or the reverse. A trail is no such change."""
     xy, strength = play.sightings[:, :, FLIPPED, :, :2], play.sightings[:, :, FLIPPED, :, 2]
-    at_mover = (((xy[:, :, :, None] - play.xy[:, :, None]).abs().amax(-1) < 0.6) & play.seen[:, :, None]).any(-1)
     on_trail = _visited(play, xy) & (play.outside(GROUND, xy) < 0)
-    flipped = ((strength > 0.4) & ~at_mover & ~on_trail).any(-1)
-    boxes = play.exists[:, None, 1:]
-    extra_box = (_strays(play, BOX) & (play.sighting_unlikeness[:, :, BOX] < 0.7)).any(-1) & boxes.any(-1)
-    lost_box = (~play.seen[:, :, 1:] & boxes).any(-1)
-    return flipped | extra_box | lost_box
+    return (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, 0.6) & ~on_trail
+
+
+def boxes_changed(play: Play) -> Tensor:
+    extra = _strays(play, BOX) & (play.sighting_unlikeness[:, :, BOX] < MAX_UNLIKENESS)
+    return extra.any(-1) | (~play.seen[:, :, 1:] & play.exists[:, None, 1:]).any(-1)
 
 
 def camera_moved(play: Play) -> Tensor:
@@ -154,7 +154,13 @@ def camera_moved(play: Play) -> Tensor:
 
 def morphed(play: Play) -> Tensor:
     clear_of_goal = (play.xy[:, :, 0] - play.goal_xy[:, None]).abs().amax(-1) > 1
-    return play.seen[:, :, 0] & clear_of_goal & (play.unlikeness[:, :, 0] > 0.25)
+    on_ground = play.outside(GROUND, play.xy[:, :, 0]) < -0.15
+    # A small sprite is never quite as in the picture, and the first frame shows by how much.
+    unlike = play.unlikeness[:, :, 0] > 0.07 + 2 * play.unlikeness[:, :1, 0]
+    others = play.sightings[:, :, [PLAYER, GOAL]].flatten(2, 3)
+    apart = (others[..., :2] - play.xy[:, :, :1]).abs().amax(-1)
+    crowded = ((apart > 0.3) & (apart < 1.1) & (others[..., 2] > CLEAR_SIGHTING)).any(-1)
+    return play.seen[:, :, 0] & clear_of_goal & on_ground & unlike & ~crowded
 
 
 def never_moved(play: Play) -> Tensor:

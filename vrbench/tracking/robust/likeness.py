@@ -9,9 +9,11 @@ from torch.nn.functional import grid_sample, max_pool2d
 from vrbench.levels.level import Level
 from vrbench.tracking.robust.colours import recolour
 
-SIDE = 14
+SIDE = 12
 # A patch covers this many of the mover's boxes.
 SPAN = 1.2
+POOL = 2
+FAINT_CONTRAST = 4.0
 
 
 class Patches(NamedTuple):
@@ -58,5 +60,9 @@ def unlikeness(planes: Tensor, to_ycc: Tensor, centre_xy: Tensor, patches: Patch
     behind = _cut(patches.scene, centre_xy.flatten(1, 3), span_xy.flatten(1, 3)).reshape(seen.shape)
     colours, opacity, weight = (part[:, None, :, None] for part in patches[:3])
     added = colours - opacity * behind
-    error, contrast = ((weight * part.square()).sum((-2, -1)) for part in (seen - behind - added, added))
-    return error / (contrast + 100 * weight.sum((-2, -1)) + 1)
+    # Coarse sums forgive blur and a fraction of a pixel, which are no change of looks.
+    steps = torch.arange(SIDE, device=planes.device)
+    pool = (1 - (steps[:, None] + 0.5 - steps[POOL::POOL]).abs() / (POOL + 0.5)).clamp(min=0)
+    pool = torch.kron(pool, pool) / pool.sum(0)[0] ** 2
+    error, contrast = (((weight * part) @ pool).square().mean((-2, -1)) for part in (seen - behind - added, added))
+    return error / (contrast + FAINT_CONTRAST**2)

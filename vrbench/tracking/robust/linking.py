@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-# A sighting weaker than this is worth less than a gap.
-MIN_STRENGTH = 0.22
-UNLIKENESS_COST = 0.25
-# A step of d reaches (the most that a frame allows) costs STEP_COST·d + DASH_COST·d², and never more than JUMP_COST.
-STEP_COST, DASH_COST, JUMP_COST = 0.15, 0.25, 3.0
+# Between these strengths a sighting goes from a mere hint to as good as any.
+HINT, WEAK, FULL = 0.1, 0.25, 0.75
+HINT_WORTH = 0.1
+# A step costs next to nothing up to the top speed, then grows with its square, and is never more than JUMP_COST.
+STEP_COST, DASH_COST, JUMP_COST = 0.01, 3.0, 3.0
 # Paths that may go on through a frame unseen.
 UNSEEN_PATHS = 2
 
@@ -23,18 +23,28 @@ class Linked(NamedTuple):
     choice: Tensor
 
 
-def link(sightings_xy: Tensor, strength: Tensor, unlikeness: Tensor, start_xy: Tensor, reach: Tensor) -> Linked:
-    """One path for each row of sightings [N, T, K, 2], from `start_xy` [N, 2]. `reach` [N] is in the same units."""
+def appraise(strength: Tensor, unlikeness: Tensor) -> Tensor:
+    """What following a sighting for a frame is worth: up to 0.8, HINT_WORTH for a hint, and 0 for nothing."""
+    share = ((strength - WEAK) / (FULL - WEAK)).clamp(0, 1) * (1 - 0.5 * (unlikeness - 0.15).clamp(0, 1))
+    return (HINT_WORTH + 0.7 * share) * (strength > HINT)
+
+
+def link(sightings_xy: Tensor, worth: Tensor, start_xy: Tensor, reach: Tensor) -> Linked:
+    """One path for each row of sightings [N, T, K, 2], from `start_xy` [N, 2]. `reach` [N] is the top speed.
+
+    A hint, worth under twice HINT_WORTH, can carry a path on, but no path jumps to one.
+    """
     rows, length, count, _ = sightings_xy.shape
-    worth = strength.clamp(max=1) * (1 - UNLIKENESS_COST * unlikeness.clamp(max=2)) - MIN_STRENGTH
+    most = torch.where(worth < 2 * HINT_WORTH, torch.inf, JUMP_COST)[..., None]
     worth = worth.where(worth > 0, -torch.inf)
     points = torch.view_as_complex((sightings_xy / reach[:, None, None, None]).contiguous())
     place = torch.view_as_complex(start_xy / reach[:, None])[:, None].expand(-1, count + UNSEEN_PATHS)
     total = worth.new_zeros(rows, count + UNSEEN_PATHS)
     sources = []
-    for seen_at, gain in zip(points.unbind(1), worth.unbind(1), strict=True):
+    for seen_at, gain, dearest in zip(points.unbind(1), worth.unbind(1), most.unbind(1), strict=True):
         step = (seen_at[:, :, None] - place[:, None]).abs()
-        best, source = (total[:, None] - (step * (STEP_COST + DASH_COST * step)).clamp(max=JUMP_COST)).max(-1)
+        cost = STEP_COST * step + DASH_COST * (step - 1).clamp(min=0).square()
+        best, source = (total[:, None] - cost.where(cost < JUMP_COST, dearest)).max(-1)
         unseen, kept = total.topk(UNSEEN_PATHS)
         total, place = torch.cat([best + gain, unseen], dim=1), torch.cat([seen_at, place.gather(1, kept)], dim=1)
         sources.append(torch.cat([source, kept], dim=1))

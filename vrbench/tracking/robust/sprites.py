@@ -1,9 +1,8 @@
 """Telling the sprites from the scene in a level's picture, with no skin at hand."""
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import max_pool2d
 
 from vrbench.kernels.evidence.plain import change, colour_bins
 from vrbench.levels.level import Box, Level
@@ -31,7 +30,7 @@ def lift_sprites(picture: Tensor, level: Level, walkable: Tensor) -> tuple[Tenso
         else:
             rows, columns = region(box, box.width // 2)
             opacity[index, rows, columns], scene[:, rows, columns] = _lift_icon(
-                picture[:, rows, columns], box, columns.start, rows.start
+                picture[:, rows, columns], walkable[rows, columns], box, columns.start, rows.start
             )
     return scene, opacity
 
@@ -48,13 +47,25 @@ def _floor_tile(picture: Tensor, level: Level, walkable: Tensor) -> Tensor | Non
     return picture.unfold(1, cell, cell).unfold(2, cell, cell)[:, rows, columns].median(1).values if len(rows) else None
 
 
-def _lift_icon(patch: Tensor, box: Box, left: int, top: int) -> tuple[Tensor, Tensor]:
-    """Off a grid, the sprite is what has colours that its surroundings lack, and the scene is painted in from them."""
+def _lift_icon(patch: Tensor, walkable: Tensor, box: Box, left: int, top: int) -> tuple[Tensor, Tensor]:
+    """Off a grid, the sprite has colours that its surroundings lack, and the scene is painted in from those."""
     x = (torch.arange(patch.shape[2]) + left + 0.5 - box.centre_xy[0]) / box.width
     y = (torch.arange(patch.shape[1]) + top + 0.5 - box.centre_xy[1]) / box.height
     radius = (x.square() + y[:, None].square()).sqrt()
     inner, outer = colour_shares(patch, torch.stack([radius < 0.45, radius > 0.58]).float())[:, colour_bins(patch)]
     opacity = ((inner / (inner + 2 * outer + 1e-3) - 0.35) / 0.3).clamp(0, 1) * (radius < 0.55)
-    hole = cv2.dilate((opacity > 0.3).numpy().astype(np.uint8), np.ones((5, 5), np.uint8))
-    pixels = np.ascontiguousarray(patch.round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
-    return opacity, torch.from_numpy(cv2.inpaint(pixels, hole, 2, cv2.INPAINT_TELEA)).permute(2, 0, 1).float()
+    hole = (max_pool2d(opacity[None], 5, 1, 2)[0] > 0.3) | (radius < 0.45)
+    # Ground is painted in from ground alone, or the dark beside a road would leave a stain that looks like a sprite.
+    ground = (max_pool2d((~walkable)[None].float(), 3, 1, 1)[0] == 0) & ~hole
+    from_ground, from_all = _paint_in(patch, ~ground), _paint_in(patch, hole)
+    scene = torch.where(hole & walkable & ground.any(), from_ground, from_all).where(hole, patch)
+    return torch.maximum(opacity, change((patch - scene) / 4) * (radius < 0.45)), scene
+
+
+def _paint_in(patch: Tensor, hole: Tensor) -> Tensor:
+    """Fill each pixel of the hole with the mean of the rest, weighted steeply by nearness."""
+    known = torch.cat([patch, torch.ones_like(patch[:1])]).double() * ~hole
+    gaps = (torch.arange(side)[:, None] - torch.arange(side) for side in patch.shape[1:])
+    down, across = ((-16 * gap.abs().double() / len(gap)).exp() for gap in gaps)
+    spread = down @ known @ across
+    return (spread[:3] / spread[3].clamp(min=1e-30)).float()

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d
 
+from vrbench.kernels.camera.plain import Guide
 from vrbench.kernels.evidence import weigh_evidence
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER, Scenery, colour_bins
 from vrbench.kernels.frames import FrameBatch
+from vrbench.kernels.peaks import find_peaks
 from vrbench.kernels.resample import resample
 from vrbench.levels.level import Level
-from vrbench.tracking.robust.camera import COARSE, FINE, THUMBNAIL, Guide
+from vrbench.tracking.robust.camera import COARSE, FINE, THUMBNAIL, make_guide
 from vrbench.tracking.robust.colours import RGB_TO_YCC, colour_shares, recolour
 from vrbench.tracking.robust.likeness import Patches
-from vrbench.tracking.robust.peaks import blur_matrices, find_peaks
 from vrbench.tracking.robust.sprites import lift_sprites, region
 
 # Frames are looked at in the smallest of these views that gives the player's box enough pixels.
@@ -24,18 +25,18 @@ VIEW_SIZES = 96, 128, 160, 192, 256, 384, 512
 PLAYER_BOX_SAMPLES = 9.5
 SIGHTINGS = 4
 UNKNOWN_COLOUR = 0.003
+FAINTEST, FAINTEST_FLIP = 0.01, 0.2
 
 _Rows = TypeVar("_Rows", bound=tuple)
 
 
 class Marks(NamedTuple):
-    """For the maps PLAYER, BOX, GOAL and FLIPPED, in their S×S samples.
+    """For the five evidence maps, in their S×S samples.
 
-    blur: [B, 4, 2, S, S]. width_xy: [B, 4, 2]. strength: [B, 4], of the thing as the picture shows it.
-    offset_xy: [B, 4, 2], from its blob's peak to its centre. goal: [B, S, S], the goal's shape, summing to 1.
+    width_xy: [B, 5, 2]. strength: [B, 5], of the thing as the picture shows it.
+    offset_xy: [B, 5, 2], from its blob's peak to its centre. goal: [B, S, S], the goal's shape, summing to 1.
     """
 
-    blur: Tensor
     width_xy: Tensor
     strength: Tensor
     offset_xy: Tensor
@@ -63,7 +64,7 @@ def join(parts: Sequence[_Rows], device: torch.device) -> _Rows:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """`sprite_px` is the player's width as drawn. `clarity` is how well it stands out in the picture, from 0 to 1."""
+    """`sprite_px` is the player's width as drawn. `clarity` is how well it stands out: 0.5 at best."""
 
     level: Level
     view_size: int
@@ -98,7 +99,7 @@ def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor) -> Stage:
     widths_px = [float(4 * mask.sum() / torch.pi) ** 0.5 for mask in (opacity[0], opacity[-1])]
     marks = _marks(level, view, scenery, widths_px, goal_shape)
     thumbnail, moving = _shrink([scene, masks * 255], THUMBNAIL)
-    coarse, fine = (Guide.of(thumbnail, moving[:2].sum(0) / 255, samples) for samples in (COARSE, FINE))
+    coarse, fine = (make_guide(thumbnail, moving[:2].sum(0) / 255, samples) for samples in (COARSE, FINE))
     props = Props(coarse, fine, scenery, marks, Patches.cut(level, view, scene_view, mask_views[:2]))
     sightings = max(SIGHTINGS, len(level.boxes) + 2)
     return Stage(level, size, sightings, widths_px[0], float(marks.strength[0, PLAYER]), props)
@@ -126,29 +127,31 @@ def _colour_table(view: Tensor, scene: Tensor, masks: Tensor, around_goal: Tenso
         player / (player + box + 0.3 * goal + still),
         box / (player + box + 0.3 * goal + still),
         goal / (player + box + goal + still),
-        (ground - obstacle) / (still + player + box + 0.02),
+        # Steep, because a trap's cell may be mostly floor, which must still lean to the ground.
+        (3 * (ground - obstacle) / (still + player + box + 0.02)).clamp(-1, 1),
     ]
     return torch.stack(columns, dim=1), goal_shape
 
 
 def _marks(level: Level, view: Tensor, scenery: Scenery, widths_px: list[float], goal_shape: Tensor) -> Marks:
-    size = view.shape[-1]
+    """Measure each thing where the picture shows it."""
+    size, unit_px = view.shape[-1], level.player.bbox.width
     samples_per_px = size / 2 / torch.tensor([level.width, level.height])
-    unit_px = level.player.bbox.width
-    widths = torch.tensor([*widths_px, 0.8 * unit_px, 0.8 * unit_px]).clamp(0.4 * unit_px, unit_px)
-    width_xy = widths[:, None] * samples_per_px
-    blur = blur_matrices(width_xy, size // 2)
-    whole = torch.tensor([[[0.0, 0.0, size, size]]])
-    maps = weigh_evidence(view[None, None], torch.eye(4)[None, None, :3], whole, scenery)[:, :, : FLIPPED + 1]
-    goal = avg_pool2d(goal_shape[None], 2)
-    maps[0, 0, GOAL] = goal[0]
-    entities = level.player, (*level.boxes, level.player)[0], level.goal, level.goal
+    widths = torch.tensor([*widths_px, 0.8 * unit_px, 0.8 * unit_px, widths_px[0]]).clamp(0.4 * unit_px, unit_px)
+    width_xy = widths[None, :, None] * samples_per_px
+    # The picture moved along by a unit shows what this skin's flipped ground looks like.
+    views = torch.stack([view, view.roll(round(size * unit_px / level.width), dims=2)])[None]
+    whole = torch.tensor([0.0, 0.0, size, size]).expand(1, 2, 4)
+    maps, moved = weigh_evidence(views, torch.eye(4)[:3].expand(1, 2, 3, 4), whole, scenery)[0]
+    maps[GOAL] = goal = avg_pool2d(goal_shape[None], 2)[0]
+    entities = level.player, (*level.boxes, level.player)[0], level.goal, level.goal, level.player
     centre_xy = torch.tensor([entity.bbox.centre_xy for entity in entities]) * samples_per_px
-    near_x, near_y = (
-        (torch.arange(size // 2) + 0.5 - centre_xy[..., None]).abs() <= (0.7 * unit_px * samples_per_px)[:, None]
-    ).unbind(1)
-    peak = find_peaks(maps * near_y[:, :, None] * near_x[:, None], blur[None], width_xy[None], 1)[0, 0, :, 0]
-    strength, offset_xy = peak[:, 2].clamp(min=0.02), (centre_xy - peak[:, :2]) * (peak[:, 2:3] > 0.02)
-    strength[FLIPPED], offset_xy[FLIPPED] = 1, 0
+    gaps_xy = (torch.arange(size // 2) + 0.5 - centre_xy[..., None]).abs()
+    near_x, near_y = (gaps_xy <= (0.7 * unit_px * samples_per_px)[:, None]).unbind(1)
+    maps = maps * near_y[:, :, None] * near_x[:, None]
+    maps[FLIPPED] = moved[FLIPPED]
+    peak = find_peaks(maps[None, None], width_xy, 1)[0, 0, :, 0]
+    strength, offset_xy = peak[:, 2].clamp(min=FAINTEST), (centre_xy - peak[:, :2]) * (peak[:, 2:3] > FAINTEST)
+    strength[FLIPPED], offset_xy[FLIPPED] = strength[FLIPPED].clamp(min=FAINTEST_FLIP), 0
     strength[BOX] = strength[BOX] if level.boxes else 1
-    return Marks(blur[None], width_xy[None], strength[None], offset_xy[None], goal / goal.sum().clamp(min=1e-6))
+    return Marks(width_xy, strength[None], offset_xy[None], goal[None] / goal.sum().clamp(min=1e-6))

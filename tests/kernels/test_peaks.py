@@ -1,0 +1,30 @@
+import torch
+from torch.nn.functional import interpolate
+
+from vrbench.kernels.evidence.plain import FLIPPED, PLAYER
+from vrbench.kernels.peaks import find_peaks, plain
+
+
+def test_a_disc_is_found_within_a_tenth_of_a_sample_and_outranks_a_trail():
+    x = torch.arange(48 * 8)[None] / 8 + 1 / 16
+    y = x.T
+    drawn = ((x - 10.3).hypot(y - 30.8) < 3) | ((y - 12).abs() < 1.5)
+    maps = interpolate(drawn[None, None].float(), 48, mode="area").expand(1, 1, 5, 48, 48)
+    peaks = plain.find_peaks(maps, torch.full((1, 5, 2), 6.0), 4)[0, 0]
+    torch.testing.assert_close(peaks[PLAYER, 0, :2], torch.tensor([10.3, 30.8]), atol=0.1, rtol=0)
+    assert peaks[PLAYER, 0, 3] > 0.8
+    assert peaks[PLAYER, 3, 2] < 0.6 * peaks[PLAYER, 0, 2]
+    assert peaks[PLAYER, 3, 3] < 0.1
+    assert peaks[FLIPPED, 0, 2] > peaks[PLAYER, 0, 2]
+
+
+def random_inputs(device="cpu"):
+    generator = torch.Generator().manual_seed(0)
+    maps = torch.rand(2, 3, 5, 22, 22, generator=generator).sub(0.93).clamp(min=0) * 14
+    maps[0, 1] = 0
+    return maps.to(device), (torch.rand(2, 5, 2, generator=generator) * 6 + 1).to(device), 3
+
+
+def test_kernel_equals_twin(device):
+    inputs = random_inputs(device)
+    torch.testing.assert_close(find_peaks(*inputs), plain.find_peaks(*inputs), atol=1e-3, rtol=0)
