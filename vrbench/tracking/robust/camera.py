@@ -56,6 +56,7 @@ def between_bars(thumbnails: Tensor, first_camera: Tensor) -> Tensor:
     """
     side, luma = thumbnails.shape[-1], thumbnails[:, :, 0]
     busy = torch.stack([luma.amax(axis) - luma.amin(axis) for axis in (-2, -1)], dim=2) > FLAT
-    start_xy, end_xy = ((ends.cumsum(-1) == 0).sum(-1) / side for ends in (busy, busy.flip(-1)))
+    # The first busy line may be partly bar.
+    start_xy, end_xy = (((ends.cumsum(-1) == 0).sum(-1) + 1) / side for ends in (busy, busy.flip(-1)))
     corner_xy, extent_xy = first_camera.split(2, dim=-1)
     return torch.cat([start_xy.minimum(corner_xy), (1 - end_xy).maximum(corner_xy + extent_xy)], dim=-1).clamp(0, 1)

@@ -119,7 +119,10 @@ def _colour_table(view: Tensor, scene: Tensor, masks: Tensor, around_goal: Tenso
     at_goal, elsewhere, ground, obstacle = colour_shares(
         scene, torch.stack([in_goal_box, away, masks[2] * (1 - in_goal_box), 1 - masks[2]])
     )
-    goal_shape = in_goal_box * (at_goal / (at_goal + 4 * elsewhere + UNKNOWN_COLOUR))[colour_bins(scene)].square()
+    goal_shape = (
+        in_goal_box
+        * (at_goal / (at_goal + 4 * elsewhere.maximum(ground) + UNKNOWN_COLOUR))[colour_bins(scene)].square()
+    )
     goal = colour_shares(scene, goal_shape[None])[0]
     # The still scene rivals a sprite only where it changes or the registration slips.
     still = ground + obstacle + UNKNOWN_COLOUR
