@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from vrbench.kernels.best_path import best_path
+from vrbench.kernels.best_path.plain import SURE_WORTH
+
 # Between these strengths a sighting goes from a mere hint to as good as any.
 HINT, WEAK, FULL = 0.1, 0.25, 0.75
-HINT_WORTH = 0.1
-# A step costs next to nothing up to the top speed, then grows with its square, and is never more than JUMP_COST.
-STEP_COST, DASH_COST, JUMP_COST = 0.01, 3.0, 3.0
-# Paths that may go on through a frame unseen.
-UNSEEN_PATHS = 2
+HINT_WORTH = SURE_WORTH / 2
 
 
 class Linked(NamedTuple):
@@ -30,29 +29,9 @@ def appraise(strength: Tensor, unlikeness: Tensor) -> Tensor:
 
 
 def link(sightings_xy: Tensor, worth: Tensor, start_xy: Tensor, reach: Tensor) -> Linked:
-    """One path for each row of sightings [N, T, K, 2], from `start_xy` [N, 2]. `reach` [N] is the top speed.
-
-    A hint, worth under twice HINT_WORTH, can carry a path on, but no path jumps to one.
-    """
-    rows, length, count, _ = sightings_xy.shape
-    most = torch.where(worth < 2 * HINT_WORTH, torch.inf, JUMP_COST)[..., None]
-    worth = worth.where(worth > 0, -torch.inf)
-    points = torch.view_as_complex((sightings_xy / reach[:, None, None, None]).contiguous())
-    place = torch.view_as_complex(start_xy / reach[:, None])[:, None].expand(-1, count + UNSEEN_PATHS)
-    total = worth.new_zeros(rows, count + UNSEEN_PATHS)
-    sources = []
-    for seen_at, gain, dearest in zip(points.unbind(1), worth.unbind(1), most.unbind(1), strict=True):
-        step = (seen_at[:, :, None] - place[:, None]).abs()
-        cost = STEP_COST * step + DASH_COST * (step - 1).clamp(min=0).square()
-        best, source = (total[:, None] - cost.where(cost < JUMP_COST, dearest)).max(-1)
-        unseen, kept = total.topk(UNSEEN_PATHS)
-        total, place = torch.cat([best + gain, unseen], dim=1), torch.cat([seen_at, place.gather(1, kept)], dim=1)
-        sources.append(torch.cat([source, kept], dim=1))
-    states = [total.argmax(1, keepdim=True)]
-    for source in sources[:0:-1]:
-        states.append(source.gather(1, states[-1]))
-    state = torch.cat(states[::-1], dim=1)
-    seen, choice = state < count, state.clamp(max=count - 1)
+    """One path for each row of sightings [N, T, K, 2], from `start_xy` [N, 2]. `reach` [N] is the top speed."""
+    taken = best_path(sightings_xy / reach[:, None, None, None], worth, start_xy / reach[:, None])
+    seen, choice, length = taken >= 0, taken.clamp(min=0), taken.shape[1]
     xy = sightings_xy.take_along_dim(choice[..., None, None], dim=2)[:, :, 0]
     xy[:, 0] = xy[:, 0].where(seen[:, :1], start_xy)
     before, after = neighbours(seen)

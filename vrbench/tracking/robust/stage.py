@@ -1,9 +1,11 @@
 """What the tracker learns from a level's state and picture, once for all of its videos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d
@@ -11,14 +13,12 @@ from torch.nn.functional import avg_pool2d, interpolate, max_pool2d
 from vrbench.kernels.camera.plain import Guide
 from vrbench.kernels.evidence import weigh_evidence
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER, Scenery, colour_bins
-from vrbench.kernels.frames import FrameBatch
 from vrbench.kernels.peaks import find_peaks
-from vrbench.kernels.resample import resample
-from vrbench.levels.level import Level
+from vrbench.levels.level import Box, Level
 from vrbench.tracking.robust.camera import COARSE, FINE, THUMBNAIL, make_guide
 from vrbench.tracking.robust.colours import RGB_TO_YCC, colour_shares, recolour
 from vrbench.tracking.robust.likeness import Patches
-from vrbench.tracking.robust.sprites import lift_sprites, region
+from vrbench.tracking.robust.sprites import lift_sprites
 
 # Frames are looked at in the smallest of these views that gives the player's box enough pixels.
 VIEW_SIZES = 96, 128, 160, 192, 256, 384, 512
@@ -56,10 +56,14 @@ class Props(NamedTuple):
 def join(parts: Sequence[_Rows], device: torch.device) -> _Rows:
     """Concatenate nested tuples of tensors along their batch axis."""
     fields: list[Any] = [
-        join(field, device) if isinstance(field[0], tuple) else torch.cat([one.to(device) for one in field])
-        for field in zip(*parts, strict=True)
+        join(same, device) if isinstance(same[0], tuple) else _joined(same).to(device).contiguous()
+        for same in zip(*parts, strict=True)
     ]
     return type(parts[0])(*fields)
+
+
+def _joined(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat(list(parts)) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,13 @@ class Stage:
     sprite_px: float
     clarity: float
     props: Props
+    _copies: dict[torch.device, Props] = field(default_factory=dict)
+
+    def on(self, device: torch.device) -> Props:
+        """The props, copied to each device once."""
+        if device not in self._copies:
+            self._copies[device] = join([self.props], device)
+        return self._copies[device]
 
 
 def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor) -> Stage:
@@ -83,12 +94,9 @@ def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor) -> Stage:
         picture = interpolate(picture[None], walkable.shape, mode="bilinear", antialias=True)[0]
     picture = recolour(RGB_TO_YCC, picture)
     scene, opacity = lift_sprites(picture, level, walkable)
-    masks = picture.new_zeros(3, *walkable.shape)
-    masks[0], masks[1], masks[2] = opacity[0], opacity[1:].sum(0), walkable
-    around_goal = torch.zeros_like(masks)
-    around_goal[0][region(level.goal.bbox)] = around_goal[1][region(level.goal.bbox, level.goal.bbox.width)] = 1
-    view, scene_view, mask_views, goal_views = _shrink([picture, scene, masks * 255, around_goal * 255], size)
-    mask_views, goal_views = mask_views / 255, goal_views / 255
+    masks = [opacity[0], opacity[1:].sum(0), walkable.float()]
+    view, scene_view, mask_views = (_shrink(planes, size) for planes in (picture.unbind(), scene.unbind(), masks))
+    goal_views = torch.stack([_in_box(level, level.goal.bbox, reach, size) for reach in (0.5, 1.5)])
 
     table, goal_shape = _colour_table(view, scene_view, mask_views, goal_views)
     low, high = (sign * max_pool2d(sign * scene_view, 3, 1, 1) for sign in (-1, 1))
@@ -98,24 +106,31 @@ def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor) -> Stage:
     )
     widths_px = [float(4 * mask.sum() / torch.pi) ** 0.5 for mask in (opacity[0], opacity[-1])]
     marks = _marks(level, view, scenery, widths_px, goal_shape)
-    thumbnail, moving = _shrink([scene, masks * 255], THUMBNAIL)
-    coarse, fine = (make_guide(thumbnail, moving[:2].sum(0) / 255, samples) for samples in (COARSE, FINE))
+    thumbnail, moving = _shrink(scene.unbind(), THUMBNAIL), _shrink(mask_views[:2].unbind(), THUMBNAIL).sum(0)
+    coarse, fine = (make_guide(thumbnail, moving, samples) for samples in (COARSE, FINE))
     props = Props(coarse, fine, scenery, marks, Patches.cut(level, view, scene_view, mask_views[:2]))
     sightings = max(SIGHTINGS, len(level.boxes) + 2)
     return Stage(level, size, sightings, widths_px[0], float(marks.strength[0, PLAYER]), props)
 
 
-def _shrink(images: Sequence[Tensor], size: int) -> Tensor:
-    """Images [3, H, W] from 0 to 255, through the same filter as the frames: [N, 3, size, size]."""
-    frames = FrameBatch.from_rgb([torch.stack([image.round().clamp(0, 255).byte() for image in images])])
-    return resample(frames, torch.tensor([0.0, 0.0, 1.0, 1.0]).expand(1, len(images), 4), size)[0]
+def _shrink(planes: Sequence[Tensor], size: int) -> Tensor:
+    """Planes [H, W] to [N, size, size], by area as the frames are."""
+    shrunk = [cv2.resize(plane.numpy(), (size, size), interpolation=cv2.INTER_AREA) for plane in planes]
+    return torch.from_numpy(np.stack(shrunk))
+
+
+def _in_box(level: Level, box: Box, reach: float, size: int) -> Tensor:
+    """float [size, size]: 1 within `reach` of the box's sides from its centre."""
+    shares = (torch.arange(size) + 0.5) / size
+    across = (shares * level.width - box.centre_xy[0]).abs() <= reach * box.width
+    return (across & ((shares * level.height - box.centre_xy[1]).abs() <= reach * box.height)[:, None]).float()
 
 
 def _colour_table(view: Tensor, scene: Tensor, masks: Tensor, around_goal: Tensor) -> tuple[Tensor, Tensor]:
     """Scenery's table, and the goal's shape: the pixels of its box whose colour is rare elsewhere."""
     player, box = colour_shares(view, masks[:2].square())
     away = 1 - around_goal[1]
-    in_goal_box = (around_goal[0] > 0.5).float()
+    in_goal_box = around_goal[0]
     at_goal, elsewhere, ground, obstacle = colour_shares(
         scene, torch.stack([in_goal_box, away, masks[2] * (1 - in_goal_box), 1 - masks[2]])
     )

@@ -65,7 +65,7 @@ class Watcher:
         self._first_camera = self._first_camera[rows]
 
     def _guides(self, stages: Sequence[Stage]) -> tuple[Guide, Guide]:
-        props = [stage.props for stage in stages]
+        props = [stage.on(self._device) for stage in stages]
         return join([one.coarse for one in props], self._device), join([one.fine for one in props], self._device)
 
     def _sight(
@@ -79,7 +79,7 @@ class Watcher:
         corner_xy, extent_xy = (part.repeat(1, 1, 2) for part in pose.camera.split(2, dim=-1))
         by_frame = pose.camera, pose.drift @ to_ycc, (shown_xyxy - corner_xy) / extent_xy
         for (size, count), members in groups.items():
-            rows, props = torch.tensor(members), join([stages[row].props for row in members], self._device)
+            rows, props = torch.tensor(members), join([stages[row].on(self._device) for row in members], self._device)
             own, (camera, colours, visible) = frames.select(rows), (part[rows] for part in by_frame)
             length = max(VIEW_PIXELS[self._device.type] // (len(rows) * size**2), 1)
             runs = (own.part(at, at + length) for at in range(0, frames.length, length))
