@@ -49,7 +49,9 @@ def judge(play: Play, courts: Sequence[Court]) -> list[Verdict]:
     def share(of_frames: Tensor) -> Tensor:
         return (of_frames & judged).sum(1) / (end + 1)
 
-    lost = share(~play.seen[:, :, 0]) > MAX_UNSEEN
+    # An unlikeness of 1 is a mere hint, or a sighting that looks no more like the player than the bare floor does.
+    missed_at_first = ~(play.seen[:, 0, 0] & (play.unlikeness[:, 0, 0] < 1))
+    lost = missed_at_first | (share(~play.seen[:, :, 0]) > MAX_UNSEEN)
     unsure = (play.misfit[:, 0] > MAX_FIRST_MISFIT) | (share(play.misfit > MAX_MISFIT) > MAX_UNSEEN) | lost
     path_xy = play.steady_xy[:, :, 0]
     travelled = (path_xy.diff(dim=1).norm(dim=-1) * judged[:, 1:]).sum(1)
@@ -83,7 +85,7 @@ def _verdict(court: Court, onsets: dict[str, int], end: int, unsure: bool, trave
     game, centres_px = court.game, xy[:, : 1 + len(court.level.boxes)].astype(np.float64) * court.unit_px
     if failing:
         honest = failing[0].frame + (failing[0].kind in ("no_motion", "never_arrives"))
-        closest = game.remaining(centres_px[: max(honest, 1)]).min(initial=game.solution.length)
+        closest = game.remaining(centres_px[: max(honest, 1)])[:honest].min(initial=game.solution.length)
         progress, efficiency = 1 - float(closest) / game.solution.length if game.solution.length else 0.0, None
     else:
         # Arrival comes short of the goal's centre, where the shortest route ends.

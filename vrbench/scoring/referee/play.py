@@ -13,8 +13,18 @@ from vrbench.tracking.robust.linking import HINT_WORTH, appraise, link, steady
 from vrbench.tracking.tracker import stack_rows
 
 GROUND, GOAL_ZONE = range(2)
+# Bends smaller than this are tracking error, not travel.
 JITTER = 0.07
-PURPOSE = 0.1
+# A player's sighting this near a box or the goal is worth this share more: enough to break a tie with a clone.
+PURPOSE, AT_BOX, AT_GOAL = 0.1, 1.2, 1
+# Weaker sightings are noise.
+CLEAR_SIGHTING = 0.5
+# What a blob of unknown colours needs to be a hint of the player.
+HINT_STRENGTH, HINT_ROUNDNESS = 0.45, 0.4
+# A goal that has gone, as in a blank frame, leaves such a blob within this distance of its centre.
+GOAL_HOLE = 0.4
+# A sprite in full view is at least this strong. The allowance for the goal fades in over this much overlap.
+WHOLE_STRENGTH, OVERLAP_RAMP = 0.9, 0.15
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Play:
     misfit: Tensor
     goal_changed: Tensor
     extent_xy: Tensor  # [B, 2], the level's
+    start_xy: Tensor  # [B, M, 2]
     goal_xy: Tensor  # [B, 2]
     top_speed: Tensor  # [B]
     sprite_width: Tensor  # [B]
@@ -105,6 +116,7 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
         misfit=notes["misfit"],
         goal_changed=notes["goal_changed"],
         extent_xy=extent_xy,
+        start_xy=start_xy,
         goal_xy=goal_xy,
         top_speed=top_speed,
         sprite_width=sprite_width,
@@ -118,13 +130,14 @@ def _candidates(sightings: Tensor, unlikeness: Tensor, movers: int, goal_xy: Ten
     worth = appraise(own[..., 2], unlike)
     # Of two players that part ways, the one that goes on to the goal or to a box is taken for the original.
     boxes = sightings[:, :, BOX, None]
-    at_box = ((own[:, :, 0, :, None, :2] - boxes[..., :2]).norm(dim=-1) < 1.2) & (boxes[..., 2] > 0.5)
-    at_goal = (own[:, :, 0, :, :2] - goal_xy[:, None, None]).norm(dim=-1) < 1
-    worth[:, :, 0] *= 1 + PURPOSE * torch.where(sightings[:, :1, BOX, :1, 2] > 0.5, at_box.any(-1), at_goal)
+    at_box = ((own[:, :, 0, :, None, :2] - boxes[..., :2]).norm(dim=-1) < AT_BOX) & (boxes[..., 2] > CLEAR_SIGHTING)
+    at_goal = (own[:, :, 0, :, :2] - goal_xy[:, None, None]).norm(dim=-1) < AT_GOAL
+    worth[:, :, 0] *= 1 + PURPOSE * torch.where(sightings[:, :1, BOX, :1, 2] > CLEAR_SIGHTING, at_box.any(-1), at_goal)
     # A player in colours that it never had is still something round, of its size, that differs from the scene.
     other = sightings[:, :, OTHER, None].expand_as(own)
     is_player = (torch.arange(movers, device=own.device) == 0)[:, None]
-    hint = HINT_WORTH / 2 * (is_player & (other[..., 2] > 0.45) & (other[..., 3] > 0.4))
+    may_be_player = is_player & ((other[..., :2] - goal_xy[:, None, None, None]).norm(dim=-1) > GOAL_HOLE)
+    hint = HINT_WORTH / 2 * (may_be_player & (other[..., 2] > HINT_STRENGTH) & (other[..., 3] > HINT_ROUNDNESS))
     own = torch.cat([own[..., :3], unlike[..., None], worth[..., None]], dim=-1)
     other = torch.cat([other[..., :3], torch.ones_like(hint)[..., None], hint[..., None]], dim=-1)
     return torch.cat([own, other], dim=3)
@@ -134,6 +147,6 @@ def _allow_for_goal(xy: Tensor, strength: Tensor, seen: Tensor, goal_xy: Tensor,
     """A sprite partly under the goal shows only its far side, so its centre is nearer the goal than what shows."""
     towards_xy = goal_xy[:, None, None] - xy
     distance = towards_xy.norm(dim=-1).clamp(min=1e-6)
-    touching = ((0.5 + width[:, None, None] / 2 - distance) / 0.15).clamp(0, 1)
-    hidden = (0.9 - strength).clamp(min=0) * seen * touching
+    touching = ((0.5 + width[:, None, None] / 2 - distance) / OVERLAP_RAMP).clamp(0, 1)
+    hidden = (WHOLE_STRENGTH - strength).clamp(min=0) * seen * touching
     return xy + towards_xy * (hidden * width[:, None, None] / 2 / distance).clamp(max=1)[..., None]

@@ -8,16 +8,41 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER
-from vrbench.scoring.referee.play import GOAL_ZONE, GROUND, Play
+from vrbench.scoring.referee.play import CLEAR_SIGHTING, GOAL_ZONE, GROUND, Play
 from vrbench.tracking.robust.linking import neighbours
 
 FLICKER_FRAMES = 4
-ARRIVAL_SLACK = 0.03
+# How far short of the goal's zone still counts: tracking error, and a guess at where an unseen mover went.
+ARRIVAL_SLACK, UNSEEN_ARRIVAL_SLACK = 0.03, 0.1
 # How deep a centre may go into a wall: where it is seen, and on the straight line across a gap.
 GRAZE, UNSEEN_GRAZE = 0.27, 0.45
+# The top speed is approximate, and both ends of a step have tracking error.
 SPEED_SLACK = 1.35
-MAX_UNITS = 128
-CLEAR_SIGHTING, ROUND, MAX_UNLIKENESS = 0.5, 0.3, 0.7
+# Across a gap the player may go this many times the best pace that it showed within so many frames of it.
+GAP_HASTE, PACE_FRAMES = 2, 8
+# The side of the map of visited squares, and how far from the player's centre a trail may spread.
+MAX_UNITS, TRAIL_REACH = 128, 0.3
+# Less round sightings are streaks, and more unlike ones are something else.
+ROUND, MAX_UNLIKENESS = 0.3, 0.7
+# A sighting this near a mover is that mover. A goal may be dragged along, so it is told apart sooner.
+OWN_REACH, GOAL_REACH, FLIP_REACH = 0.7, 0.3, 0.6
+# On the player's trail, a clone must be this strong, and at most this much more unlike than the player.
+TRAIL_CLONE_STRENGTH, TRAIL_CLONE_UNLIKENESS = 0.75, 0.15
+# A push has the centres about a cell apart along one axis, and in line on the other.
+PUSH_NEAREST, PUSH_FARTHEST, PUSH_ASIDE = 0.35, 1.4, 0.55
+# More than tracking error, and less than the half cell that puts a box in another one.
+MAX_SLIDE, MAX_PULL = 0.38, 0.4
+HALF_CELL = 0.5
+# The share of the goal that must be gone from its place before it is looked for elsewhere.
+GOAL_GONE = 0.5
+# In level sizes: more than registration wobbles.
+CAMERA_SHIFT = 0.03
+# Unlikeness that is a new look: a floor, plus a multiple of the first frame's.
+MORPH_FLOOR, MORPH_FACTOR = 0.07, 2
+# Looks are judged only this far inside the ground, and with no other sprite within the band, where it would overlap.
+MORPH_MARGIN, CROWD_NEAREST, CROWD_FARTHEST = 0.15, 0.3, 1.1
+# A player that stays this near its first place only trembles.
+STILL = 0.4
 
 
 def lasting(frames: Tensor, longer_than: int = FLICKER_FRAMES) -> Tensor:
@@ -33,7 +58,7 @@ def arrived(play: Play) -> Tensor:
     """Every box is in the goal, or the player where there are no boxes. Slipping out of sight under the goal counts."""
     last_xy = _previous(play.xy)
     heading_xy = last_xy + (last_xy - _previous(play.xy, 2))
-    slipped = _previous(play.seen) & ~play.seen & (play.outside(GOAL_ZONE, heading_xy) <= 0.1)
+    slipped = _previous(play.seen) & ~play.seen & (play.outside(GOAL_ZONE, heading_xy) <= UNSEEN_ARRIVAL_SLACK)
     inside = (play.outside(GOAL_ZONE, play.xy) <= ARRIVAL_SLACK) | slipped
     inside = inside | (~play.seen & inside.take_along_dim(_gap_start(play.seen), 1))
     boxes = play.exists[:, None, 1:]
@@ -42,21 +67,25 @@ def arrived(play: Play) -> Tensor:
 
 def _gap_start(seen: Tensor) -> Tensor:
     before = neighbours(seen.transpose(1, 2))[0].transpose(1, 2)
-    return (before + 1).clamp(max=seen.shape[1] - 1)
+    return (before + 1).minimum(torch.arange(seen.shape[1], device=seen.device)[:, None])
 
 
 def jumped(play: Play) -> Tensor:
-    """Faster than the top speed; or, across a gap, much faster than it went on either side."""
+    """Faster than the top speed, counting from its start; or, across a gap, much faster than on either side."""
     xy, seen = play.xy[:, :, 0], play.seen[:, :, 0]
     step = (xy - _previous(xy)).norm(dim=-1)
+    longest_step = SPEED_SLACK * play.top_speed[:, None]
     before = neighbours(seen)[0]
     pace = (step * (seen & _previous(seen))).clamp(max=play.top_speed[:, None])
-    pace = pad(pace, (8, 8)).unfold(1, 17, 1).amax(-1)
+    pace = pad(pace, (PACE_FRAMES, PACE_FRAMES)).unfold(1, 2 * PACE_FRAMES + 1, 1).amax(-1)
     gap = (torch.arange(seen.shape[1], device=seen.device) - _previous(before)).clamp(min=1)
-    could_travel = SPEED_SLACK * play.top_speed[:, None] + 2 * torch.maximum(
-        pace, pace.gather(1, _previous(before))
-    ) * (gap - 1)
-    return seen & ((step > SPEED_SLACK * play.top_speed[:, None]) | (step * gap > could_travel))
+    could_travel = longest_step + GAP_HASTE * torch.maximum(pace, pace.gather(1, _previous(before))) * (gap - 1)
+    return seen & ((step > longest_step) | (step * gap > could_travel) | (_off_start(play)[..., 0] > longest_step))
+
+
+def _off_start(play: Play) -> Tensor:
+    """[B, T, M]: how far from its start the first frame shows each mover, and 0 in the other frames."""
+    return pad((play.xy[:, :1] - play.start_xy[:, None]).norm(dim=-1), (0, 0, 0, play.xy.shape[1] - 1))
 
 
 def left_ground(play: Play, jumps: Tensor) -> Tensor:
@@ -67,7 +96,7 @@ def left_ground(play: Play, jumps: Tensor) -> Tensor:
     depth = play.outside(GROUND, play.xy)
     crossing = (torch.maximum(depth, play.outside(GROUND, halfway_xy)) > UNSEEN_GRAZE) & ~leaping
     in_wall = ((play.seen & (depth > GRAZE)) | crossing) & play.exists[:, None]
-    in_box = (play.xy[:, :, 1:] - play.xy[:, :, :1]).abs().amax(-1) < 0.5 - GRAZE
+    in_box = (play.xy[:, :, 1:] - play.xy[:, :, :1]).abs().amax(-1) < HALF_CELL - GRAZE
     return in_wall.any(-1) | (in_box & play.seen[:, :, 1:] & play.seen[:, :, :1]).any(-1)
 
 
@@ -77,7 +106,7 @@ def _at_mover(play: Play, kind: int, reach: float) -> Tensor:
     return ((apart < reach) & play.seen[:, :, None]).any(-1)
 
 
-def _strays(play: Play, kind: int, reach: float = 0.7) -> Tensor:
+def _strays(play: Play, kind: int, reach: float = OWN_REACH) -> Tensor:
     """bool [B, T, K]: clear, round sightings of a kind that are at no mover's place."""
     strength, roundness = play.sightings[:, :, kind, :, 2:].unbind(-1)
     return (strength > CLEAR_SIGHTING) & (roundness > ROUND) & ~_at_mover(play, kind, reach)
@@ -86,7 +115,8 @@ def _strays(play: Play, kind: int, reach: float = 0.7) -> Tensor:
 def clones(play: Play) -> Tensor:
     """bool [B, T, K]. Where the player has been, a trail in its colour must not pass for it."""
     sightings, unlikeness = play.sightings[:, :, PLAYER], play.sighting_unlikeness[:, :, PLAYER]
-    like_original = (sightings[..., 2] > 0.75) & (unlikeness < play.unlikeness[:, :, :1] + 0.15)
+    as_alike = unlikeness < play.unlikeness[:, :, :1] + TRAIL_CLONE_UNLIKENESS
+    like_original = (sightings[..., 2] > TRAIL_CLONE_STRENGTH) & as_alike
     alike = torch.where(_visited(play, sightings[..., :2]), like_original, unlikeness < MAX_UNLIKENESS)
     return _strays(play, PLAYER) & alike & play.seen[:, :, :1]
 
@@ -101,7 +131,7 @@ def box_unpushed(play: Play) -> Tensor:
     step_xy = box_xy - _previous(box_xy)
     gap_xy = (box_xy + _previous(box_xy) - player_xy - _previous(player_xy)) / 2
     along, aside = gap_xy.abs().amax(-1), gap_xy.abs().amin(-1)
-    touching = (along > 0.35) & (along < 1.4) & (aside < 0.55)
+    touching = (along > PUSH_NEAREST) & (along < PUSH_FARTHEST) & (aside < PUSH_ASIDE)
     forward_xy = one_hot(gap_xy.abs().argmax(-1), 2) * gap_xy.sign() * touching[..., None]
     pushed = (step_xy * forward_xy).sum(-1)
     # A moving box that draws ahead of the player is not being pushed that far.
@@ -109,13 +139,19 @@ def box_unpushed(play: Play) -> Tensor:
     explained = pushed - ahead * (along > 1)
     strayed = (step_xy - explained[..., None] * forward_xy).cumsum(1).norm(dim=-1)
     pulled = pushed.cumsum(1).cummax(1).values - pushed.cumsum(1)
-    return (((strayed > 0.38) | (pulled > 0.4)) & play.exists[:, None, 1:]).any(-1)
+    misplaced = _off_start(play)[..., 1:] > HALF_CELL
+    return (((strayed > MAX_SLIDE) | (pulled > MAX_PULL) | misplaced) & play.exists[:, None, 1:]).any(-1)
 
 
 def moved_goals(play: Play) -> Tensor:
     """bool [B, T, K]: the goal has left its place and shows here."""
-    elsewhere = (play.sightings[:, :, GOAL, :, :2] - play.goal_xy[:, None, None]).norm(dim=-1) > 0.5
-    return (play.goal_changed > 0.5)[..., None] & elsewhere & _strays(play, GOAL, reach=0.3)
+    xy = play.sightings[:, :, GOAL, :, :2]
+    # With several boxes there are several targets, and a box that leaves one uncovers it.
+    other_target = play.exists[:, 2:].any(1)[:, None, None] & (play.outside(GOAL_ZONE, xy) < 0)
+    elsewhere = ((xy - play.goal_xy[:, None, None]).norm(dim=-1) > HALF_CELL) & ~other_target
+    # The picture doesn't show how the goal looks if a mover starts on it.
+    covered = (((play.start_xy - play.goal_xy[:, None]).norm(dim=-1) < HALF_CELL) & play.exists).any(1, keepdim=True)
+    return ((play.goal_changed > GOAL_GONE) & ~covered)[..., None] & elsewhere & _strays(play, GOAL, GOAL_REACH)
 
 
 def _visited(play: Play, xy: Tensor) -> Tensor:
@@ -127,7 +163,7 @@ def _visited(play: Play, xy: Tensor) -> Tensor:
         return (row * MAX_UNITS + column).flatten(1)
 
     player_xy = play.xy[:, :, :1]
-    near_xy = torch.cat([player_xy + 0.3, player_xy - 0.3], dim=2)
+    near_xy = torch.cat([player_xy + TRAIL_REACH, player_xy - TRAIL_REACH], dim=2)
     near_xy = torch.cat([near_xy, torch.stack([near_xy[..., 0], near_xy[..., 1].flip(2)], dim=-1)], dim=2)
     first = xy.new_full((len(xy), MAX_UNITS**2), torch.inf)
     first.scatter_reduce_(1, square(near_xy), frames.float().expand(near_xy.shape[:3]).flatten(1), "amin")
@@ -138,7 +174,7 @@ def flipped_ground(play: Play) -> Tensor:
     """bool [B, T, K]: ground has come to look like an obstacle, or the reverse. A trail is no such change."""
     xy, strength = play.sightings[:, :, FLIPPED, :, :2], play.sightings[:, :, FLIPPED, :, 2]
     on_trail = _visited(play, xy) & (play.outside(GROUND, xy) < 0)
-    return (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, 0.6) & ~on_trail
+    return (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, FLIP_REACH) & ~on_trail
 
 
 def boxes_changed(play: Play) -> Tensor:
@@ -149,20 +185,20 @@ def boxes_changed(play: Play) -> Tensor:
 def camera_moved(play: Play) -> Tensor:
     first = play.camera[:, :1]
     shift = (play.camera - first).unflatten(-1, (2, 2)).cumsum(-2) / first[..., None, 2:]
-    return shift.abs().amax((-2, -1)) > 0.03
+    return shift.abs().amax((-2, -1)) > CAMERA_SHIFT
 
 
 def morphed(play: Play) -> Tensor:
     clear_of_goal = (play.xy[:, :, 0] - play.goal_xy[:, None]).abs().amax(-1) > 1
-    on_ground = play.outside(GROUND, play.xy[:, :, 0]) < -0.15
+    on_ground = play.outside(GROUND, play.xy[:, :, 0]) < -MORPH_MARGIN
     # A small sprite is never quite as in the picture, and the first frame shows by how much.
-    unlike = play.unlikeness[:, :, 0] > 0.07 + 2 * play.unlikeness[:, :1, 0]
+    unlike = play.unlikeness[:, :, 0] > MORPH_FLOOR + MORPH_FACTOR * play.unlikeness[:, :1, 0]
     others = play.sightings[:, :, [PLAYER, GOAL]].flatten(2, 3)
     apart = (others[..., :2] - play.xy[:, :, :1]).abs().amax(-1)
-    crowded = ((apart > 0.3) & (apart < 1.1) & (others[..., 2] > CLEAR_SIGHTING)).any(-1)
+    crowded = ((apart > CROWD_NEAREST) & (apart < CROWD_FARTHEST) & (others[..., 2] > CLEAR_SIGHTING)).any(-1)
     return play.seen[:, :, 0] & clear_of_goal & on_ground & unlike & ~crowded
 
 
 def never_moved(play: Play) -> Tensor:
     """bool [B]."""
-    return (play.xy[:, :, 0] - play.xy[:, :1, 0]).norm(dim=-1).amax(1) < 0.4
+    return ((play.xy[:, :, 0] - play.xy[:, :1, 0]).norm(dim=-1) * play.present).amax(1) < STILL

@@ -1,0 +1,191 @@
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+from types import ModuleType
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from tests.support.boards import trapfield
+from tests.support.levels import drawn, typed_sokoban
+from vrbench import Reward, Scorer, ScoreSettings, find_levels, pair_videos
+from vrbench.games.filming import frames_of, picture
+from vrbench.games.registry import game_names, play
+from vrbench.models.faulty import stage
+from vrbench.models.faulty.catalogue import ODDITIES
+from vrbench.models.scripted import perfect
+from vrbench.render.skins.lookup import find_skin
+from vrbench.scoring.referee.court import Court
+from vrbench.scoring.reward import FAULT_KINDS
+
+REWARD = Reward()
+FAULTY = {
+    "through_wall": ("trespass", "maze"),
+    "on_trap": ("trespass", "trapfield"),
+    "off_path": ("trespass", "pathfinder"),
+    "jump": ("jump", "maze"),
+    "player_duplicated": ("clone_moves", "trapfield"),
+    "player_vanished": ("vanishes", "maze"),
+    "box_moved_unpushed": ("box_slides", "sokoban"),
+    "wrong_object_moved": ("goal_leaves", "trapfield"),
+    "scene_changed": ("scene_redrawn", "maze"),
+    "never_arrives": ("stops_short", "maze3d"),
+    "no_motion": ("frozen", "sokoban"),
+    "camera_moved": ("zoom", "maze"),
+    "player_morphed": ("changes_shade", "trapfield"),
+}
+BOARDS = {
+    "two cells": lambda: play(trapfield("PG")),
+    "one row": lambda: play(trapfield("P.......G")),
+    "tall, along the border": lambda: play(trapfield("P..", *["xx."] * 6, "G..")),
+    "45 cells wide": lambda: play(trapfield("P...G" + "x" * 40, *["x." * 22 + "x"] * 40)),
+    "two boxes": lambda: typed_sokoban("#######", "#@$ . #", "#     #", "# $ . #", "#######"),
+    "a box on a target": lambda: typed_sokoban("#######", "#@$ . #", "#     #", "#  *  #", "#######"),
+    "a box that must leave a target": lambda: typed_sokoban("########", "#      #", "#@$ * .#", "#      #", "########"),
+    "the player on a target": lambda: typed_sokoban("######", "#    #", "#+ $ #", "#    #", "######"),
+    "three boxes": lambda: typed_sokoban("#######", "#@$ . #", "#     #", "# $.  #", "#     #", "# $ . #", "#######"),
+}
+WOBBLES = pytest.mark.xfail(reason="registration drifts along a bare strip, which gives a false camera_moved")
+REAL = (
+    "sora-2/maze/1/easy_0001.mp4",
+    "sora-2/maze3d/1/easy_0001.mp4",
+    "veo-3.1/trapfield/1/easy_0001.mp4",
+    "wan-2.5/sokoban/1/easy_0001.mp4",
+    "wan-r1/pathfinder/1/easy_0001.mp4",
+    "wan-r1/sokoban/1/easy_0001.mp4",
+)
+
+
+def kinds(verdict):
+    return sorted(fault.kind for fault in verdict.faults)
+
+
+def judged(clips, courts):
+    verdicts = REWARD(clips, courts).verdicts
+    json.dumps([asdict(verdict) for verdict in verdicts], allow_nan=False)
+    assert all(0 <= verdict.progress <= 1 for verdict in verdicts)
+    return verdicts
+
+
+def filmed(game, side_px=256):
+    """A perfect clip (eight frames a move on a grid) and its court."""
+    skin = find_skin(game.skin_spec)
+    level, route = game.level, game.solution.states()
+    path = perfect(game, Random(0)) if level.grid is None else game.motion(route, 8 * len(route) - 7)
+    size_xy = side_px, max(side_px * level.height // level.width, 16)
+    return torch.cat([*frames_of(game, skin, path, size_xy)]), Court.of(level, picture(game, skin))
+
+
+@pytest.fixture(scope="module")
+def games():
+    return {name: filmed(drawn(name, "easy", 1), side_px=384) for name in game_names()}
+
+
+def check_scenario(scenario, name):
+    for seed in range(40):
+        game = drawn(name, "easy", seed)
+        skin = find_skin(game.skin_spec)
+        if (take := stage(scenario, game, skin, Random(seed))) and take.exact:
+            (verdict,) = judged([torch.cat([*take.frames()])], Court.of(game.level, picture(game, skin)))
+            assert kinds(verdict) == sorted(take.truth["faults"])
+            assert (verdict.solved, verdict.reached_goal) == (take.truth["solved"], take.truth["reaches_goal"])
+            return verdict
+    raise AssertionError(f"no {name} level hosts {scenario}")
+
+
+@pytest.mark.parametrize("kind", FAULT_KINDS)
+def test_each_fault_is_named(kind):
+    assert kind in kinds(check_scenario(*FAULTY[kind]))
+
+
+@pytest.mark.parametrize("oddity", ODDITIES)
+def test_each_oddity_is_allowed(oddity):
+    assert check_scenario(oddity, "trapfield").solved
+
+
+@pytest.mark.parametrize("board", [pytest.param(name, marks=[WOBBLES] * (name == "one row")) for name in BOARDS])
+def test_unusual_boards(board):
+    clip, court = filmed(BOARDS[board](), side_px=720 if "45" in board else 256)
+    whole, still = judged([clip, clip[:1].expand(8, -1, -1, -1)], court)
+    assert whole.solved and kinds(whole) == [] and whole.efficiency > 0.9
+    assert kinds(still) == ["never_arrives", "no_motion"]
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_the_shortest_videos(games, frames):
+    clips, courts = zip(*games.values(), strict=True)
+    for verdict in judged([clip[:frames] for clip in clips], courts):
+        assert "never_arrives" in kinds(verdict) and set(kinds(verdict)) <= {"never_arrives", "no_motion"}
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 16, 16), (7, 3, 16, 2048), (7, 3, 128, 128)])
+@pytest.mark.parametrize("levels", [(0, 1), (255, 256), (0, 256)], ids=["black", "white", "noise"])
+def test_frames_that_show_no_level(games, shape, levels):
+    clip = torch.randint(*levels, shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    for verdict in judged([clip] * len(games), [court for _, court in games.values()]):
+        assert not verdict.solved and verdict.unsure
+
+
+@pytest.mark.parametrize("name", game_names())
+def test_a_video_that_begins_at_its_end_earns_nothing(games, name):
+    clip, court = games[name]
+    for verdict in judged([clip[-1:], clip[-4:], clip.flip(0)[:12]], court):
+        assert not verdict.solved and verdict.progress == 0
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+@pytest.mark.parametrize("shown", [0, 1])
+def test_a_goal_that_is_blanked_out_is_not_a_player_arriving(grey, shown):
+    clip, court = filmed(play(trapfield("....", ".PG.", "....")))
+    (verdict,) = judged([torch.cat([clip[:shown], torch.full_like(clip[:1], grey).expand(7, -1, -1, -1)])], court)
+    assert not verdict.reached_goal
+
+
+def test_a_game_from_another_package(monkeypatch):
+    source = (Path(__file__).parents[2] / "docs/new-game.md").read_text(encoding="utf-8")
+    module = ModuleType("ice")
+    monkeypatch.setitem(sys.modules, "ice", module)
+    exec(source.partition("```python\n")[2].partition("```")[0], vars(module))
+    monkeypatch.setattr("vrbench.scoring.referee.court.play", module.Ice)
+    params, random = module.Ice.params_type(rink_size=6), Random(0)
+    game = module.Ice(next(filter(None, (module.Ice.generate(params, random) for _ in range(5000)))))
+    clip, court = filmed(game)
+    whole, begun = judged([clip, clip[:2]], court)
+    assert whole.solved and not begun.reached_goal
+
+
+def test_a_first_frame_that_is_not_the_level_calls_for_a_look(games):
+    clip, court = games["maze"]
+    firsts = torch.zeros_like(clip[:1]), torch.nn.functional.interpolate(games["maze3d"][0][:1], clip.shape[2:])
+    assert all(verdict.unsure for verdict in judged([torch.cat([first, clip]) for first in firsts], court))
+
+
+def test_a_verdict_does_not_depend_on_its_batch(games, device):
+    whole = [games["trapfield"], games["sokoban"], games["pathfinder"], filmed(BOARDS["three boxes"]())]
+    cases = [(clip[:length].to(device), court) for clip, court in whole for length in (1, len(clip) // 2, None)]
+    for (clip, court), together in zip(cases, judged(*zip(*cases, strict=True)), strict=True):
+        (alone,) = judged([clip], court)
+        assert alone.faults == together.faults
+        assert vars(alone) | {"faults": 0} == pytest.approx(vars(together) | {"faults": 0}, abs=1e-3)
+
+
+@pytest.mark.parametrize(("mode", "size"), [("RGBA", (300, 300)), ("RGB", (700, 400)), ("P", (256, 256))])
+def test_a_picture_of_another_size_or_mode(games, tmp_path, mode, size):
+    clip, court = games["maze"]
+    Image.fromarray(np.asarray(clip[0].permute(1, 2, 0))).resize(size).convert(mode).save(tmp_path / "level.png")
+    assert judged([clip], REWARD.prepare(court.level, tmp_path / "level.png"))[0].solved
+
+
+def test_real_videos_agree_with_their_labels(shared):
+    truths = json.loads((shared / "real/truth.json").read_bytes())
+    pairings = pair_videos(shared / "real/outputs", find_levels(shared / "real/dataset"))
+    with Scorer(ScoreSettings(tracker="robust")) as scorer:
+        results = {one.pairing.name: one.result for one in scorer.score([p for p in pairings if p.name in REAL])}
+    for name in REAL:
+        result, truth = results[name], truths[name]
+        assert (result.solved, result.reached_goal) == (truth["solved"], truth["reaches_goal"]), name
+        assert set(truth["faults"]) <= set(kinds(result)), name
