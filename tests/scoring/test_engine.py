@@ -1,6 +1,9 @@
+import os
 import time
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +12,14 @@ import torch
 from tests.support.filmed import MAZE, SOKOBAN, film
 from tests.support.videos import overwrite, packet_spans
 from vrbench.errors import VideoError
+from vrbench.scoring.batch_limit import CALM_VIDEOS, MAX_GPU_BATCH, BatchLimit
 from vrbench.scoring.box_observer import BoxObserver
 from vrbench.scoring.clips import Clip
 from vrbench.scoring.engine import Engine
-from vrbench.scoring.lane import MAX_RUN_FRAMES
+from vrbench.scoring.lane import MAX_RUN_FRAMES, Lane
 from vrbench.scoring.pool import CPU, open_pool
 from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.video.decode_threads import DecodeThreads
 from vrbench.video.decoders import choose_decoders
 
 LENGTHS = [1 + MAX_RUN_FRAMES, 1, 2 + MAX_RUN_FRAMES, 6, 1 + 2 * MAX_RUN_FRAMES, MAX_RUN_FRAMES, 2]
@@ -64,7 +69,7 @@ def test_batching_and_reading_ahead_change_nothing(clips, tracker, frame_step):
     assert [track.facts.frames for track in alone] == [*LENGTHS, LENGTHS[0]]
     assert all(len(track.path_xy) == (track.facts.frames - 1) // frame_step + 1 for track in alone)
     assert_same(through_pool(clips, settings, batch_size=5), alone)
-    with ThreadPoolExecutor(3) as readers:
+    with closing(DecodeThreads(choose_decoders("pyav", CPU), 3)) as readers:
         assert_same([outcome.result(0) for outcome in through_engine(clips, settings, readers)], alone)
 
 
@@ -72,7 +77,7 @@ def test_damage_part_way_costs_only_that_video(clips, tmp_path):
     damaged = film(tmp_path / "damaged.mp4", SOKOBAN, 90)
     offset, size = packet_spans(damaged)[70]
     overwrite(damaged, offset, b"\xff" * size)
-    with ThreadPoolExecutor(2) as readers:
+    with closing(DecodeThreads(choose_decoders("pyav", CPU), 2)) as readers:
         failed, *others = through_engine([Clip(damaged, SOKOBAN), *clips], NCC, readers)
     with pytest.raises(VideoError, match=r"damaged\.mp4"):
         failed.result(0)
@@ -82,12 +87,94 @@ def test_damage_part_way_costs_only_that_video(clips, tmp_path):
 @pytest.mark.parametrize("method", ["__init__", "add", "observe", "conclude", "keep"])
 def test_a_fault_of_the_device_leaves_nobody_waiting(clips, monkeypatch, method):
     def fail(*_, **__):
-        raise RuntimeError("out of memory")
+        raise RuntimeError("illegal memory access")
 
     monkeypatch.setattr(BoxObserver, method, fail)
+    monkeypatch.setattr("vrbench.scoring.runner.require_working", fail)
     with closing(open_pool(NCC, Hardware("cpu", workers=1, batch_size=2))) as pool:
         errors = [outcome.exception(60) for outcome in [pool.submit(clip) for clip in clips]]
-    assert str(errors[-1]) == "out of memory"
+    assert str(errors[-1]) == "illegal memory access"
+
+
+def outcomes_in_batches(clips, batch_size):
+    with closing(open_pool(NCC, Hardware("cpu", workers=1, batch_size=batch_size))) as pool:
+        outcomes = [pool.submit(clip) for clip in clips]
+        return [outcome.exception(60) or outcome.result() for outcome in outcomes]
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError, MemoryError])
+def test_running_out_of_memory_halves_the_batch(clips, monkeypatch, error):
+    expected, observe, refused = through_pool(clips, NCC), BoxObserver.observe, []
+
+    def observe_two_at_most(self, frames):
+        if len(frames) > 2:
+            refused.append(len(frames))
+            raise error
+        return observe(self, frames)
+
+    monkeypatch.setattr(BoxObserver, "observe", observe_two_at_most)
+    assert_same(outcomes_in_batches(clips, 8), expected)
+    assert 1 <= len(refused) <= 2
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError, MemoryError, IndexError])
+@pytest.mark.parametrize(
+    ("owner", "method", "is_hit"),
+    [
+        (Lane, "read", lambda lane: lane.clip.path.stem == "2" and lane.frame_bytes),
+        (BoxObserver, "add", lambda _, first, clips: any(clip.path.stem == "2" for clip in clips)),
+        (BoxObserver, "conclude", lambda _, ended: any(one.clip.path.stem == "2" for one in ended)),
+    ],
+)
+def test_a_failure_costs_only_the_video_that_causes_it(clips, monkeypatch, owner, method, is_hit, error):
+    expected, sound = through_pool(clips, NCC), getattr(owner, method)
+
+    def faulty(*arguments, **named):
+        if is_hit(*arguments, **named):
+            raise error
+        return sound(*arguments, **named)
+
+    monkeypatch.setattr(owner, method, faulty)
+    tracks = outcomes_in_batches(clips, 5)
+    failure = tracks.pop(2)
+    assert isinstance(failure, VideoError)
+    assert f"2.mp4: {'IndexError' if error is IndexError else 'memory ran out'}" in str(failure)
+    assert_same(tracks, expected[:2] + expected[3:])
+
+
+class EndsItsProcess:
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_process_that_dies_costs_only_its_video(clips):
+    with closing(open_pool(ScoreSettings("csrt", referee=False), Hardware("cpu", workers=1))) as pool:
+        before, fatal, after = map(pool.submit, [clips[3], replace(clips[1], level=EndsItsProcess()), clips[3]])
+        with pytest.raises(VideoError, match=r"1\.mp4: the process that tracked it died"):
+            fatal.result(120)
+        assert_same([after.result(120)], [before.result(120)])
+
+
+def test_the_batch_follows_free_memory_and_frame_size(monkeypatch):
+    def held(gpu_gb, host_gb, side):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gpu_gb << 30, 0))
+        monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=host_gb << 30))
+        limit, sizes = BatchLimit.choose(0, torch.device("cuda")), []
+        while limit.has_room(sizes):
+            sizes.append(side * side * 3 // 2)
+        return len(sizes)
+
+    assert held(80, 128, 512) == MAX_GPU_BATCH > held(80, 128, 4096) > held(8, 128, 4096)
+    assert MAX_GPU_BATCH > held(80, 2, 512) > held(80, 1, 512) > held(0, 0, 512) == 1
+
+
+def test_a_halved_batch_grows_back():
+    limit = BatchLimit(8)
+    limit.halve(5)
+    assert not limit.has_room([100, 100])
+    for _ in range(3 * CALM_VIDEOS):
+        limit.count_new_video()
+    assert limit.videos == 8
 
 
 def test_closing_stops_videos_that_processes_have_taken(clips):

@@ -40,7 +40,7 @@ def test_missing_libraries_are_named(monkeypatch):
 
 @pytest.mark.parametrize(("tamper", "cause"), [(brighten, "first frame differs"), (crash, "out of surfaces")])
 def test_auto_takes_nvdec_only_if_it_decodes_correctly(stand_in, tamper, cause):
-    assert choose_decoders("auto", CUDA).name == "nvdec"
+    assert choose_decoders("auto", CUDA).name == "nvdec+pyav"
     stand_in.tamper = tamper
     chosen = choose_decoders("auto", CUDA)
     assert chosen.name == "pyav"
@@ -79,7 +79,7 @@ def test_an_unsuitable_video_goes_to_the_cpu(stand_in, tmp_path, kind, cause):
 
 def test_nvdec_is_ordered_with_a_busy_stream(cuda, video):
     decoders = choose_decoders("auto", cuda)
-    assert decoders.name == "nvdec", decoders.reason
+    assert decoders.name == "nvdec+pyav", decoders.reason
     reader = decoders.open(video)
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(100_000_000)

@@ -1,34 +1,47 @@
 """The loop that tracks a changing batch of videos: whichever have frames ready step together."""
 
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from vrbench.errors import InputError, VideoError
+from vrbench.errors import InputError
 from vrbench.kernels.frames import FrameBatch
 from vrbench.scoring.clips import Clip, Observer, Track
+from vrbench.scoring.failures import is_out_of_memory, require_working, video_error
 from vrbench.scoring.lane import Lane
+from vrbench.scoring.stages import stage
+from vrbench.video.decode_threads import DecodeThreads, Side
 from vrbench.video.decoders import Decoders
+
+Work = tuple[Clip, Future[Track]]
 
 
 class Engine:
-    """With `readers`, decoding runs ahead in that pool. Without, it runs here, while the frames stay in cache."""
+    """With `readers`, decoding runs ahead in their threads. Without, it runs here, while the frames stay in cache."""
 
     def __init__(
-        self, observer: Observer, decoders: Decoders, device: torch.device, readers: ThreadPoolExecutor | None = None
+        self, observer: Observer, decoders: Decoders, device: torch.device, readers: DecodeThreads | None = None
     ) -> None:
-        self._observer, self._decoders, self._device, self._readers = observer, decoders, device, readers
+        self._observer, self._decoders, self.device, self._readers = observer, decoders, device, readers
         self._reads: dict[Lane, Future[Tensor] | None] = {}
+        self._sides: dict[Lane, Side | None] = {}
         self._rows: list[Lane] = []  # in the observer's order; a lane joins once its first frame is read
 
     def __len__(self) -> int:
         return len(self._reads)
 
+    def frame_bytes(self) -> list[int | None]:
+        return [lane.frame_bytes for lane in self._reads]
+
     def add(self, clip: Clip, outcome: Future[Track]) -> None:
-        self._read_ahead(Lane(clip, outcome, self._decoders, self._device))
+        side = self._readers.choose(needs_cpu=clip.resize_to is not None) if self._readers else None
+        lane = Lane(clip, outcome, side.decoders if side else self._decoders, self.device)
+        self._sides[lane] = side
+        self._read_ahead(lane)
 
     def step(self) -> None:
         """Advance the videos that are ready, and settle the outcome of each that ends or fails."""
@@ -41,7 +54,9 @@ class Engine:
             self._rows += joining
             self._note(joining, runs, partial(self._observer.add, clips=[lane.clip for lane in joining]))
         ended = [lane for lane in runs if lane not in self._reads]
-        for lane, track in zip(ended, self._observer.conclude([lane.ending() for lane in ended]), strict=True):
+        with stage("concluding"):
+            tracks = self._observer.conclude([lane.ending() for lane in ended])
+        for lane, track in zip(ended, tracks, strict=True):
             lane.outcome.set_result(track)
             lane.close()
         staying = [row for row, lane in enumerate(self._rows) if lane in self._reads]
@@ -49,19 +64,19 @@ class Engine:
             self._observer.keep(torch.tensor(staying, dtype=torch.int64))
             self._rows = [self._rows[row] for row in staying]
 
-    def abort(self, error: BaseException) -> None:
-        """Fail every video in the engine with `error`."""
+    def withdraw(self) -> list[Work]:
+        """Give up the videos that have no outcome yet. The engine can't be used again."""
         wait([read for read in self._reads.values() if read and not read.cancel()])
-        unsettled = [lane for lane in {*self._reads, *self._rows} if not lane.outcome.done()]
+        unsettled = [lane for lane in dict.fromkeys([*self._rows, *self._reads]) if not lane.outcome.done()]
+        self._reads, self._sides, self._rows = {}, {}, []
         for lane in unsettled:
-            lane.outcome.set_exception(error)
-        # Closing comes last: on a failed device it may raise, and nobody must be left waiting.
-        for lane in unsettled:
-            lane.close()
-        self._reads.clear()
+            with suppress(Exception):  # On a failed device closing may raise, and nobody must be left waiting.
+                lane.close()
+        return [(lane.clip, lane.outcome) for lane in unsettled]
 
     def _read_ahead(self, lane: Lane) -> None:
-        self._reads[lane] = self._readers.submit(lane.read) if self._readers else None
+        side = self._sides[lane]
+        self._reads[lane] = side.submit(lane.read) if side else None
 
     def _collect(self) -> dict[Lane, Tensor]:
         # Waiting for half of the reads makes a step worth its launches, while the rest keep the decoders busy.
@@ -73,11 +88,14 @@ class Engine:
             try:
                 runs[lane] = read.result() if read else lane.read()
             except Exception as error:  # whatever a decoder raises, it must cost only this video
-                known = isinstance(error, InputError)
-                lane.outcome.set_exception(error if known else VideoError(f"{lane.clip.path}: {error!r}"))
+                if is_out_of_memory(error):
+                    raise
+                if not isinstance(error, InputError):
+                    require_working(self.device)
+                lane.outcome.set_exception(video_error(lane.clip.path, error))
                 lane.close()
             if lane.ended or lane not in runs:
-                del self._reads[lane]
+                del self._reads[lane], self._sides[lane]
             else:
                 self._read_ahead(lane)
         return runs
@@ -85,10 +103,11 @@ class Engine:
     def _note(
         self, lanes: list[Lane], runs: dict[Lane, Tensor], observe: Callable[[FrameBatch], dict[str, Tensor]]
     ) -> None:
-        idle = torch.empty(0, dtype=torch.uint8, device=self._device)
+        idle = torch.empty(0, dtype=torch.uint8, device=self.device)
         clips = [runs.get(lane, idle) for lane in lanes]
-        notes = observe(FrameBatch.pack(clips, [lane.reader.format for lane in lanes]))
-        # The one wait for the device in a step. It also ends all use of the runs, which other streams allocated.
-        notes = {name: values.cpu() for name, values in notes.items()}
-        for row, (lane, clip) in enumerate(zip(lanes, clips, strict=True)):
-            lane.note(notes, row, len(clip))
+        with stage("tracking"):
+            notes = observe(FrameBatch.pack(clips, [lane.reader.format for lane in lanes]))
+            # The one wait for the device in a step. It also ends all use of the runs, which other streams allocated.
+            notes = {name: values.cpu() for name, values in notes.items()}
+            for row, (lane, clip) in enumerate(zip(lanes, clips, strict=True)):
+                lane.note(notes, row, len(clip))

@@ -10,6 +10,7 @@ from torch import Tensor
 from vrbench.errors import VideoError
 from vrbench.scoring.clips import Clip, Ended, Track, VideoFacts
 from vrbench.scoring.fidelity import SAMPLE_STRIDE
+from vrbench.scoring.stages import stage
 from vrbench.tracking.tracker import stack_rows
 from vrbench.video.decoders import Decoders
 from vrbench.video.reader import VideoReader
@@ -19,6 +20,10 @@ RUN_BYTES = 16 << 20
 MAX_RUN_FRAMES = 40
 
 _thread = threading.local()
+
+
+def run_frames(frame_bytes: int) -> int:
+    return max(min(RUN_BYTES // frame_bytes, MAX_RUN_FRAMES) // SAMPLE_STRIDE, 1) * SAMPLE_STRIDE
 
 
 class Lane:
@@ -36,10 +41,17 @@ class Lane:
     def reader(self) -> VideoReader:
         if self._reader is None:
             # Built here, so that a bad level costs only its own videos, and in the thread that has time for it.
-            _ = self.clip.court
+            with stage("building courts"):
+                _ = self.clip.court
             path, size = self.clip.path, self.clip.resize_to
-            self._reader = ResizedReader(path, *size) if size else self._decoders.open(path)
+            with stage("opening"):
+                self._reader = ResizedReader(path, *size) if size else self._decoders.open(path)
         return self._reader
+
+    @property
+    def frame_bytes(self) -> int | None:
+        """None until the video is open."""
+        return self._reader.format.frame_bytes if self._reader else None
 
     def read(self) -> Tensor:
         """The next frames, uint8 [count, frame_bytes], complete on the engine's device. Called from any thread."""
@@ -57,11 +69,11 @@ class Lane:
 
     def _decode(self) -> Tensor:
         reader = self.reader
-        strides = min(RUN_BYTES // reader.format.frame_bytes, MAX_RUN_FRAMES) // SAMPLE_STRIDE
-        wanted = max(strides, 1) * SAMPLE_STRIDE if self._frames else 1
+        wanted = run_frames(reader.format.frame_bytes) if self._frames else 1
         pinned = reader.device.type == "cpu" and self._device.type == "cuda"
         run = torch.empty(wanted, reader.format.frame_bytes, dtype=torch.uint8, device=reader.device, pin_memory=pinned)
-        count = reader.read_into(run)
+        with stage("decoding"):
+            count = reader.read_into(run)
         self._frames += count
         self.ended = count < wanted
         if not self._frames:

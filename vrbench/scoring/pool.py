@@ -5,7 +5,9 @@ import queue
 import signal
 import threading
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext
+from copy import copy
 from functools import cache
 from multiprocessing.synchronize import Event
 from typing import Protocol
@@ -13,13 +15,16 @@ from typing import Protocol
 import cv2
 import torch
 
+from vrbench.errors import VideoError
+from vrbench.scoring.batch_limit import BatchLimit
 from vrbench.scoring.clips import Clip, Track
-from vrbench.scoring.engine import Engine
+from vrbench.scoring.engine import Engine, Work
 from vrbench.scoring.robust_observer import make_observer
+from vrbench.scoring.runner import Runner
 from vrbench.scoring.settings import Hardware, ScoreSettings, resolve_device
+from vrbench.video.decode_threads import DecodeThreads
 from vrbench.video.decoders import Decoders, choose_decoders
 
-GPU_BATCH_SIZE = 128
 CPU = torch.device("cpu")
 
 _pool_closing: Event | None = None  # set in worker processes only
@@ -45,9 +50,9 @@ class _ThreadPool:
         self.device, self.decoders = device, choose_decoders(hardware.decoder, device)
         on_gpu = device.type == "cuda"
         self._settings = settings
-        self._batch_size = hardware.batch_size or (GPU_BATCH_SIZE if on_gpu else 1)
-        self._readers = ThreadPoolExecutor(hardware.cores, "vrbench-decode") if on_gpu else None
-        self._queue: queue.SimpleQueue[tuple[Clip, Future[Track]] | None] = queue.SimpleQueue()
+        self._limit = BatchLimit.choose(hardware.batch_size, device)
+        self._readers = DecodeThreads(self.decoders, hardware.cores) if on_gpu else None
+        self._queue: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
         self._closing = False
         # Work is spread over videos, so threads within an operation would only compete with it.
         self._library_threads = torch.get_num_threads(), cv2.getNumThreads()
@@ -56,7 +61,7 @@ class _ThreadPool:
             threading.Thread(target=self._work, name="vrbench-track", daemon=True)
             for _ in range(1 if on_gpu else hardware.cores)
         ]
-        self.capacity = self._batch_size * len(self._threads)
+        self.capacity = self._limit.most * len(self._threads)
         for thread in self._threads:
             thread.start()
 
@@ -72,40 +77,28 @@ class _ThreadPool:
         for thread in self._threads:
             thread.join()
         if self._readers:
-            self._readers.shutdown()
+            self._readers.close()
         self.decoders.close()
         _set_library_threads(*self._library_threads)
 
     def _work(self) -> None:
         try:
             with torch.inference_mode(), torch.cuda.device(self.device) if self._readers else nullcontext():
-                self._run_engine()
+                Runner(self._new_engine, copy(self._limit), self._take).run(lambda: self._closing)
         except Exception as error:
             # A fault of the device or of this code. Whoever waits for a video must hear of it.
             while not self._closing:
                 if work := self._queue.get():
                     work[1].set_exception(error)
 
-    def _run_engine(self) -> None:
-        engine = Engine(make_observer(self._settings, self.device), self.decoders, self.device, self._readers)
-        try:
-            while self._refill(engine):
-                engine.step()
-        except Exception as error:
-            engine.abort(error)
-            raise
-        engine.abort(CancelledError())
+    def _new_engine(self) -> Engine:
+        return Engine(make_observer(self._settings, self.device), self.decoders, self.device, self._readers)
 
-    def _refill(self, engine: Engine) -> bool:
-        """Fill free places, waiting only if there is nothing else to do. False once the pool closes."""
-        while not self._closing and len(engine) < self._batch_size:
-            try:
-                work = self._queue.get(block=not len(engine))
-            except queue.Empty:
-                break
-            if work:
-                engine.add(*work)
-        return not self._closing
+    def _take(self, block: bool) -> Work | None:
+        try:
+            return self._queue.get(block)
+        except queue.Empty:
+            return None
 
 
 class _ProcessPool:
@@ -117,17 +110,42 @@ class _ProcessPool:
         self.decoders, self.capacity = choose_decoders(hardware.decoder, CPU), hardware.cores
         self._settings = settings
         # Forking a process that has started threads or CUDA can hang.
-        context = multiprocessing.get_context("spawn")
-        self._closing = context.Event()
-        self._processes = ProcessPoolExecutor(hardware.cores, context, _start_worker, (self._closing,))
+        self._context = multiprocessing.get_context("spawn")
+        self._closing = self._context.Event()
+        # An executor for each process, since one that loses a process fails all of its work.
+        self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
+        for _ in range(hardware.cores):
+            self._idle.put(self._new_process())
+        self._waiters = ThreadPoolExecutor(hardware.cores, "vrbench-csrt")
 
     def submit(self, clip: Clip) -> Future[Track]:
-        return self._processes.submit(_track_alone, clip, self._settings, self.decoders.name)
+        return self._waiters.submit(self._track, clip)
 
     def close(self) -> None:
         self._closing.set()
-        self._processes.shutdown(cancel_futures=True)
+        self._waiters.shutdown(cancel_futures=True)
+        # Together, as each takes a while to unload its libraries.
+        with ThreadPoolExecutor(self.capacity) as stoppers:
+            while not self._idle.empty():
+                stoppers.submit(self._idle.get().shutdown)
         self.decoders.close()
+
+    def _new_process(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, self._context, _start_worker, (self._closing,))
+
+    def _track(self, clip: Clip) -> Track:
+        process = self._idle.get()
+        try:
+            # Twice, since the process may have died while idle, or been killed for another's use of memory.
+            for _ in range(2):
+                try:
+                    return process.submit(_track_alone, clip, self._settings, self.decoders.name).result()
+                except BrokenProcessPool:
+                    process.shutdown()
+                    process = self._new_process()
+            raise VideoError(f"{clip.path}: the process that tracked it died, twice")
+        finally:
+            self._idle.put(process)
 
 
 def _set_library_threads(in_torch: int, in_opencv: int) -> None:
@@ -150,12 +168,13 @@ def _cpu_decoders(name: str) -> Decoders:
 
 @torch.inference_mode()
 def _track_alone(clip: Clip, settings: ScoreSettings, decoder: str) -> Track:
-    engine = Engine(make_observer(settings, CPU), _cpu_decoders(decoder), CPU)
     outcome: Future[Track] = Future()
-    engine.add(clip, outcome)
-    while len(engine):
-        if _pool_closing and _pool_closing.is_set():
-            engine.abort(CancelledError())
-        else:
-            engine.step()
+    works = iter([(clip, outcome)])
+    Runner(
+        lambda: Engine(make_observer(settings, CPU), _cpu_decoders(decoder), CPU),
+        BatchLimit(1),
+        lambda _block: next(works, None),
+    ).run(lambda: outcome.done() or bool(_pool_closing and _pool_closing.is_set()))
+    if not outcome.done():
+        raise CancelledError
     return outcome.result()

@@ -15,16 +15,20 @@ DECODER_NAMES = ("auto", "pyav", "decord", "nvdec")
 
 @dataclass(frozen=True)
 class Decoders:
-    """Opens videos with one decoder, from any thread. `reason` says why it is this one."""
+    """Opens videos with one decoder, from any thread. `reason` says why it is this one.
+
+    Where several should work at once, `sides` has them, the CPU's last, and `open` is the first one's.
+    """
 
     name: str
     reason: str
     open: Callable[[Path], VideoReader]
     close: Callable[[], None] = lambda: None
+    sides: tuple["Decoders", ...] = ()
 
 
 def choose_decoders(name: str, device: torch.device) -> Decoders:
-    """`auto` takes the fastest decoder that works. A named one that can't work is an InputError."""
+    """`auto` takes NVDEC and PyAV at once where NVDEC works. A named one that can't work is an InputError."""
     require_choice("decoder", name, DECODER_NAMES)
     if name == "auto":
         return _fastest(device)
@@ -41,9 +45,12 @@ def _fastest(device: torch.device) -> Decoders:
     if device.type != "cuda":
         return Decoders("pyav", "the fastest decoder on the CPU", PyAvReader)
     try:
-        return _nvdec(device, "the fastest decoder on CUDA; it decoded a test clip correctly")
+        nvdec = _nvdec(device, "it decoded a test clip correctly")
     except InputError as error:
         return Decoders("pyav", f"NVDEC can't run: {error}", PyAvReader)
+    sides = nvdec, Decoders("pyav", "it uses the cores that NVDEC leaves idle", PyAvReader)
+    reason = "NVDEC decoded a test clip correctly, so it and the CPU work at once; a video goes to the side with room"
+    return Decoders("nvdec+pyav", reason, nvdec.open, nvdec.close, sides)
 
 
 def _nvdec(device: torch.device, reason: str) -> Decoders:
