@@ -38,7 +38,7 @@ GOAL_GONE = 0.5
 # In level sizes: more than registration wobbles.
 CAMERA_SHIFT = 0.03
 # Unlikeness that is a new look: a floor, plus a multiple of the first frame's.
-MORPH_FLOOR, MORPH_FACTOR = 0.07, 2
+MORPH_FLOOR, MORPH_FACTOR = 0.075, 4
 # Looks are judged only this far inside the ground, and with no other sprite within the band, where it would overlap.
 MORPH_MARGIN, CROWD_NEAREST, CROWD_FARTHEST = 0.15, 0.3, 1.1
 # A player that stays this near its first place only trembles.
