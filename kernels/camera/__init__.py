@@ -16,7 +16,7 @@ def follow_camera(thumbnails: Tensor, to_ycc: Tensor, counts: Tensor, last: Pose
     to_ycc: [B, 3, 4], from the thumbnails' planes to YCbCr. Past its count (int64 [B]), a row's pose repeats.
     """
     if thumbnails.device.type == "cuda":
-        from vrbench.kernels.camera.plain import follow_camera as follow
+        from vrbench.kernels.camera.triton import follow_camera as follow
     else:
         from vrbench.kernels.camera.cpu import follow_camera as follow
     last = Pose(*(part.contiguous() for part in last))

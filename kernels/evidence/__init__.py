@@ -12,7 +12,7 @@ def weigh_evidence(planes: Tensor, to_ycc: Tensor, visible_xyxy: Tensor, scenery
     visible_xyxy: [B, T, 4], the part that the frame shows, in these pixels. Elsewhere all maps are 0.
     """
     if planes.device.type == "cuda":
-        from vrbench.kernels.evidence.plain import weigh_evidence as weigh
+        from vrbench.kernels.evidence.triton import weigh_evidence as weigh
     else:
         from vrbench.kernels.evidence.cpu import weigh_evidence as weigh
     return weigh(planes.contiguous(), to_ycc.contiguous(), visible_xyxy.contiguous(), scenery)

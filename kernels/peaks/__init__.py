@@ -13,7 +13,7 @@ def find_peaks(maps: Tensor, width_xy: Tensor, count: int) -> Tensor:
     Each peak is x and y in samples, strength, and roundness (1 on a disc, 0 on a ridge or a slope), or all 0 if none.
     """
     if maps.device.type == "cuda":
-        from vrbench.kernels.peaks.plain import find_peaks as find
+        from vrbench.kernels.peaks.triton import find_peaks as find
     else:
         from vrbench.kernels.peaks.cpu import find_peaks as find
     return find(maps.contiguous(), width_xy.contiguous(), count)

@@ -12,7 +12,7 @@ def resample(frames: FrameBatch, windows_xywh: Tensor, size: int) -> Tensor:
     is at least one pixel wide and is moved to lie inside the frame.
     """
     if frames.device.type == "cuda":
-        from vrbench.kernels.resample.plain import resample as run
+        from vrbench.kernels.resample.triton import resample as run
     else:
         from vrbench.kernels.resample.cpu import resample as run
     return run(frames, windows_xywh.contiguous(), size)

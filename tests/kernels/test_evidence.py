@@ -1,21 +1,8 @@
 import torch
 
+from tests.support.robust_inputs import evidence_inputs
 from vrbench.kernels.evidence import plain, weigh_evidence
 from vrbench.kernels.evidence.plain import BINS, FLIPPED, OTHER, PLAYER, Scenery
-
-
-def random_inputs(device="cpu"):
-    """Whole numbers and halves, so that no colour lies on the edge of a bin by rounding."""
-    generator = torch.Generator().manual_seed(0)
-
-    def rand(*shape):
-        return torch.rand(*shape, generator=generator).to(device)
-
-    low = (rand(2, 3, 18, 18) * 200).floor()
-    planes = low[:, None] + (rand(2, 3, 3, 18, 18) * 40 - 15).floor()
-    to_ycc = torch.tensor([[1, 0, 0, 0.5], [0, 1, 0, -2.5], [0, 0, 1, 3.5]], device=device).expand(2, 3, 3, 4)
-    visible = rand(2, 3, 4) * 6 + torch.tensor([-2, -2, 14, 14], device=device)
-    return planes, to_ycc, visible, Scenery(low, low + 8, rand(2, 18, 18) * 2 - 1, rand(2, BINS**3, 4) * 2 - 1)
 
 
 def test_only_visible_pixels_that_changed_are_evidence():
@@ -31,5 +18,5 @@ def test_only_visible_pixels_that_changed_are_evidence():
 
 
 def test_kernel_equals_twin(device):
-    inputs = random_inputs(device)
+    inputs = evidence_inputs(device)
     torch.testing.assert_close(weigh_evidence(*inputs), plain.weigh_evidence(*inputs), atol=1e-5, rtol=0)

@@ -1,6 +1,7 @@
 import torch
 from torch.nn.functional import interpolate
 
+from tests.support.robust_inputs import peaks_inputs
 from vrbench.kernels.evidence.plain import FLIPPED, PLAYER
 from vrbench.kernels.peaks import find_peaks, plain
 
@@ -18,13 +19,6 @@ def test_a_disc_is_found_within_a_tenth_of_a_sample_and_outranks_a_trail():
     assert peaks[FLIPPED, 0, 2] > peaks[PLAYER, 0, 2]
 
 
-def random_inputs(device="cpu"):
-    generator = torch.Generator().manual_seed(0)
-    maps = torch.rand(2, 3, 5, 22, 22, generator=generator).sub(0.93).clamp(min=0) * 14
-    maps[0, 1] = 0
-    return maps.to(device), (torch.rand(2, 5, 2, generator=generator) * 6 + 1).to(device), 3
-
-
 def test_kernel_equals_twin(device):
-    inputs = random_inputs(device)
+    inputs = peaks_inputs(device)
     torch.testing.assert_close(find_peaks(*inputs), plain.find_peaks(*inputs), atol=1e-3, rtol=0)
