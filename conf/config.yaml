@@ -21,7 +21,7 @@ hydra:
         vrbench dataset=DIR videos=DIR out=DIR [tracker=NAME] [device=auto|cpu|cuda] [protocol=paper]
 
       == Jobs (job=NAME) ==
-      score       dataset=DIR videos=DIR out=DIR
+      score       dataset=DIR videos=DIR out=DIR [executor=ray] [overwrite=true]
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]

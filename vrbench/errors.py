@@ -1,6 +1,8 @@
 """Errors that are about the user's input, and so are shown as one line."""
 
 from collections.abc import Collection
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +25,14 @@ def require_choice(setting: str, value: object, allowed: Collection[str]) -> Non
 def require_range(setting: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{setting}={value} must be from {least} to {most}")
+
+
+def import_extra(module: str, *, extra: str, needed_by: str) -> ModuleType:
+    """A module that only an optional extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f"{needed_by} needs the {extra} extra: pip install 'vrbench[{extra}]'") from error
 
 
 def invalid(source: object, error: "ValidationError") -> InputError:

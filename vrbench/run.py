@@ -3,52 +3,86 @@
 import os
 import re
 import sys
+from contextlib import nullcontext
 from dataclasses import fields
 from difflib import get_close_matches
+from hashlib import sha256
 from importlib import import_module
+from pathlib import Path
 from typing import cast
+from urllib.parse import quote
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from vrbench.errors import InputError, require_choice
+from vrbench.errors import InputError, import_extra, require_choice
 from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, Config
 from vrbench.jobs.console import one_line_errors
 
 JOBS = ("score", "experiment", "generate", "render", "skin", "check_skin", "download", "export", "profile")
 GROUPS = ("protocol", "experiment", "hydra")
+MAX_NAME = 200
+_OVERRIDE = r"[+~]*(\w+)[\w./@]*="
 
 ConfigStore.instance().store(name="schema", node=Config)
 
 
 @hydra.main(config_path="pkg://vrbench.conf", config_name="config", version_base="1.3")
 def _run(composed: DictConfig) -> None:
-    # Here as well as in main, or Hydra would put a line of its own before ours.
-    with one_line_errors():
+    hydra_config = HydraConfig.get()
+    sweeping = hydra_config.mode == RunMode.MULTIRUN
+    # Here as well as in main, or Hydra would put a line of its own before ours. A sweep goes on to its other jobs.
+    with nullcontext() if sweeping else one_line_errors():
         config = cast(Config, OmegaConf.to_object(composed))
         require_choice("job", config.job, JOBS)
+        if sweeping and config.out:
+            config.out = str(Path(config.out, _folder_name(hydra_config.job.override_dirname)))
         import_module(f"vrbench.jobs.{config.job}").run(config)
+
+
+def _folder_name(swept: str) -> str:
+    """The settings that set a job apart, as one name: the same job then finds its folder again, and resumes."""
+    name = quote(os.fsencode(swept.replace("'", "")), safe="=,+")
+    return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 17]}-{sha256(name.encode()).hexdigest()[:16]}"
+
+
+def _sweep_arguments(arguments: list[str]) -> list[str]:
+    """A comma list means one run for each item. Hydra is told to name a job by the swept settings alone."""
+    arguments = [_quote(argument, TEXT_KEYS, each_item=True) for argument in arguments]
+    places = [index for index, argument in enumerate(arguments) if re.match(_OVERRIDE, argument)]
+    if not places:
+        return arguments
+    overrides = OverridesParser.create().parse_overrides([arguments[index] for index in places])
+    if any(each.key_or_group == "hydra/launcher" and "submitit" in str(each.value()) for each in overrides):
+        import_extra("hydra_plugins.hydra_submitit_launcher", extra="slurm", needed_by="Hydra's submitit launcher")
+    fixed = ["out", *(each.key_or_group for each in overrides if not each.is_sweep_override())]
+    arguments.insert(places[0], f"hydra.job.config.override_dirname.exclude_keys={fixed}")
+    return arguments
 
 
 def _check_key(argument: str) -> None:
     """Hydra would advise adding a mistyped key with a +, and then take it without a word."""
     keys = [*(field.name for field in fields(Config)), *GROUPS]
-    if (override := re.match(r"[+~]*(\w+)[\w./@]*=", argument)) and override[1] not in keys:
+    if (override := re.match(_OVERRIDE, argument)) and override[1] not in keys:
         close = get_close_matches(override[1], keys, n=1)
         raise InputError(f"there is no setting {override[1]}; {f'did you mean {close[0]}?' if close else 'see --help'}")
 
 
-def _quote(argument: str, keys: tuple[str, ...]) -> str:
+def _quote(argument: str, keys: tuple[str, ...], *, each_item: bool = False) -> str:
     """Hydra's grammar refuses accents, brackets and commas unless they are quoted, and paths and lists have them."""
     key, _, value = argument.partition("=")
     if key.lstrip("+") not in keys or value in ("", "null") or value[0] in "'\"":
         return argument
     value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # or OmegaConf would look up ${name}
-    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    items = value.split(",") if each_item else [value]
+    return f"{key}={','.join(QuotedString(item, Quote.single).with_quotes() for item in items)}"
 
 
 def _one_line(error: Exception) -> str:
@@ -62,10 +96,11 @@ def main() -> None:
     with one_line_errors():
         for argument in sys.argv[1:]:
             _check_key(argument)
-        sweeping = not {"-m", "--multirun"}.isdisjoint(sys.argv)  # A comma list then means one run for each item.
-        keys = TEXT_KEYS if sweeping else TEXT_KEYS + LIST_KEYS
-        sys.argv[1:] = [_quote(argument, keys) for argument in sys.argv[1:]]
         try:
+            if {"-m", "--multirun"}.isdisjoint(sys.argv):
+                sys.argv[1:] = [_quote(argument, TEXT_KEYS + LIST_KEYS) for argument in sys.argv[1:]]
+            else:
+                sys.argv[1:] = _sweep_arguments(sys.argv[1:])
             _run()
         except (HydraException, OmegaConfBaseException) as error:
             raise InputError(_one_line(error)) from error

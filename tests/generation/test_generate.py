@@ -8,7 +8,6 @@ from pathlib import Path
 import av
 import psutil
 import pytest
-from filelock import FileLock
 from PIL import Image
 
 from vrbench import run
@@ -17,6 +16,7 @@ from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, generate_levels
 from vrbench.generation.recipe import Recipe
 from vrbench.levels.dataset import find_levels
+from vrbench.records.lock import only_writer
 from vrbench.render.skins import find_skin, write_skin
 
 STATES_ONLY = "job=generate", "video=false", "images=false"
@@ -79,7 +79,7 @@ def test_worker_processes_draw_what_one_process_does():
     recipe = Recipe("maze", game_params("maze", "hard"))
     with Drawer(2) as drawer:
         chunks, found = drawer.chunks(recipe), []
-        while not drawer._ready_pool():
+        while not drawer._ready_workers():
             found.append(next(chunks))
         found += islice(chunks, 8)
     assert [number for numbers, _ in found for number in numbers] == list(range(found[-1][0].stop))
@@ -195,7 +195,7 @@ def test_the_users_files_are_not_overwritten(generate, earlier, theirs):
 
 
 def test_one_run_at_a_time(generate):
-    with FileLock("out/.generated/lock"):
+    with only_writer(Path("out")):
         assert "another run" in generate(*MAZES, "out=out")
 
 

@@ -22,7 +22,7 @@ def test_rows_can_be_read_while_the_run_goes_on(tmp_path):
         assert read_results(tmp_path / "out") == [SCORED, MISSING]
         scored, missing = read_paths(tmp_path / "out")
     assert scored.video == SCORED.video
-    np.testing.assert_array_equal([scored.path_xy, scored.box_xy], [path_xy, path_xy + 1])
+    np.testing.assert_array_equal([scored.path_xy, scored.box_xy], [[[0.5, 0.33], [2, 3]], [[1.5, 1.33], [3, 4]]])
     assert (missing.video, missing.path_xy, missing.box_xy) == (None, None, None)
 
 

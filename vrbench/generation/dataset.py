@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from vrbench.errors import InputError
+from vrbench.errors import InputError, require_choice
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, distinct_draws
-from vrbench.generation.manifest import FOLDER, SUFFIXES, Entry, Manifest, digests_in
-from vrbench.generation.plan import Batch, Media
+from vrbench.generation.manifest import SUFFIXES, Entry, Manifest, digests_in
+from vrbench.generation.on_ray import RayDrawer, media_on_ray
+from vrbench.generation.plan import Batch, FillIn, Media
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import write_level
+from vrbench.records.cluster import EXECUTORS, connected
+from vrbench.records.cores import usable_cores
 from vrbench.records.files import write_atomically, write_json
+from vrbench.records.lock import only_writer
 from vrbench.render.skin import Skin
 
 # What is being done, how many are done, and of how many.
@@ -31,26 +34,42 @@ class Outcome(NamedTuple):
 
 
 def write_dataset(
-    out: Path, batches: Sequence[Batch], media: Media, *, workers: int = 1, report: Report = lambda *_: None
+    out: Path,
+    batches: Sequence[Batch],
+    media: Media,
+    *,
+    workers: int = 1,
+    executor: str = "local",
+    report: Report = lambda *_: None,
 ) -> list[Outcome]:
     """Every batch is checked against the folder before any is written. Earlier batches have first pick of levels."""
-    (out / FOLDER).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / FOLDER / "lock").acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"{out}: another run is generating levels here") from error
-    with lock:
+    require_choice("executor", executor, EXECUTORS)
+    on_ray = executor == "ray"
+    with only_writer(out), connected() if on_ray else nullcontext():
         manifests = [Manifest(out, batch, media) for batch in batches]
         seen = {game: digests_in(out, game) for game in {batch.recipe.game for batch in batches}}
-        with Drawer(workers) as drawer:
+        with (RayDrawer if on_ray else Drawer)(workers) as drawer:
             outcomes = [_write_states(each, drawer, seen[each.batch.recipe.game], report) for each in manifests]
-        for manifest in manifests:
-            for skin in manifest.batch.skins if manifest.entries else ():
-                if media.images or media.video:
-                    _write_media(manifest, skin, media, drawer.workers, report)
-                _write_description(manifest, skin)
-                _write_results(manifest, skin)
+        with _media_writer(out, batches, media, workers, on_ray) as fill_in:
+            for manifest in manifests:
+                for skin in manifest.batch.skins if manifest.entries else ():
+                    if fill_in:
+                        _write_media(manifest, skin, fill_in, report)
+                    _write_description(manifest, skin)
+                    _write_results(manifest, skin)
     return outcomes
+
+
+def _media_writer(
+    out: Path, batches: Sequence[Batch], media: Media, workers: int, on_ray: bool
+) -> AbstractContextManager[FillIn | None]:
+    if not (media.images or media.video):
+        return nullcontext()
+    if on_ray:
+        return media_on_ray(out, [skin for batch in batches for skin in batch.skins], media, workers)
+    from vrbench.generation.media import fill_in_media  # Only pictures need torch.
+
+    return nullcontext(lambda folder, names, skin: fill_in_media(folder, names, skin, media, workers or usable_cores()))
 
 
 def _write_states(manifest: Manifest, drawer: Drawer, seen: set[str], report: Report) -> Outcome:
@@ -91,12 +110,10 @@ def _write_state(level: Level, folders: list[Path], name: str) -> None:
             write_level(level, partial)
 
 
-def _write_media(manifest: Manifest, skin: Skin, media: Media, workers: int, report: Report) -> None:
-    from vrbench.generation.media import fill_in_media  # Only pictures need torch.
-
+def _write_media(manifest: Manifest, skin: Skin, fill_in: FillIn, report: Report) -> None:
     batch = manifest.batch
     names = [batch.level_name(level_id) for level_id in range(1, len(manifest.entries) + 1)]
-    for done, _ in enumerate(fill_in_media(batch.folder(manifest.out, skin), names, skin, media, workers), 1):
+    for done, _ in enumerate(fill_in(batch.folder(manifest.out, skin), names, skin), 1):
         report(f"{batch}: drawing in {skin.name}", done, len(names))
 
 

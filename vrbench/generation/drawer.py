@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Self
 
@@ -19,6 +19,7 @@ _CHUNK_SECONDS = 0.05
 _CHUNKS_AHEAD = 2
 
 Chunk = tuple[range, list[Draw]]
+Submit = Callable[[Callable[[range], list[Draw]], range], Future[list[Draw]]]
 
 
 class Drawer:
@@ -50,14 +51,14 @@ class Drawer:
             first = numbers.stop
             if seconds < _CHUNK_SECONDS / 2:
                 size *= 2
-            elif pool := self._ready_pool():
+            elif submit := self._ready_workers():
                 break
         pending: deque[tuple[range, Future[list[Draw]]]] = deque()
         try:
             while True:
                 while len(pending) < _CHUNKS_AHEAD * self.workers:
                     numbers = range(first, first + size)
-                    pending.append((numbers, pool.submit(recipe.draw, numbers)))
+                    pending.append((numbers, submit(recipe.draw, numbers)))
                     first = numbers.stop
                 numbers, future = pending.popleft()
                 yield numbers, future.result()
@@ -65,12 +66,12 @@ class Drawer:
             for _, future in pending:
                 future.cancel()
 
-    def _ready_pool(self) -> ProcessPoolExecutor | None:
+    def _ready_workers(self) -> Submit | None:
         """None until a worker is up, so that this process goes on drawing in the meantime."""
         if self._pool is None and self.workers > 1 and self._seconds_alone > _ALONE_SECONDS:
             self._pool = ProcessPoolExecutor(self.workers, multiprocessing.get_context("spawn"), _follow_parent)
             self._started = [self._pool.submit(os.getpid) for _ in range(self.workers)]
-        return self._pool if any(future.done() for future in self._started) else None
+        return self._pool.submit if self._pool and any(future.done() for future in self._started) else None
 
 
 def _follow_parent() -> None:

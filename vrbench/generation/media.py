@@ -17,18 +17,16 @@ _QUEUED = 1024
 
 def fill_in_media(folder: Path, names: Sequence[str], skin: Skin, media: Media, workers: int) -> Iterator[None]:
     """Yields once for each level that is done."""
+    return on_threads(lambda name: fill_in_level(folder, name, skin, media), names, workers)
 
-    def fill_in(name: str) -> None:
-        image = media.images and not (folder / "images" / f"{name}.png").exists()
-        video = media.video and not (folder / "videos" / f"{name}.mp4").exists()
-        if image or video:
-            game = load_game(folder / "states" / f"{name}.json")
-            size_xy, frames, device = media.size_xy, media.frames, media.device
-            write_media(
-                game, skin, folder, name, size_xy=size_xy, frames=frames, video=video, image=image, device=device
-            )
 
-    return on_threads(fill_in, names, workers)
+def fill_in_level(folder: Path, name: str, skin: Skin, media: Media) -> None:
+    image = media.images and not (folder / "images" / f"{name}.png").exists()
+    video = media.video and not (folder / "videos" / f"{name}.mp4").exists()
+    if image or video:
+        game = load_game(folder / "states" / f"{name}.json")
+        size_xy, frames, device = media.size_xy, media.frames, media.device
+        write_media(game, skin, folder, name, size_xy=size_xy, frames=frames, video=video, image=image, device=device)
 
 
 def on_threads(draw: Callable[[str], None], names: Sequence[str], workers: int) -> Iterator[None]:

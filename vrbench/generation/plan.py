@@ -1,5 +1,6 @@
 """What a run is asked to write, and where."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from vrbench.generation.levels import MAX_COUNT
 from vrbench.generation.recipe import Recipe
 from vrbench.render.skin import Skin
 from vrbench.video.limits import MAX_FRAMES
+
+# Draws what the named levels of a folder lack, and yields once for each that is done.
+FillIn = Callable[[Path, Sequence[str], Skin], Iterator[None]]
 
 
 @dataclass(frozen=True)

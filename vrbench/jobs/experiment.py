@@ -7,15 +7,19 @@ from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
 from vrbench.jobs.generate import batches_of
 from vrbench.models.demo import make_demo
+from vrbench.records.lock import only_writer
 from vrbench.scoring.settings import resolve_device
 
 
 def run(config: Config) -> None:
-    if not (config.dataset or config.videos):
-        config = replace(config, split=None, eval_count=0, config_file=None)
-        batches, device = batches_of(config), str(resolve_device(config.device))
-        say(f"Generating {sum(batch.count for batch in batches)} levels, and filming scripted players on them")
-        dataset, videos = make_demo(config.path("out"), batches, workers=config.workers, device=device)
-        skins = ",".join(skin.name for batch in batches for skin in batch.skins)
-        config = replace(config, dataset=str(dataset), videos=str(videos), skin=skins)
-    score.run(config)
+    with only_writer(config.path("out")):
+        score.score_folder(config if config.dataset or config.videos else _with_demo(config))
+
+
+def _with_demo(config: Config) -> Config:
+    config = replace(config, split=None, eval_count=0, config_file=None)
+    batches, device = batches_of(config), str(resolve_device(config.device))
+    say(f"Generating {sum(batch.count for batch in batches)} levels, and filming scripted players on them")
+    dataset, videos = make_demo(config.path("out"), batches, workers=config.workers, device=device)
+    skins = ",".join(skin.name for batch in batches for skin in batch.skins)
+    return replace(config, dataset=str(dataset), videos=str(videos), skin=skins)

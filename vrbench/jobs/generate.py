@@ -35,7 +35,9 @@ def run(config: Config) -> None:
         def report(doing: str, done: int, total: int) -> None:
             progress.update(task, description=escape(doing), completed=done, total=total)
 
-        outcomes = write_dataset(out, batches, media, workers=config.workers or workers, report=report)
+        outcomes = write_dataset(
+            out, batches, media, workers=config.workers or workers, executor=config.executor, report=report
+        )
     for batch, levels, kept, _ in outcomes:
         skins = ", ".join(skin.name for skin in batch.skins)
         say(f"{batch}: {levels} levels{f' ({kept} were there already)' if kept else ''} in {skins}")
@@ -46,8 +48,8 @@ def run(config: Config) -> None:
 
 def _media(config: Config) -> Media:
     media = Media(config.images, config.video, config.size_xy, config.frames)
-    if not (media.images or media.video):
-        return media
+    if config.executor == "ray" or not (media.images or media.video):
+        return replace(media, device=config.device)
     from vrbench.scoring.settings import resolve_device  # Only pictures need torch.
 
     return replace(media, device=str(resolve_device(config.device)))

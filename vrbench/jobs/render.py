@@ -27,6 +27,7 @@ from vrbench.jobs.console import progress_bar, say
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import split_sample
 from vrbench.records.files import write_atomically, write_json
+from vrbench.records.lock import only_writer
 from vrbench.render.skin import Skin
 from vrbench.render.skins import find_skin, write_skin
 from vrbench.render.skins.folder import PHRASES_FILE
@@ -52,12 +53,21 @@ class _Folder:
 
 
 def run(config: Config) -> None:
-    out, size_xy = config.path("out"), config.size_xy
+    out = config.path("out")
     if config.frames is not None:
         require_range("frames", config.frames, 2, MAX_FRAMES)
     device, cores = resolve_device(config.device), Hardware(workers=config.workers).cores
     folders = _plan(_levels(config), out)
     skins = {game: _skins(game, config) for game in {folder.game for folder in folders}}
+    with only_writer(out):
+        outcomes = _render_all(folders, skins, config, device, cores)
+    _report(outcomes, folders, out)
+
+
+def _render_all(
+    folders: Sequence[_Folder], skins: dict[str, list[Skin]], config: Config, device: torch.device, cores: int
+) -> list[str | InputError]:
+    size_xy = config.size_xy
     settings = {"format_version": FORMAT_VERSION, "resolution": size_xy and list(size_xy), "frames": config.frames}
     targets = [(folder, skin) for folder in folders for skin in skins[folder.game]]
     if config.video and not config.overwrite:
@@ -74,10 +84,9 @@ def run(config: Config) -> None:
     try:
         with progress_bar() as progress:
             done = progress.track(pool.map(render, tasks), len(tasks), description="Rendering")
-            outcomes = [outcome for level in done for outcome in level]
+            return [outcome for level in done for outcome in level]
     finally:
         pool.shutdown(cancel_futures=True)
-    _report(outcomes, folders, out)
 
 
 def _levels(config: Config) -> list[LevelFiles]:

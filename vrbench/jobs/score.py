@@ -2,58 +2,80 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, fields
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from rich.console import Console
 
 from vrbench.errors import InputError
 from vrbench.games.registry import game_aliases, may_be_of
-from vrbench.jobs.config import Config
+from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import progress_bar, say
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import absolute
-from vrbench.records.machine import describe_device, package_versions
-from vrbench.records.run_folder import ResultsWriter, write_summary
+from vrbench.records.files import write_atomically
+from vrbench.records.lock import only_writer
+from vrbench.records.machine import package_versions
+from vrbench.records.resume import Resumption
+from vrbench.records.run_folder import ResultsWriter, read_results, write_summary
 from vrbench.report.evidence import EvidenceWriter
 from vrbench.report.path_pictures import draw_paths
 from vrbench.report.tables import print_list, print_results, summarise
+from vrbench.scoring.clips import Track
 from vrbench.scoring.pairing import Pairing, pair_videos
+from vrbench.scoring.row_keys import row_keys
 from vrbench.scoring.scorer import Scored, Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.pyav_reader import first_frame
 
 EVIDENCE_FOLDER = "evidence"
+STILL_CAMERA_PX = 0.5
 
 _Settings = TypeVar("_Settings", ScoreSettings, Hardware)
 
 
 def run(config: Config) -> None:
+    with only_writer(config.path("out")):
+        score_folder(config)
+
+
+def score_folder(config: Config) -> None:
+    """The caller holds the lock on `out`."""
     out = config.path("out")
     settings, hardware = _settings(ScoreSettings, config), _settings(Hardware, config)
     if config.evidence and not config.referee:
         raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
-    pairings = _pairings(config)
-    results, fallbacks = [], Counter[str]()
+    pairings, fallbacks = _pairings(config), Counter[str]()
     started = time.perf_counter()
-    with (
-        Scorer(settings, hardware) as scorer,
-        ResultsWriter(out) as writer,
-        progress_bar() as progress,
-        EvidenceWriter(out / EVIDENCE_FOLDER, hardware.cores) as evidence,
-    ):
-        for scored in progress.track(scorer.score(pairings), len(pairings), description="Scoring"):
-            result, track = scored.result, scored.track
-            writer.add(result, track.path_xy if track else None, track.box_xy if track else None)
-            results.append(result)
-            if track and track.facts.fallback_reason:
-                fallbacks[track.facts.fallback_reason] += 1
-            if config.pictures:
-                save_picture(scored, out / "pictures" / f"{result.video}.png")
-            if config.evidence:
-                evidence.add(scored)
-    seconds = time.perf_counter() - started
+    keys = row_keys(pairings, settings, hardware.cores)
+    resumption = Resumption(out, keys, _sources(config), overwrite=config.overwrite)
+    # Drawing needs more of a track than a row keeps, so a video that lacks a drawing is tracked again.
+    due = [each for each in pairings if each.name not in resumption.reusable or _lacks_drawing(each, config)]
+    with Scorer(settings, hardware, [config.path("dataset"), config.path("videos")]) as scorer:
+        _remove_drawings(out, keys.keys() - resumption.reusable)
+        resumption.begin()
+        with (
+            ResultsWriter(out, append=True) as writer,
+            progress_bar() as progress,
+            EvidenceWriter(out / EVIDENCE_FOLDER, hardware.cores) as evidence,
+        ):
+            for scored in progress.track(scorer.score(due), len(due), description="Scoring"):
+                result, track = scored.result, scored.track
+                if result.video not in resumption.reusable:
+                    result.key = keys.get(result.video or "")
+                    writer.add(result, *((track.path_xy, track.box_xy, _moving_camera(track)) if track else ()))
+                if track and track.facts.fallback_reason:
+                    fallbacks[track.facts.fallback_reason] += 1
+                if config.pictures and result.video:
+                    save_picture(scored, _drawings(out, result.video)["pictures"][0])
+                if config.evidence:
+                    evidence.add(scored)
+    resumption.finish([pairing.name for pairing in pairings])
+    seconds, results, reused = time.perf_counter() - started, read_results(out), len(resumption.reusable)
     summary = summarise(results, unscored_as_zero=config.unscored_as_zero)
     decoders = scorer.pool.decoders
     ran = Counter(result.decoder for result in results if result.decoder)
@@ -61,7 +83,8 @@ def run(config: Config) -> None:
         "protocol": config.protocol_name,
         "tracker": config.tracker,
         "seconds": seconds,
-        "device": describe_device(scorer.pool.device),
+        "device": scorer.device_name,
+        "reused": reused,
         "decoder": {"name": decoders.name, "reason": decoders.reason, "videos": ran, "fallbacks": fallbacks},
         "config": asdict(config),
         "versions": package_versions(),
@@ -78,7 +101,8 @@ def run(config: Config) -> None:
     )
     print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in evidence.failures.items()])
     scored_count = summary["counts"]["scored"]
-    say(f"\n{scored_count} videos in {seconds:.1f} s on {summary['device']}, decoder {decoders.name}. Results: {out}")
+    videos = f"{scored_count} videos{f' ({reused} reused)' if reused else ''}"
+    say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {decoders.name}. Results: {out}")
     if not scored_count:
         raise InputError("no video could be scored")
 
@@ -86,9 +110,41 @@ def run(config: Config) -> None:
 def save_picture(scored: Scored, path: Path) -> None:
     """The tracked paths and the best solution's, on the video's first frame."""
     if scored.track and scored.pairing.video and scored.solution_xy is not None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         frame = first_frame(scored.pairing.video)
-        draw_paths(frame, scored.track.path_xy, scored.solution_xy, scored.track.box_xy).save(path, compress_level=3)
+        picture = draw_paths(frame, scored.track.path_xy, scored.solution_xy, scored.track.box_xy)
+        with write_atomically(path) as partial:
+            picture.save(partial, compress_level=3)
+
+
+def _moving_camera(track: Track) -> np.ndarray | None:
+    if track.replay is None:
+        return None
+    camera_xywh = track.replay.camera.astype(float) * ((track.facts.width, track.facts.height) * 2)
+    return camera_xywh if np.abs(camera_xywh - camera_xywh[0]).max() > STILL_CAMERA_PX else None
+
+
+def _drawings(out: Path, video: str) -> dict[str, list[Path]]:
+    """By the setting that asks for them."""
+    evidence = [out / EVIDENCE_FOLDER / f"{video}{suffix}" for suffix in (".png", ".mp4")]
+    return {"pictures": [out / "pictures" / f"{video}.png"], "evidence": evidence}
+
+
+def _lacks_drawing(pairing: Pairing, config: Config) -> bool:
+    drawings = _drawings(config.path("out"), pairing.name or "")
+    return any(not path.exists() for setting, paths in drawings.items() if getattr(config, setting) for path in paths)
+
+
+def _remove_drawings(out: Path, videos: Iterable[str]) -> None:
+    """Those of a result that no longer holds would pass for the new one's."""
+    for video in videos:
+        for path in chain(*_drawings(out, video).values()):
+            if path.is_file():
+                path.unlink()
+
+
+def _sources(config: Config) -> dict[str, str | None]:
+    folders = {key: str(config.path(key).resolve()) for key in ("dataset", "videos")}
+    return folders | {key: ",".join(sorted(config.names(key))) or None for key in ("split", *LIST_KEYS)}
 
 
 def _settings(kind: type[_Settings], config: Config) -> _Settings:

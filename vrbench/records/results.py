@@ -1,6 +1,6 @@
 """One row of results.jsonl."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "error", "missing"]
@@ -61,3 +61,6 @@ class VideoResult:
     width: int | None = None
     height: int | None = None
     decoder: str | None = None
+    fps: float | None = None
+    # A digest of what decided the row, by which a later run knows that it still holds.
+    key: str | None = field(default=None, compare=False)

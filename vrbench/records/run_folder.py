@@ -1,11 +1,11 @@
 """A run's output folder: results.jsonl, paths.jsonl (line for line with it) and summary.json."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,15 @@ _Points = list[tuple[float, float]]
 
 @dataclass(frozen=True, eq=False)
 class TrackedPaths:
-    """Positions [T,2] in the video's pixels: the player's, and a pushed box's. None where nothing was tracked."""
+    """Positions [T,2] in the video's pixels: the player's, and a pushed box's. None where nothing was tracked.
+
+    `camera_xywh` [frames,4] is the level's rectangle in each frame, in pixels, or None if it stays where it began.
+    """
 
     video: str | None
     path_xy: NDArray[np.float64] | None
     box_xy: NDArray[np.float64] | None
+    camera_xywh: NDArray[np.float64] | None = None
 
 
 @dataclass
@@ -38,20 +42,24 @@ class _PathsRow:
     video: str | None
     path_xy: _Points | None
     box_xy: _Points | None
+    camera_xywh: list[tuple[float, float, float, float]] | None = None
+
+
+_RESULT, _PATHS = TypeAdapter(VideoResult), TypeAdapter(_PathsRow)
 
 
 class ResultsWriter:
-    """Starts a run in `out`, replacing an earlier one. Rows are flushed as they come, so a killed run keeps them."""
+    """Replaces the rows in `out`, unless `append`. Rows are flushed as they come, so a killed run keeps them."""
 
-    def __init__(self, out: Path) -> None:
-        self._out = out
+    def __init__(self, out: Path, *, append: bool = False) -> None:
+        self._out, self._append = out, append
 
     def __enter__(self) -> Self:
         with ExitStack() as files:
             try:
                 self._out.mkdir(parents=True, exist_ok=True)
                 self._results, self._paths = (
-                    files.enter_context((self._out / name).open("w", encoding="ascii"))
+                    files.enter_context((self._out / name).open("a" if self._append else "w", encoding="ascii"))
                     for name in (RESULTS_FILE, PATHS_FILE)
                 )
                 # An earlier summary would describe rows that are gone.
@@ -64,25 +72,36 @@ class ResultsWriter:
     def __exit__(self, *exception: object) -> None:
         self._files.close()
 
-    def add(self, result: VideoResult, path_xy: np.ndarray | None = None, box_xy: np.ndarray | None = None) -> None:
-        path, box = (None if xy is None else xy.tolist() for xy in (path_xy, box_xy))
+    def add(
+        self,
+        result: VideoResult,
+        path_xy: np.ndarray | None = None,
+        box_xy: np.ndarray | None = None,
+        camera_xywh: np.ndarray | None = None,
+    ) -> None:
+        """Positions are in pixels, and are stored to a hundredth of one."""
+        arrays = {"path_xy": path_xy, "box_xy": box_xy, "camera_xywh": camera_xywh}
+        paths = {name: None if px is None else px.astype(float).round(2).tolist() for name, px in arrays.items()}
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
-        lines = _line(asdict(result)), _line({"video": result.video, "path_xy": path, "box_xy": box})
+        lines = _line(asdict(result)), _line({"video": result.video, "key": result.key} | paths)
         for file, line in zip((self._results, self._paths), lines, strict=True):
             file.write(line)
             file.flush()
 
 
 def read_results(out: Path) -> list[VideoResult]:
-    return list(_read_rows(out / RESULTS_FILE, VideoResult))
+    return list(_read_rows(out / RESULTS_FILE, _RESULT))
 
 
 def read_paths(out: Path) -> list[TrackedPaths]:
     """One for each of `read_results(out)`, in the same order."""
-    return [
-        TrackedPaths(row.video, _array(row.path_xy), _array(row.box_xy))
-        for row in _read_rows(out / PATHS_FILE, _PathsRow)
-    ]
+    return list(iter_paths(out))
+
+
+def iter_paths(out: Path) -> Iterator[TrackedPaths]:
+    """As `read_paths`, with one row in memory at a time."""
+    for row in _read_rows(out / PATHS_FILE, _PATHS):
+        yield TrackedPaths(row.video, _array(row.path_xy, 2), _array(row.box_xy, 2), _array(row.camera_xywh, 4))
 
 
 def write_summary(out: Path, summary: dict[str, Any]) -> None:
@@ -91,38 +110,46 @@ def write_summary(out: Path, summary: dict[str, Any]) -> None:
 
 def read_summary(out: Path) -> dict[str, Any]:
     path = out / SUMMARY_FILE
-    return _parse(_read_bytes(path), str(path))
+    with _open(path) as file:
+        return parse_record(file.read(), str(path))
 
 
 def _line(row: dict[str, Any]) -> str:
     return json.dumps({"format_version": FORMAT_VERSION} | row, allow_nan=False) + "\n"
 
 
-def _array(points: _Points | None) -> NDArray[np.float64] | None:
-    return None if points is None else np.array(points, dtype=np.float64).reshape(-1, 2)
+def _array(rows: Sequence[tuple[float, ...]] | None, width: int) -> NDArray[np.float64] | None:
+    return None if rows is None else np.array(rows, dtype=np.float64).reshape(-1, width)
 
 
-def _read_bytes(path: Path) -> bytes:
+def _open(path: Path) -> BinaryIO:
     try:
-        return path.read_bytes()
+        return path.open("rb")
     except OSError as error:
         raise InputError(f"can't read {path}: {error.strerror}") from error
 
 
-def _read_rows(path: Path, row_type: type[_Row]) -> Iterator[_Row]:
-    adapter = TypeAdapter(row_type)
-    for number, line in enumerate(_read_bytes(path).splitlines(), start=1):
-        if not line.strip():
-            continue
-        place = f"{path}, line {number}"
-        try:
-            yield adapter.validate_python(_parse(line, place))
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"{place}: {first['loc'][0]}: {first['msg']}") from error
+def _read_rows(path: Path, adapter: TypeAdapter[_Row]) -> Iterator[_Row]:
+    with _open(path) as file:
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                place = f"{path}, line {number}"
+                yield _validate(adapter, parse_record(line, place), place)
 
 
-def _parse(text: bytes, place: str) -> dict[str, Any]:
+def _validate(adapter: TypeAdapter[_Row], record: dict[str, Any], place: str) -> _Row:
+    try:
+        return adapter.validate_python(record)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{place}: {first['loc'][0]}: {first['msg']}") from error
+
+
+def parse_result(record: dict[str, Any], place: str) -> VideoResult:
+    return _validate(_RESULT, record, place)
+
+
+def parse_record(text: bytes, place: str) -> dict[str, Any]:
     try:
         record = json.loads(text)
     except ValueError as error:

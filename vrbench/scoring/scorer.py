@@ -16,12 +16,14 @@ from vrbench.games.registry import game_aliases, load_game
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
+from vrbench.records.machine import describe_device
 from vrbench.records.results import VideoResult
 from vrbench.scoring.clips import Clip, PathXY, Track
 from vrbench.scoring.metrics import pad_paths, path_metrics
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pool import open_pool
+from vrbench.scoring.pool import TrackingPool, open_pool
+from vrbench.scoring.ray_pool import RayPool
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.scoring.solution_paths import SolutionPaths
 
@@ -59,11 +61,19 @@ class _Work:
 
 
 class Scorer:
-    """Use it in a `with` block, which holds the decoders and workers."""
+    """Use it in a `with` block, which holds the decoders and workers. Ray's must be able to see `folders`."""
 
-    def __init__(self, settings: ScoreSettings | None = None, hardware: Hardware | None = None) -> None:
-        self.settings = settings or ScoreSettings()
-        self.pool = open_pool(self.settings, hardware or Hardware())
+    def __init__(
+        self, settings: ScoreSettings | None = None, hardware: Hardware | None = None, folders: Sequence[Path] = ()
+    ) -> None:
+        self.settings, hardware = settings or ScoreSettings(), hardware or Hardware()
+        self.pool: TrackingPool
+        if hardware.executor == "ray":
+            self.pool = cluster = RayPool(self.settings, hardware, folders)
+            self.device_name = cluster.description
+        else:
+            self.pool = open_pool(self.settings, hardware)
+            self.device_name = describe_device(self.pool.device)
         self._solution_paths = SolutionPaths(self.pool, self.settings)
         self._routes = lru_cache(SOLVED_LEVELS_KEPT)(_solve)
 
@@ -200,7 +210,7 @@ def _fill(work: _Work, metrics: dict[str, Any], best_solution: str) -> None:
     result.gt_length, result.gen_length = metrics["gt_length"], metrics["gen_length"]
     result.best_solution, result.solutions = best_solution, len(work.solutions)
     result.frames, result.width, result.height = track.facts.frames, track.facts.width, track.facts.height
-    result.decoder = track.facts.decoder
+    result.decoder, result.fps = track.facts.decoder, track.facts.fps
     if track.verdict:
         vars(result).update(vars(track.verdict))
     work.scored.solution_xy = track.in_pixels(work.solutions[best_solution].result())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from vrbench.errors import InputError, require_choice, require_range
+from vrbench.records.cluster import EXECUTORS
 from vrbench.records.cores import usable_cores
 
 TRACKERS = ("robust", "ncc", "optical_flow", "csrt")
@@ -46,8 +47,10 @@ class Hardware:
     decoder: str = "auto"
     workers: int = 0
     batch_size: int = 0
+    executor: str = "local"
 
     def __post_init__(self) -> None:
+        require_choice("executor", self.executor, EXECUTORS)
         require_range("workers", self.workers, 0, 1024)
         require_range("batch_size", self.batch_size, 0, 4096)
 

@@ -1,0 +1,116 @@
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from tests.support.filmed import add_level, film
+from tests.support.played import write_played
+from vrbench.errors import InputError
+from vrbench.jobs import generate, score
+from vrbench.jobs.config import Config
+from vrbench.records.cluster import Place, connected, places
+from vrbench.records.run_folder import ResultsWriter, read_results, read_summary
+from vrbench.records.workers import ClusterError, Workers, WorkersLost
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    pytest.importorskip("ray")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_ADDRESS", "local")
+        with connected() as ray:
+            assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+            yield
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
+
+
+def test_scores_are_the_local_ones_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(write_played(tmp_path, ["maze"]))
+    video = Path("videos/perfect/maze/plain/easy_0001.mp4")
+    for sample in range(40):
+        shutil.copy(video, video.with_stem(f"easy_0001_{sample}"))
+    video.write_text("not a video")
+    settings = {"dataset": "dataset", "videos": "videos", "device": "cpu", "workers": 1}
+    score.run(Config(out="local", **settings))
+    add, killed = ResultsWriter.add, []
+
+    def add_and_kill(*arguments):
+        add(*arguments)
+        for child in [] if killed else psutil.Process().children(recursive=True):
+            if child.status() != psutil.STATUS_ZOMBIE and "".join(child.cmdline()).startswith("ray::_Actor"):
+                child.kill()
+                killed.append(child)
+
+    monkeypatch.setattr(ResultsWriter, "add", add_and_kill)
+    score.run(Config(out="ray", executor="ray", **settings))
+    assert killed and "Ray" in read_summary(Path("ray"))["device"]
+    for name in ("results.jsonl", "paths.jsonl"):
+        assert Path("ray", name).read_text() == Path("local", name).read_text()
+
+
+def test_only_the_task_that_kills_workers_is_given_up(cluster, tmp_path):
+    def start(device, cores):
+        def submit(number):
+            if number == 2:
+                os._exit(1)
+            (outcome := Future()).set_result(-number)
+            return outcome
+
+        return SimpleNamespace(capacity=4, submit=submit), None
+
+    with closing(Workers(start, device="cpu")) as workers:
+        outcomes = [workers.submit(number) for number in range(12)]
+        assert isinstance(outcomes.pop(2).exception(), WorkersLost)
+        assert [outcome.result() for outcome in outcomes] == [-number for number in range(12) if number != 2]
+        assert workers.lost == 3
+    with pytest.raises(ClusterError, match=r"can't see .*elsewhere.*share a file system"):
+        Workers(start, device="cpu", shared=[tmp_path / "elsewhere"])
+
+
+def test_generated_files_are_the_local_ones(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vrbench.generation.drawer._CHUNK_SECONDS", 0)  # so that even these draws go to workers
+    for executor in ("local", "ray"):
+        small = {"game": "maze", "difficulty": "easy", "count": 4, "resolution": "64", "frames": 4, "workers": 1}
+        generate.run(Config(out=executor, executor=executor, device="cpu", **small))
+    assert len(list(Path("ray").rglob("*.mp4"))) == 4
+    assert contents(Path("ray")) == contents(Path("local"))
+
+
+def test_a_worker_for_each_gpu_or_else_each_node():
+    sizes = {"a": {"CPU": 16, "GPU": 2}, "b": {"CPU": 4}, "head": {}, "dead": {"CPU": 8, "GPU": 1}}
+    nodes = [{"NodeID": name, "Alive": name != "dead", "Resources": size} for name, size in sizes.items()]
+    assert places(nodes, "auto") == [Place("a", 8, 1)] * 2
+    assert places(nodes, "cpu", 6) == [Place("a", 6, 0), Place("b", 4, 0)]
+    with pytest.raises(InputError, match="no GPU"):
+        places(nodes[1:], "cuda")
+
+
+def test_a_missing_extra_gives_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(InputError, match=r"pip install 'vrbench\[ray\]'"), connected():
+        pass
+
+
+def test_the_documented_sweep(tmp_path):
+    pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    add_level(tmp_path)
+    film(tmp_path / "videos/model/maze/1/easy_0001.mp4")
+    manual = (Path(__file__).parents[2] / "docs/clusters.md").read_text().replace("\\\n", "")
+    arguments = shlex.split(re.search(r"^vrbench (.*submitit_local)$", manual, re.MULTILINE)[1])
+    subprocess.run([sys.executable, "-m", "vrbench.run", *arguments, "out=my runs [é]"], cwd=tmp_path, check=True)
+    for tracker in ("ncc", "optical_flow"):
+        out = tmp_path / f"my runs [é]/tracker={tracker}"
+        assert read_summary(out)["tracker"] == tracker and [row.status for row in read_results(out)] == ["ok"]

@@ -1,0 +1,133 @@
+"""Continue the run in a folder.
+
+A result and its paths are matched by their key, never by their place, so the two files may be left in any state:
+torn, out of step, or one rewritten and the other not. Only where each line lies is held in memory.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vrbench.errors import InputError
+from vrbench.records.files import write_atomically, write_json
+from vrbench.records.run_folder import (
+    FORMAT_VERSION,
+    PATHS_FILE,
+    RESULTS_FILE,
+    SUMMARY_FILE,
+    parse_record,
+    parse_result,
+    read_summary,
+)
+
+SOURCES_FILE = "sources.json"
+_LINE_START = b'{"format_version"'
+
+
+class _Stored(NamedTuple):
+    """`offsets` are those of the row's lines, in results.jsonl and paths.jsonl."""
+
+    video: str | None
+    key: str | None
+    ok: bool
+    offsets: tuple[int, int]
+
+
+class Resumption:
+    """Making one writes nothing. It raises InputError if the run would destroy another's results, unless `overwrite`.
+
+    `keys` has the key of each of the run's videos, by name: None where the video can't be scored.
+    `sources` says where the videos and levels come from. `reusable` names the videos whose stored row holds.
+    """
+
+    def __init__(
+        self, out: Path, keys: Mapping[str, str | None], sources: dict[str, Any], *, overwrite: bool = False
+    ) -> None:
+        self._out, self._sources = out, {"format_version": FORMAT_VERSION} | sources
+        try:
+            stored = [] if overwrite else self._read_rows_of_this_run(keys)
+        except InputError as error:
+            raise InputError(f"{error}; choose another out, or pass overwrite=true to replace its results") from error
+        by_video = {row.video: row for row in stored if row.video and (row.video not in keys or _holds(row, keys))}
+        self._kept = list(by_video.values())
+        self.reusable = {video for video in by_video if video in keys}
+
+    def begin(self) -> None:
+        """Leave only whole rows that won't be scored again. New rows are then appended, in the run's order."""
+        (self._out / SUMMARY_FILE).unlink(missing_ok=True)
+        self._rewrite([row.offsets for row in self._kept])
+        write_json(self._out / SOURCES_FILE, self._sources)
+
+    def finish(self, videos: Sequence[str | None]) -> None:
+        """Put the rows in the order of `videos`, which drops those of videos that are gone."""
+        if not self._kept:
+            return
+        results, paths = ([offset for offset, _ in _lines(self._out / name)] for name in (RESULTS_FILE, PATHS_FILE))
+        offsets = list(zip(results, paths, strict=True))
+        earlier = {row.video: place for row, place in zip(self._kept, offsets, strict=False)}
+        appended = iter(offsets[len(self._kept) :])
+        self._rewrite([earlier[video] if video in self.reusable else next(appended) for video in videos])
+
+    def _read_rows_of_this_run(self, keys: Mapping[str, str | None]) -> list[_Stored]:
+        if (self._out / SUMMARY_FILE).exists():
+            read_summary(self._out)  # A newer or foreign one is refused.
+        stored, path = list(_whole_rows(self._out)), self._out / SOURCES_FILE
+        earlier = parse_record(path.read_bytes(), str(path)) if path.exists() else {}
+        # A folder that has only moved loses nothing, since keys hold no absolute path.
+        if earlier != self._sources and (lost := sum(row.ok and not _holds(row, keys) for row in stored)):
+            changed = [f"{name}={value}" for name, value in earlier.items() if self._sources.get(name) != value]
+            raise InputError(
+                f"{self._out}: this run would drop {lost} results of {' '.join(changed) or 'an unknown dataset'}"
+            )
+        return stored
+
+    def _rewrite(self, offsets: Collection[tuple[int, int]]) -> None:
+        """Both files are whole on disk before either is replaced, so a full disk changes nothing."""
+        results, paths = self._out / RESULTS_FILE, self._out / PATHS_FILE
+        with write_atomically(results) as new_results, write_atomically(paths) as new_paths:
+            for column, (source, target) in enumerate(((results, new_results), (paths, new_paths))):
+                source.touch()
+                _copy_lines(source, target, (pair[column] for pair in offsets))
+
+
+def _holds(row: _Stored, keys: Mapping[str, str | None]) -> bool:
+    return row.ok and row.key is not None and keys.get(row.video or "") == row.key
+
+
+def _whole_rows(out: Path) -> Iterator[_Stored]:
+    paths = {(str(record.get("video")), str(record.get("key"))): at for at, record, _ in _records(out / PATHS_FILE)}
+    for offset, record, place in _records(out / RESULTS_FILE):
+        result = parse_result(record, place)
+        if (paths_offset := paths.get((str(result.video), str(result.key)))) is not None:
+            yield _Stored(result.video, result.key, result.status == "ok", (offset, paths_offset))
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, Any], str]]:
+    """Lines that a kill or a power cut has torn are passed over. Anything else that isn't ours is refused."""
+    for number, (offset, line) in enumerate(_lines(path), start=1):
+        place = f"{path}, line {number}"
+        try:
+            yield offset, parse_record(line, place), place
+        except InputError as error:
+            begins_as_ours = _LINE_START.startswith(line.strip(b"\0 \t\r\n")[: len(_LINE_START)])
+            if not (isinstance(error.__cause__, ValueError) and begins_as_ours):
+                raise
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    if path.exists():
+        with path.open("rb") as file:
+            offset = 0
+            for line in file:
+                yield offset, line
+                offset += len(line)
+
+
+def _copy_lines(source: Path, target: Path, offsets: Iterable[int]) -> None:
+    with source.open("rb") as old, target.open("wb") as new:
+        for offset in offsets:
+            old.seek(offset)
+            new.write(old.readline().removeprefix(b"\xef\xbb\xbf").rstrip() + b"\n")
+        new.flush()
+        os.fsync(new.fileno())
