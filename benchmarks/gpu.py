@@ -23,6 +23,7 @@ from benchmarks.kernels import KERNELS
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGET_VIDEOS_PER_S = {"ncc": 95, "optical_flow": 60, "robust": 60}
+TARGET_CEILING_PERCENT = {"ncc": 70, "robust": 45}
 REWARD_CLIPS, REWARD_SECONDS = 64, 0.1
 NUMBER = r"(\d[\d,.]*)"
 
@@ -67,6 +68,15 @@ def _scoring_step(tracker: str, target: float) -> Step:
     return Step(f"Scoring by {tracker}", command, figures)
 
 
+def _ceiling_step() -> Step:
+    figures = [
+        Figure(f"{tracker}, % of the decode-only ceiling", rf"{tracker}, warm cache, cuda.*\({NUMBER}% of the", target)
+        for tracker, target in TARGET_CEILING_PERCENT.items()
+    ]
+    command = "benchmarks.scoring", "--trackers", *TARGET_CEILING_PERCENT, "--device", "cuda"
+    return Step("Real clips, without start-up", command, figures)
+
+
 def gpu_steps(kernel_options: Sequence[str], profile_out: Path) -> list[Step]:
     files = sorted((ROOT / "tests").rglob("test_*.py"))
     tests = [str(file) for file in files if re.search("cuda|device", file.read_text(encoding="utf-8"), re.IGNORECASE)]
@@ -82,6 +92,7 @@ def gpu_steps(kernel_options: Sequence[str], profile_out: Path) -> list[Step]:
         *(kernel_step([name], kernel_options) for name in KERNELS),
         Step("Parity", ["benchmarks.parity", "--trackers", "ncc", "optical_flow"], parity),
         *(_scoring_step(*pair) for pair in TARGET_VIDEOS_PER_S.items()),
+        _ceiling_step(),
         Step("Reward", ["benchmarks.reward", "--clips", str(REWARD_CLIPS), "--device", "cuda"], [reward]),
         Step("Rendering", ["benchmarks.generation", "--scale", "0.05", "--device", "cuda"], [rendering]),
         Step("Profile (see its own table)", ["vrbench.run", "job=profile", *real, f"out={profile_out}", "device=cuda"]),
