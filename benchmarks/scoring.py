@@ -16,9 +16,12 @@ import av
 from benchmarks import baseline
 from benchmarks.common import SHARED, describe_machine, run_vrbench
 from vrbench.levels.dataset import find_levels
+from vrbench.levels.state_file import read_level
+from vrbench.profiling.decoding import decode_rate
 from vrbench.records.run_folder import read_summary
+from vrbench.scoring.clips import Clip
 from vrbench.scoring.pairing import pair_videos
-from vrbench.scoring.settings import usable_cores
+from vrbench.scoring.settings import Hardware, usable_cores
 
 STANDARD_CLIP = 512, 512, 193
 
@@ -54,12 +57,24 @@ def baseline_rate(dataset: Path, videos: Path, tracker: str, limit: int) -> floa
     return count / (time.perf_counter() - started)
 
 
+def decode_ceiling(dataset: Path, videos: Path, device: str) -> float:
+    """Videos per second of decoding alone, with every decoder and core."""
+    pairs = pair_videos(videos, find_levels(dataset))
+    clips = [Clip(pair.video, read_level(pair.level.state)) for pair in pairs if pair.video and pair.level]
+    rate = decode_rate(clips, Hardware(device))
+    ceiling = len(clips) / rate.seconds
+    print(f"Decode-only ceiling, {rate.decoder}: {ceiling:.2f} videos/s, {rate.frames_per_s:,.0f} frames/s", flush=True)
+    return ceiling
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--dataset", type=Path, default=SHARED / "real/dataset")
     parser.add_argument("--videos", type=Path, default=SHARED / "real/outputs")
     parser.add_argument("--clips", type=int, help="score this many standard clips")
-    parser.add_argument("--trackers", nargs="+", default=["robust", "ncc"], help="robust runs with the referee")
+    parser.add_argument(
+        "--trackers", nargs="+", default=["robust", "ncc", "optical_flow"], help="only robust runs with the referee"
+    )
     parser.add_argument("--device", default="auto")
     parser.add_argument("--baseline-videos", type=int, default=25 * usable_cores(), help="the most that it scores")
     arguments = parser.parse_args()
@@ -70,18 +85,22 @@ def main() -> None:
             videos = standard_clips(videos, arguments.clips, scratch / "videos")
         theirs = baseline_rate(arguments.dataset, videos, "ncc", arguments.baseline_videos)
         print(f"OpenCV baseline, ncc: {theirs:.2f} videos/s", flush=True)
-        paths = f"dataset={arguments.dataset}", f"videos={videos}", f"out={scratch / 'out'}"
+        ceiling = decode_ceiling(arguments.dataset, videos, arguments.device)
+        paths = f"dataset={arguments.dataset}", f"videos={videos}"
         for tracker in arguments.trackers:
             scoring = f"tracker={tracker}", f"referee={tracker == 'robust'}"
             for state in ("cold", "warm"):
-                usage = run_vrbench(*paths, *scoring, f"device={arguments.device}", cache=scratch / "cache")
-                summary = read_summary(scratch / "out")
+                out = scratch / f"{tracker}-{state}"
+                where = f"out={out}", f"device={arguments.device}"
+                usage = run_vrbench(*paths, *scoring, *where, cache=scratch / "cache")
+                summary = read_summary(out)
                 count = summary["counts"]["scored"]
                 rate = count / usage.seconds
                 print(
                     f"vrbench, {tracker}, {state} cache, {summary['device']}, {summary['decoder']['name']}: "
                     f"{rate:.2f} videos/s ({rate / theirs:.1f}×) on {count} videos, "
-                    f"{count / summary['seconds']:.2f} without start-up, peak {usage.peak_gb:.2f} GB",
+                    f"{count / summary['seconds']:.2f} without start-up "
+                    f"({count / summary['seconds'] / ceiling:.0%} of the ceiling), peak {usage.peak_gb:.2f} GB",
                     flush=True,
                 )
 
