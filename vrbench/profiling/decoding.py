@@ -28,7 +28,7 @@ class DecodeRate:
 def read_through(clip: Clip, decoders: Decoders, device: torch.device) -> tuple[int, int]:
     """Bring every frame to `device`, as the engine does. Returns the number of frames and of bytes."""
     frames = size = 0
-    with closing(Lane(clip, Future(), decoders, device)) as lane:
+    with closing(Lane(clip, Future(), decoders, device, reads_ahead=False)) as lane:
         while not lane.ended:
             run = lane.read()
             frames, size = frames + len(run), size + run.numel()

@@ -14,7 +14,7 @@ from vrbench.profiling.sample import Sample, write_opening
 from vrbench.records.files import write_atomically
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pool import open_pool
-from vrbench.scoring.referee.court import _load_court
+from vrbench.scoring.referee.court import read_court
 from vrbench.scoring.scorer import Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.scoring.stages import timed_stages
@@ -48,7 +48,7 @@ def tracker_rate(sample: Sample, rounds: int, settings: ScoreSettings, hardware:
     with Scorer(settings, hardware) as scorer:
         # A GPU keeps a decoder for each video of a batch, and only a full batch makes them all.
         list(scorer.score(sample.pairings * (rounds if scorer.pool.device.type == "cuda" else 1)))
-        _load_court.cache_clear()  # No run finds its courts built.
+        read_court.cache_clear()  # No run finds its courts built.
         with peak_memory(scorer.pool.device) as peak, timed_stages() as stages:
             started, own_started = time.perf_counter(), time.thread_time()
             results = [scored.result for scored in scorer.score(sample.pairings * rounds)]

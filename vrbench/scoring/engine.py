@@ -39,7 +39,7 @@ class Engine:
 
     def add(self, clip: Clip, outcome: Future[Track]) -> None:
         side = self._readers.choose(needs_cpu=clip.resize_to is not None) if self._readers else None
-        lane = Lane(clip, outcome, side.decoders if side else self._decoders, self.device)
+        lane = Lane(clip, outcome, side.decoders if side else self._decoders, self.device, reads_ahead=bool(side))
         self._sides[lane] = side
         self._read_ahead(lane)
 

@@ -29,7 +29,12 @@ def run_frames(frame_bytes: int) -> int:
 class Lane:
     """Reads the first frame alone, then runs of about RUN_BYTES, so that memory doesn't grow with a video's length."""
 
-    def __init__(self, clip: Clip, outcome: Future[Track], decoders: Decoders, device: torch.device) -> None:
+    def __init__(
+        self, clip: Clip, outcome: Future[Track], decoders: Decoders, device: torch.device, *, reads_ahead: bool = True
+    ) -> None:
+        """A lane that never reads ahead has each run overwrite the last, which spares the CPU fresh pages."""
+        self._reuses = not reads_ahead and device.type == "cpu"
+        self._run = torch.empty(0)
         self.clip, self.outcome = clip, outcome
         self.ended = False
         self._decoders, self._device = decoders, device
@@ -71,7 +76,11 @@ class Lane:
         reader = self.reader
         wanted = run_frames(reader.format.frame_bytes) if self._frames else 1
         pinned = reader.device.type == "cpu" and self._device.type == "cuda"
-        run = torch.empty(wanted, reader.format.frame_bytes, dtype=torch.uint8, device=reader.device, pin_memory=pinned)
+        run, shape = self._run, (wanted, reader.format.frame_bytes)
+        if run.shape != shape:
+            run = torch.empty(shape, dtype=torch.uint8, device=reader.device, pin_memory=pinned)
+        if self._reuses:
+            self._run = run
         with stage("decoding"):
             count = reader.read_into(run)
         self._frames += count

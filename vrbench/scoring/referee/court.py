@@ -69,7 +69,7 @@ class Court:
 
 
 @lru_cache(maxsize=COURTS_KEPT)
-def _load_court(state: Path, picture: Path, _modified: tuple[int, int]) -> Court:
+def read_court(state: Path, picture: Path, _modified: tuple[int, int]) -> Court:
     level = read_level(state)
     try:
         return Court.of(level, read_picture(picture))
@@ -82,7 +82,7 @@ def load_court(files: LevelFiles) -> Court:
     picture = files.image or next(iter(files.solutions), None)
     if picture is None:
         raise InputError(f"{files.state}: the level has no picture in images/; job=render can draw it")
-    return _load_court(files.state, picture, (files.state.stat().st_mtime_ns, picture.stat().st_mtime_ns))
+    return read_court(files.state, picture, (files.state.stat().st_mtime_ns, picture.stat().st_mtime_ns))
 
 
 def read_picture(path: Path) -> Tensor:
