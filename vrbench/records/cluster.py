@@ -52,10 +52,16 @@ def _private_cluster(ray: ModuleType) -> Iterator[None]:
     with TemporaryDirectory() as home, patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False):
         # Without this file in its home, Ray asks cloud metadata services where it is, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        for_workers = {"env_vars": {"HOME": str(Path.home())}}
-        for_ray = {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        # Packages and compiled kernels stay in the real home.
+        kept = {
+            "PYTHONUSERBASE": site.getuserbase(),
+            "TRITON_HOME": Path.home(),
+            "XDG_CACHE_HOME": Path.home() / ".cache",
+        }
+        for_ray = {name: os.environ.get(name, str(path)) for name, path in kept.items()}
+        for_ray |= {"HOME": home, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
         with patch.dict(os.environ, for_ray, RAY_USAGE_STATS_ENABLED="0"):
-            ray.init("local", include_dashboard=False, runtime_env=for_workers, **_QUIET)
+            ray.init("local", include_dashboard=False, **_QUIET)
         yield
 
 
