@@ -1,0 +1,1 @@
+"""Calling chat models through OpenAI-compatible endpoints."""
