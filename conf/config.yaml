@@ -3,6 +3,7 @@ defaults:
   - schema
   - _self_
   - protocol: vrbench
+  - model: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -23,6 +24,8 @@ hydra:
       == Jobs (job=NAME) ==
       score       dataset=DIR videos=DIR out=DIR [executor=ray] [overwrite=true]
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
+      ask         benchmark=NAME dataset=DIR out=DIR model=NAME [model.name=ID] [smoke=true] [max_cost=USD]
+      grade       out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
       render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]
@@ -31,7 +34,7 @@ hydra:
       download    out=DIR [revision=REV | archive=FILE]
       export      dataset=DIR [merge=true]
 
-      == Groups (protocol=NAME, +experiment=NAME) ==
+      == Groups (protocol=NAME, model=NAME, +experiment=NAME) ==
       $APP_CONFIG_GROUPS
       == Settings (key=value) ==
       $CONFIG

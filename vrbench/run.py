@@ -26,7 +26,19 @@ from vrbench.errors import InputError, import_extra, require_choice
 from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, Config
 from vrbench.jobs.console import one_line_errors
 
-JOBS = ("score", "experiment", "generate", "render", "skin", "check_skin", "download", "export", "profile")
+JOBS = (
+    "score",
+    "experiment",
+    "generate",
+    "render",
+    "skin",
+    "check_skin",
+    "download",
+    "export",
+    "profile",
+    "ask",
+    "grade",
+)
 GROUPS = ("protocol", "experiment", "hydra")
 MAX_NAME = 200
 _OVERRIDE = r"[+~]*(\w+)[\w./@]*="
@@ -75,6 +87,11 @@ def _check_key(argument: str) -> None:
         raise InputError(f"there is no setting {override[1]}; {f'did you mean {close[0]}?' if close else 'see --help'}")
 
 
+def _open_key(argument: str) -> str:
+    """Hydra wants a + before a key that no YAML file lists. These are checked where they are used."""
+    return f"++{argument}" if re.match(r"(model|options)\.[\w.]+=", argument) else argument
+
+
 def _quote(argument: str, keys: tuple[str, ...], *, each_item: bool = False) -> str:
     """Hydra's grammar refuses accents, brackets and commas unless they are quoted, and paths and lists have them."""
     key, _, value = argument.partition("=")
@@ -96,6 +113,7 @@ def main() -> None:
     with one_line_errors():
         for argument in sys.argv[1:]:
             _check_key(argument)
+        sys.argv[1:] = map(_open_key, sys.argv[1:])
         try:
             if {"-m", "--multirun"}.isdisjoint(sys.argv):
                 sys.argv[1:] = [_quote(argument, TEXT_KEYS + LIST_KEYS) for argument in sys.argv[1:]]

@@ -49,6 +49,17 @@ class Config:
     merge: bool = False
     overwrite: bool = False
 
+    # Question benchmarks. `model` holds the fields of a ModelSpec, and `options` a benchmark's own settings.
+    benchmark: str = "puzzles"
+    model: dict[str, Any] = field(default_factory=dict)
+    models: list[Any] = field(default_factory=list)
+    tasks: str | None = None
+    samples: int = 1
+    max_levels: int | None = None
+    smoke: bool = False
+    max_cost: float | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
     # What decides a score.
     protocol_name: str = "vrbench"
     tracker: str = "robust"
@@ -96,5 +107,16 @@ class Config:
 
 
 # Their values are taken as typed, whatever Hydra's grammar would make of them.
-TEXT_KEYS = ("dataset", "videos", "out", "config_file", "skins_root", "archive", "theme", "revision", "resolution")
+TEXT_KEYS: tuple[str, ...] = (
+    "dataset",
+    "videos",
+    "out",
+    "config_file",
+    "skins_root",
+    "archive",
+    "theme",
+    "revision",
+    "resolution",
+)
+TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
 LIST_KEYS = ("game", "difficulty", "skin")

@@ -71,7 +71,7 @@ def print_results(
 ) -> None:
     """The table of means, how unscored videos count in it, the commonest faults, and the videos to look at."""
     columns = (SOLVED_COLUMN,) * _refereed(results) + METRIC_COLUMNS
-    console.print(Text(f"Tracker {_printable(tracker)}, protocol {_printable(protocol)}", style="bold"))
+    console.print(Text(f"Tracker {printable(tracker)}, protocol {printable(protocol)}", style="bold"))
     console.print(_table(results, columns, unscored_as_zero))
     zeroed = ", ".join(column.title for column in columns if column.zero_is_failure)
     rule = f"count as 0 in {zeroed}" if unscored_as_zero else "are left out of the means"
@@ -129,7 +129,7 @@ def _table(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unsc
     def add_row(names: Sequence[str | None], group: Sequence[VideoResult], style: str | None = None) -> None:
         tally = _tally(group, columns, unscored_as_zero)
         table.add_row(
-            *(Text(_NO_VALUE if name is None else _printable(name)) for name in names),
+            *(Text(_NO_VALUE if name is None else printable(name)) for name in names),
             f"{tally['counts']['scored']}/{len(group)}",
             *(_NO_VALUE if mean is None else f"{mean:.3f}" for mean in tally["means"].values()),
             style=style,
@@ -148,7 +148,7 @@ def _print_faults(console: Console, results: Sequence[VideoResult]) -> None:
     for (model,), group in _grouped(results, GROUP_FIELDS[:1]):
         if counts := list(_fault_counts(group).items())[:LISTED_FAULTS]:
             faults = ", ".join(f"{kind} {count}" for kind, count in counts)
-            table.add_row(Text(_printable(model or _NO_VALUE)), Text(_printable(faults)))
+            table.add_row(Text(printable(model or _NO_VALUE)), Text(printable(faults)))
     if table.row_count:
         console.print(Text("\nCommonest faults, in videos:", style="bold"), table)
 
@@ -162,11 +162,11 @@ def print_list(console: Console, title: str, lines: Sequence[str]) -> None:
         return
     console.print(Text(f"\n{title} ({len(lines)}):", style="bold yellow"))
     for line in lines[:LISTED_VIDEOS]:
-        console.print(Text(f"  {_printable(line)}"), soft_wrap=True)
+        console.print(Text(f"  {printable(line)}"), soft_wrap=True)
     if len(lines) > LISTED_VIDEOS:
         console.print(Text(f"  and {len(lines) - LISTED_VIDEOS} more"))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out control characters and undecodable bytes, which would drive the terminal or fail to print."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class ModelSpec(BaseModel):
     """`id` names the model in records and tables; `name` is what the endpoint calls it. Prices are USD a million tokens."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     id: str = Field(min_length=1)
     name: str = Field(min_length=1)
@@ -32,6 +32,7 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout_seconds: float = Field(default=300, gt=0)
     max_attempts: int = Field(default=4, ge=1, le=100)
+    backoff_scale: float = Field(default=1, ge=0, le=100)
     prompt_price: float | None = Field(default=None, ge=0)
     completion_price: float | None = Field(default=None, ge=0)
     server: dict[str, Any] = {}

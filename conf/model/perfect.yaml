@@ -1,0 +1,3 @@
+# Gives the reference answer.
+kind: scripted
+name: perfect

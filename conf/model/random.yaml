@@ -1,0 +1,3 @@
+# Answers by chance, from `seed`.
+kind: scripted
+name: random

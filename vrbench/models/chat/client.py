@@ -1,0 +1,124 @@
+"""Sending a request body to an OpenAI-compatible endpoint, with timeouts and back-off."""
+
+import asyncio
+import json
+import re
+import time
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from vrbench.models.chat.completion import Completion, parse_completion
+from vrbench.models.chat.failures import LONG_WAIT_S, SHORT_WAIT_S, ChatError, TransientError, classify
+from vrbench.models.chat.keys import is_loopback
+from vrbench.models.chat.spec import ModelSpec
+
+ROUTE = "/chat/completions"
+MAX_MESSAGE = 300
+MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as EMPTY, and may be a word of an answer.
+
+
+class ChatClient:
+    """One model's connection. Once `stopped` is set, no further try is made, but those in flight finish."""
+
+    def __init__(self, model: ModelSpec, key: str | None) -> None:
+        endpoint = (model.endpoint or "").rstrip("/").removesuffix(ROUTE)
+        self.stopped = asyncio.Event()
+        self._model, self._key, self._host = model, key, urlsplit(endpoint).netloc
+        self._quiet_until = 0.0
+        self._openai = openai.AsyncOpenAI(
+            base_url=endpoint,
+            api_key=key or "none",  # or the library would send OPENAI_API_KEY to whichever host this is
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback(endpoint), follow_redirects=False),
+        )
+
+    async def close(self) -> None:
+        await self._openai.close()
+
+    async def complete(self, body: bytes) -> tuple[Completion, int]:
+        """The reply, and the tries that it took. Raises the last try's ChatError."""
+        tries, not_before = 0, 0.0
+        failure = ChatError("the model was stopped")
+        while tries < self._model.max_attempts and await self._wait_until(not_before):
+            tries += 1
+            try:
+                return await self._try(body), tries
+            except TransientError as error:
+                failure = error
+                not_before = time.monotonic() + error.wait_s(tries, self._model.backoff_scale)
+                if error.retry_after_s is not None:  # It speaks for the account, so every request waits.
+                    self._quiet_until = max(self._quiet_until, not_before)
+        raise failure
+
+    async def _wait_until(self, moment: float) -> bool:
+        """False if the model was stopped."""
+        while not self.stopped.is_set() and (left_s := max(moment, self._quiet_until) - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopped.wait(), left_s)
+        return not self.stopped.is_set()
+
+    async def _try(self, body: bytes) -> Completion:
+        # The library's errors quote the reply, which may quote the key, so none is chained to ours.
+        try:
+            async with asyncio.timeout(self._model.timeout_seconds):  # Of the whole: a trickle doesn't extend it.
+                raw = await self._openai.post(ROUTE, cast_to=bytes, content=body)
+        except TimeoutError:
+            raise TransientError(f"no reply in {self._model.timeout_seconds:g} s", SHORT_WAIT_S) from None
+        except openai.APIConnectionError as error:
+            cause = self._one_line(str(error.__cause__ or error))
+            raise TransientError(f"the connection to {self._host} failed: {cause}", SHORT_WAIT_S) from None
+        except openai.APIStatusError as error:
+            reply = error.response
+            raise self._failure(reply.status_code, self._decode(reply.content), reply.headers) from None
+        response = self._decode(raw)
+        if (status := _status_in_body(response)) is not None:
+            raise self._failure(status, response, {})
+        try:
+            return parse_completion(response, self._host)
+        except ValueError:
+            raise TransientError(f"not a chat completion: {self._one_line(str(response))}", LONG_WAIT_S) from None
+
+    def _decode(self, raw: bytes) -> Any:
+        """JSON if it is, or else text, without the key."""
+        text = raw.decode(errors="replace")
+        try:
+            return self._scrubbed(json.loads(text, parse_constant=lambda _: None))
+        except (ValueError, RecursionError):
+            return self._scrubbed(text)
+
+    def _scrubbed(self, value: Any) -> Any:
+        if not self._key or len(self._key) < MIN_SECRET_LENGTH:
+            return value
+        if isinstance(value, dict):
+            return {self._scrubbed(name): self._scrubbed(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(item) for item in value]
+        return value.replace(self._key, "[key]") if isinstance(value, str) else value
+
+    def _failure(self, status: int, body: Any, headers: Any) -> ChatError:
+        error = body.get("error") if isinstance(body, dict) else None
+        said = error["message"] if isinstance(error, dict) and error.get("message") else body
+        return classify(status, str(body), f"HTTP {status}: {self._one_line(str(said))}", headers.get("retry-after"))
+
+    def _one_line(self, text: str) -> str:
+        """Also drops a key that is quoted with stars for its middle."""
+        if self._key:
+            text = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", self._scrubbed(text))
+        return " ".join("[key]" if "***" in word else word for word in text.split())[:MAX_MESSAGE]
+
+
+def _status_in_body(response: Any) -> int | None:
+    """A router that has already sent its 200 reports a provider's failure in the body, or in the choice."""
+    if not isinstance(response, dict):
+        return None
+    choices = response.get("choices")
+    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    error = response.get("error") or choice.get("error")
+    if not error and choice.get("finish_reason") != "error":
+        return None
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch(r"[45]\d\d", code) else 502

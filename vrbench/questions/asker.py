@@ -1,0 +1,142 @@
+"""Putting questions to one model, a limited number at a time, and storing each answer as it comes."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from vrbench.errors import InputError
+from vrbench.models.chat.client import ChatClient
+from vrbench.models.chat.completion import Completion, cost_usd
+from vrbench.models.chat.failures import ChatError, RefusedError, TransientError, UnusableError
+from vrbench.models.chat.spec import ModelSpec
+from vrbench.questions.question import Benchmark, Question
+from vrbench.questions.request import Request, build_request, request_hash
+from vrbench.questions.spending import Budget, known_sum
+from vrbench.records.answers import Answer, append_answer, each_answer
+from vrbench.records.ask_folder import UNFINISHED_FOLDER, now, read_meta, update_meta
+
+OUTAGE_QUESTIONS = 3  # in a row, each after all its tries
+HOPELESS_REFUSALS = 20  # before the model's first answer
+DEGENERATE_LENGTH = 64
+
+
+class Asker:
+    """`due` is what the folder lacks. `failures` gives the cause by question id, and `stopped` the model's."""
+
+    def __init__(self, benchmark: Benchmark, model: ModelSpec, questions: Sequence[Question], folder: Path) -> None:
+        self.benchmark, self.model, self.folder = benchmark, model, folder
+        stored = {(answer.id, answer.protocol_sha256) for answer in each_answer(folder) if answer.answer.strip()}
+        self.failures: dict[str, str] = read_meta(folder).get("failures", {})
+        due = [each for each in questions if not stored or (each.id, request_hash(each, model)) not in stored]
+        # Those that failed before go last, so that they can't stop every rerun at the same place.
+        self.due = sorted(due, key=lambda question: question.id in self.failures)
+        self.stopped: str | None = None
+        self._has_answered = len(due) < len(questions)
+        self._outages = self._refusals = 0
+
+    def play(self, advance: Callable[[], None]) -> None:
+        """Store a scripted player's answers."""
+        for question in self.due:
+            try:
+                text = self.benchmark.scripted_answer(self.model.name, question, self.model.extra_body.get("seed", 0))
+            except NotImplementedError:
+                raise InputError(f"{self.benchmark.name} has no scripted player {self.model.name}") from None
+            append_answer(self.folder, self._answer(question, Request(b""), [Completion(text)], 0, 0))
+            advance()
+
+    async def ask(self, running: ModelSpec, key: str | None, budget: Budget, advance: Callable[[], None]) -> None:
+        """`running` is the model with the endpoint that it has now."""
+        client, due = ChatClient(running, key), iter(self.due)
+        try:
+            await asyncio.gather(*(self._work(due, client, budget, advance) for _ in range(self.model.concurrency)))
+        finally:
+            self.save_outcome()
+            await client.close()
+
+    def save_outcome(self) -> None:
+        update_meta(self.folder, stopped=self.stopped, failures=self.failures)
+
+    async def _work(self, due: Iterator[Question], client: ChatClient, budget: Budget, advance: Callable) -> None:
+        while not self.stopped and (question := next(due, None)):
+            try:
+                await self._ask_one(question, client, budget)
+            except ChatError as error:
+                self._note_failure(question, error)
+                if self.stopped:
+                    client.stopped.set()
+                    return
+            else:
+                self.failures.pop(question.id, None)
+                self._has_answered, self._outages = True, 0
+            advance()
+
+    def _note_failure(self, question: Question, error: ChatError) -> None:
+        if isinstance(error, RefusedError | TransientError):
+            self.failures[question.id] = str(error)
+        self._outages += isinstance(error, TransientError)
+        self._refusals += isinstance(error, RefusedError)
+        if self.stopped:
+            return
+        if isinstance(error, UnusableError):
+            self.stopped = str(error)
+        elif self._outages >= OUTAGE_QUESTIONS:
+            self.stopped = f"{self._outages} questions in a row failed every try: {error}"
+        elif self._refusals >= HOPELESS_REFUSALS and not self._has_answered:
+            self.stopped = f"the first {self._refusals} requests were all refused: {error}"
+
+    async def _ask_one(self, question: Question, client: ChatClient, budget: Budget) -> None:
+        try:
+            request = await asyncio.to_thread(build_request, question, self.model)
+        except (InputError, OSError) as error:
+            raise RefusedError(str(error)) from error
+        draws: list[Completion] = []
+        tries, elapsed_s, folder = 0, 0.0, self.folder / UNFINISHED_FOLDER
+        try:
+            for _ in range(self.model.max_attempts):
+                await budget.reserve(self.model)
+                try:
+                    started = time.perf_counter()
+                    completion, draw_tries = await client.complete(request.body)
+                    budget.charge(self.model, completion.usage)
+                finally:
+                    budget.release(self.model)
+                draws.append(completion)
+                tries, elapsed_s = tries + draw_tries, elapsed_s + time.perf_counter() - started
+                if not _is_void(completion.text) and not self.benchmark.wants_again(question, completion.text):
+                    break
+            folder = self.folder
+        finally:
+            if draws:
+                folder.mkdir(exist_ok=True)
+                append_answer(folder, self._answer(question, request, draws, tries, elapsed_s))
+
+    def _answer(
+        self, question: Question, request: Request, draws: list[Completion], tries: int, elapsed_s: float
+    ) -> Answer:
+        *discarded, kept = draws
+        return Answer(
+            id=question.id,
+            task=question.task,
+            answer=kept.text,
+            sample_index=question.indexes.get("sample_index"),
+            question_index=question.indexes.get("question_index"),
+            protocol_sha256=request_hash(question, self.model),
+            finish_reason=kept.finish_reason,
+            usage=kept.usage,
+            elapsed_seconds=round(elapsed_s, 4),
+            attempt=tries,
+            video_sha256=request.video_sha256,
+            lossy_fallback=request.lossy_fallback,
+            response=kept.response,
+            timestamp=now(),
+            host=kept.host,
+            cost_usd=known_sum(cost_usd(draw.usage, self.model) for draw in draws),
+            discarded_usage=[draw.usage for draw in discarded],
+            indexes=dict(question.indexes),
+        )
+
+
+def _is_void(text: str) -> bool:
+    """Empty, or one character over and over."""
+    return not text or (len(text) >= DEGENERATE_LENGTH and len(set(text)) == 1)

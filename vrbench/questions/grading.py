@@ -1,0 +1,93 @@
+"""From a run's folder to marks, scores and a summary. It needs no key and asks nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from vrbench import __version__
+from vrbench.errors import invalid
+from vrbench.models.chat.spec import ModelSpec
+from vrbench.questions.question import Benchmark, Question
+from vrbench.questions.request import request_hash
+from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum
+from vrbench.records import ask_folder
+from vrbench.records.answers import Answer, each_answer
+
+TOKENS = ("prompt_tokens", "completion_tokens")
+QUANTILES = (0.25, 0.5, 0.75, 0.95)
+
+
+def stored_models(out: Path) -> list[ModelSpec]:
+    try:
+        return [ModelSpec.model_validate(model) for model in ask_folder.read_run(out)["models"]]
+    except ValidationError as error:
+        raise invalid(out / ask_folder.RUN_FILE, error) from error
+
+
+def current_answers(folder: Path, model: ModelSpec, questions: Sequence[Question]) -> tuple[dict[str, Answer], int]:
+    """The last answer to each request as it is now, and how many questions have only answers to an older one."""
+    hashes = {question.id: request_hash(question, model) for question in questions}
+    answers, changed = {}, set()
+    for answer in each_answer(folder):
+        if hashes.get(answer.id) == answer.protocol_sha256:
+            answers[answer.id] = answer
+        elif answer.id in hashes:
+            changed.add(answer.id)
+    return answers, len(changed - answers.keys())
+
+
+def grade_run(benchmark: Benchmark, questions: Sequence[Question], out: Path) -> dict[str, Any]:
+    """Write every model's marks and scores, and return the summary. The caller holds the lock on `out`."""
+    models = [
+        _grade_model(benchmark, questions, model, ask_folder.model_folder(out, model.id))
+        for model in stored_models(out)
+    ]
+    summary = {
+        "kind": "questions",
+        "benchmark": benchmark.name,
+        "settings": benchmark.settings,
+        "partial": any(model["partial"] for model in models),
+        "models": models,
+        "vrbench": __version__,
+    }
+    ask_folder.write_versioned(out / ask_folder.SUMMARY_FILE, summary)
+    return summary
+
+
+def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: ModelSpec, folder: Path) -> dict[str, Any]:
+    folder.mkdir(exist_ok=True)
+    answers, stale = current_answers(folder, model, questions)
+    grades, meta = benchmark.grade(model, answers, folder), ask_folder.read_meta(folder)
+    unanswered = {question.id for question in questions} - answers.keys()
+    figures = {"cost_usd": partial(answer_cost, model=model)} | {n: partial(answer_tokens, name=n) for n in TOKENS}
+    seconds = sorted(answer.elapsed_seconds for answer in answers.values() if answer.elapsed_seconds is not None)
+    result = {
+        "id": model.id,
+        "folder": folder.name,
+        "partial": bool(unanswered),
+        "counts": {
+            "questions": len(questions),
+            "answered": len(answers),
+            "unanswered": len(unanswered),
+            "unparsed": sum(mark.status == "unparsed" for mark in grades.marks),
+            "blank": sum(not answer.answer.strip() for answer in answers.values()),
+            "truncated": sum(answer.truncated for answer in answers.values()),
+            "stale": stale,
+        },
+        "stopped": meta.get("stopped") if unanswered else None,
+        "failures": {name: cause for name, cause in meta.get("failures", {}).items() if name in unanswered},
+        "headline": grades.headline,
+        "table": grades.table,
+        **{name: known_sum(map(figure, answers.values())) for name, figure in figures.items()},
+        "spent_usd": known_sum(answer_cost(answer, model) for answer in ask_folder.each_paid_for(folder)),
+        "full_run_estimate": {name: extrapolate(questions, answers, figure) for name, figure in figures.items()},
+        "latency_seconds": {f"p{q * 100:.0f}": seconds[int(len(seconds) * q)] for q in QUANTILES if seconds},
+        "hosts": Counter(answer.host for answer in answers.values() if answer.host),
+    }
+    ask_folder.write_marks(folder, grades.marks)
+    ask_folder.write_versioned(folder / ask_folder.SCORES_FILE, result | {"scores": grades.scores})
+    return result

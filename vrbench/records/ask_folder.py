@@ -1,0 +1,90 @@
+"""The folder of a question run: run.json and summary.json, and a folder for each model."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from vrbench import __version__
+from vrbench.errors import InputError
+from vrbench.records.answers import MARKS_FILE, Answer, each_answer, safe_name
+from vrbench.records.files import write_atomically, write_json
+from vrbench.records.marks import Mark
+
+FORMAT_VERSION = 1
+RUN_FILE = "run.json"
+SUMMARY_FILE = "summary.json"
+SCORES_FILE = "scores.json"
+META_FILE = "meta.json"
+UNFINISHED_FOLDER = "unfinished"  # Draws that were paid for and discarded, where no further one came.
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def model_folder(out: Path, model_id: str) -> Path:
+    name = safe_name(model_id)
+    return out / (f"%{name}" if name.lower() in (RUN_FILE, SUMMARY_FILE) else name)
+
+
+def write_versioned(path: Path, value: dict[str, Any]) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION} | value)
+
+
+def read_versioned(path: Path, *required: str) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: not JSON: {error}") from error
+    if not isinstance(value, dict) or not value.keys() >= set(required):
+        raise InputError(f"{path}: not a file of job=ask")
+    if value.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"{path}: format version {value['format_version']} needs another version of vrbench")
+    return value
+
+
+def read_run(out: Path) -> dict[str, Any]:
+    if not (out / RUN_FILE).is_file():
+        raise InputError(f"{out}: no {RUN_FILE} here; out must be a folder that job=ask wrote")
+    return read_versioned(out / RUN_FILE, "benchmark", "settings", "models")
+
+
+def begin_run(out: Path, benchmark: str, settings: dict[str, Any], models: list[dict[str, Any]]) -> None:
+    """The models of earlier runs stay in the folder, and in its table. Grades that may go stale are removed."""
+    earlier = []
+    if (out / RUN_FILE).exists() or (out / SUMMARY_FILE).exists():
+        run = read_run(out)
+        if run["benchmark"] != benchmark:
+            raise InputError(f"{out} holds answers to {run['benchmark']}; choose another out for {benchmark}")
+        earlier = run["models"]
+    by_id = {model["id"]: model for model in (*earlier, *models)}
+    if len({name.lower() for name in by_id}) < len(by_id):
+        raise InputError(f"{out}: model ids must differ by more than letter case: {', '.join(by_id)}")
+    write_versioned(out / RUN_FILE, {"benchmark": benchmark, "settings": settings, "models": list(by_id.values())})
+    (out / SUMMARY_FILE).unlink(missing_ok=True)
+    for model in models:
+        folder = model_folder(out, model["id"])
+        for name in (SCORES_FILE, MARKS_FILE):
+            (folder / name).unlink(missing_ok=True)
+        update_meta(folder, model=model, started=now(), vrbench=__version__, stopped=None)
+
+
+def read_meta(folder: Path) -> dict[str, Any]:
+    return read_versioned(folder / META_FILE) if (folder / META_FILE).is_file() else {}
+
+
+def update_meta(folder: Path, **values: Any) -> None:
+    write_versioned(folder / META_FILE, read_meta(folder) | values)
+
+
+def each_paid_for(folder: Path) -> Iterator[Answer]:
+    yield from each_answer(folder)
+    yield from each_answer(folder / UNFINISHED_FOLDER)
+
+
+def write_marks(folder: Path, marks: Iterable[Mark]) -> None:
+    with write_atomically(folder / MARKS_FILE) as partial, partial.open("w", encoding="ascii") as file:
+        file.writelines(json.dumps({"format_version": FORMAT_VERSION} | asdict(mark)) + "\n" for mark in marks)

@@ -1,0 +1,60 @@
+"""A question run's summary in the terminal."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from vrbench.report.tables import print_list, printable
+
+_NOTES = {
+    "unanswered": "unanswered and left out of the scores",
+    "stale": "answered only for an older request",
+    "unparsed": "unparsed",
+    "blank": "blank",
+    "truncated": "cut off",
+}
+
+
+def print_grades(console: Console, summary: dict[str, Any], *, estimate: bool = False) -> None:
+    def line(text: str, style: str = "") -> None:
+        console.print(Text(printable(text), style=style), soft_wrap=True)
+
+    for model in summary["models"]:
+        counts = model["counts"]
+        title = f"{model['id']} on {summary['benchmark']}: {counts['answered']}/{counts['questions']} answered"
+        console.print()
+        line(f"{title}, PARTIAL" if model["partial"] else title, "bold yellow" if model["partial"] else "bold")
+        if counts["answered"]:
+            console.print(_table(model["table"] or [model["headline"]]))
+        if notes := [f"{counts[name]} {words}" for name, words in _NOTES.items() if counts[name]]:
+            line(", ".join(notes))
+        if model["prompt_tokens"] is not None or model["cost_usd"] is not None:
+            line(f"These answers: {_spending(model)}")
+            if estimate:
+                line(f"Estimate for all {counts['questions']} questions: {_spending(model['full_run_estimate'])}")
+        print_list(console, "Failed", [f"{name}: {cause}" for name, cause in model["failures"].items()])
+
+
+def _spending(figures: dict[str, Any]) -> str:
+    cost = "cost unknown" if figures["cost_usd"] is None else f"${figures['cost_usd']:.4f}"
+    return f"{cost}, {figures['prompt_tokens'] or 0:,.0f} tokens in, {figures['completion_tokens'] or 0:,.0f} out"
+
+
+def _table(rows: list[dict[str, Any]]) -> Table:
+    table = Table(box=box.HORIZONTALS, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    for name in names:
+        is_text = any(isinstance(row.get(name), str) for row in rows)
+        table.add_column(Text(printable(name)), justify="left" if is_text else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_cell(row.get(name))) for name in names))
+    return table
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
