@@ -47,7 +47,7 @@ class FidelityMeter:
         # A row at a time: gathering a whole batch of frames at once would take gigabytes of indices.
         self._reference = stack_rows([self._reference, *(to_grey(first.rgb(row)) for row in range(len(first)))])
         self._size_xy = torch.cat([self._size_xy, first.host_size_xy])
-        self._fixed_xywh = torch.cat([self._fixed_xywh, torch.tensor(fixed).to(first.device)])
+        self._fixed_xywh = torch.cat([self._fixed_xywh, torch.tensor(fixed).to(first.device, non_blocking=True)])
         self._history_xy = torch.cat([self._history_xy, start_xy[:, None].expand(-1, self._lags[-1], 2)])
         return first.layout.new_zeros(len(first), 1, len(self._lags), 2)
 

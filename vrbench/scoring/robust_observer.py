@@ -94,7 +94,7 @@ class RefereedObserver(BoxObserver):
 
 def _for_all_rows(notes: dict[str, Tensor], watched: Tensor) -> dict[str, Tensor]:
     """A row that isn't watched gets a neighbour's notes, which nothing reads."""
-    source = (watched.cumsum(0) - 1).clamp(min=0)
+    source = (watched.cumsum(0) - 1).clamp(min=0).to(notes["camera"].device, non_blocking=True)
     return {name: values[source] for name, values in notes.items()}
 
 

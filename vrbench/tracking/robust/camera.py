@@ -24,7 +24,7 @@ def make_guide(thumbnail: Tensor, ignored: Tensor, size: int) -> Guide:
 
 def find_camera(ycc: Tensor, aspect: Tensor, coarse: Guide, fine: Guide) -> Pose:
     """The pose [B, 1, ...] at thumbnails [B, 1, 3, S, S]. `aspect` [B] is the level's over the frame's."""
-    camera = _first_guesses(aspect).to(ycc.device)
+    camera = _first_guesses(aspect).to(ycc.device, non_blocking=True)
     drift = torch.eye(4, device=ycc.device)[:3].expand(*camera.shape[:2], 3, 4)
     for guide, outlier, steps in (coarse, 2 * COARSE_OUTLIER, 5), (fine, COARSE_OUTLIER, 3), (fine, FINE_OUTLIER, 2):
         for _ in range(steps):

@@ -17,7 +17,6 @@ from vrbench.tracking.robust.camera import THUMBNAIL, between_bars, find_camera
 from vrbench.tracking.robust.colours import planes_to_ycc, recolour
 from vrbench.tracking.robust.likeness import unlikeness
 from vrbench.tracking.robust.stage import Props, Stage, join
-from vrbench.tracking.tracker import stack_rows
 
 # View pixels worked on at once: what stays in a core's cache, and what fills a GPU.
 VIEW_PIXELS = {"cpu": 1 << 19, "cuda": 1 << 26}
@@ -42,7 +41,7 @@ class Watcher:
         self._first_camera = torch.empty(0, 1, 4, device=device)
 
     def add(self, first: FrameBatch, stages: Sequence[Stage]) -> Notes:
-        to_ycc = planes_to_ycc(first).to(self._device)[:, None]
+        to_ycc = planes_to_ycc(first).to(self._device, non_blocking=True)[:, None]
         width, height = first.host_size_xy.unbind(1)
         aspect = torch.tensor([stage.level.width / stage.level.height for stage in stages]) * height / width
         thumbnails = _thumbnails(first)
@@ -53,7 +52,7 @@ class Watcher:
         return self._sight(first, stages, pose, to_ycc, between_bars(thumbnails, pose.camera))
 
     def observe(self, frames: FrameBatch) -> Notes:
-        to_ycc, guides = planes_to_ycc(frames).to(self._device), self._guides(self._stages)
+        to_ycc, guides = planes_to_ycc(frames).to(self._device, non_blocking=True), self._guides(self._stages)
         thumbnails = _thumbnails(frames)
         pose = follow_camera(thumbnails, to_ycc[:, :3], frames.layout[:, COUNT], self._poses[0], *guides)
         self._poses = [Pose(*(part[:, -1:] for part in pose))]
@@ -71,24 +70,30 @@ class Watcher:
     def _sight(
         self, frames: FrameBatch, stages: Sequence[Stage], pose: Pose, to_ycc: Tensor, shown_xyxy: Tensor
     ) -> Notes:
-        """Rows go in groups of one view size, so that a row's numbers never depend on its neighbours."""
+        """Rows go in groups of one view size, so that a row's numbers never depend on its neighbours.
+
+        A row with no frames is left out, and its sightings are 0.
+        """
         groups: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        for row, stage in enumerate(stages):
-            groups[stage.view_size, stage.sightings].append(row)
-        found: defaultdict[str, list[Tensor]] = defaultdict(list)
+        for row in frames.host_layout[:, COUNT].nonzero()[:, 0].tolist():
+            groups[stages[row].view_size, stages[row].sightings].append(row)
+        most = max(stage.sightings for stage in stages)
+        shapes = {"sightings": (OTHER + 1, most, 4), "unlikeness": (BOX + 1, most), "goal_changed": ()}
+        notes = {name: pose.camera.new_zeros(len(frames), frames.length, *shape) for name, shape in shapes.items()}
         corner_xy, extent_xy = (part.repeat(1, 1, 2) for part in pose.camera.split(2, dim=-1))
         by_frame = pose.camera, pose.drift @ to_ycc, (shown_xyxy - corner_xy) / extent_xy
         for (size, count), members in groups.items():
-            rows, props = torch.tensor(members), join([stages[row].on(self._device) for row in members], self._device)
-            own, (camera, colours, visible) = frames.select(rows), (part[rows] for part in by_frame)
+            own = frames.select(torch.tensor(members))
+            props = join([stages[row].on(self._device) for row in members], self._device)
+            # Indexing with rows that are on the host would wait for the device each time.
+            rows = torch.tensor(members).to(self._device, non_blocking=True)
             length = max(VIEW_PIXELS[self._device.type] // (len(rows) * size**2), 1)
-            runs = (own.part(at, at + length) for at in range(0, frames.length, length))
-            pieces = zip(runs, *(part.split(length, dim=1) for part in (camera, colours, visible)), strict=True)
-            parts = [_sight(*piece, props, count) for piece in pieces]
-            for name in parts[0]:
-                found[name].append(torch.cat([part[name] for part in parts], dim=1))
-        order = torch.tensor([row for members in groups.values() for row in members]).argsort()
-        notes = {name: stack_rows(parts)[order] for name, parts in found.items()}
+            for at in range(0, frames.length, length):
+                run = rows, slice(at, at + length)
+                camera, colours, visible = (part[run] for part in by_frame)
+                for name, values in _sight(own.part(at, at + length), camera, colours, visible, props, count).items():
+                    note = notes[name] if name == "goal_changed" else notes[name][:, :, :, :count]
+                    note[run] = values
         return notes | {"camera": pose.camera, "misfit": pose.misfit}
 
 

@@ -1,0 +1,69 @@
+"""The meta device stands in for a GPU: no operation may mix its tensors with the host's."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from tests.support.levels import drawn
+from vrbench.kernels.camera.plain import Pose
+from vrbench.kernels.frames import FrameBatch, FrameFormat
+from vrbench.scoring.referee.court import Court
+from vrbench.scoring.referee.judge import judge
+from vrbench.scoring.referee.play import reconstruct
+from vrbench.tracking.robust import linking, watcher
+
+META = torch.device("meta")
+
+
+class NoMixes(TorchDispatchMode):
+    host_indices = 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        tensors = [one for one in tree_leaves((arguments, keywords)) if isinstance(one, torch.Tensor) and one.dim()]
+        if len({tensor.device for tensor in tensors}) > 1:
+            # CUDA allows host indices too, at the price of a wait.
+            assert operation == torch.ops.aten.index.Tensor and arguments[0].is_meta, operation
+            self.host_indices += 1
+        return operation(*arguments, **keywords or {})
+
+
+def kernel(result):
+    """Gives only the result's shape, and insists that its inputs are on the device."""
+
+    def launch(*arguments):
+        assert all(one.is_meta for one in tree_leaves(arguments) if isinstance(one, torch.Tensor))
+        return result(*arguments)
+
+    return launch
+
+
+def test_watching_and_judging_stay_on_the_device(monkeypatch):
+    picture = torch.randint(256, (3, 64, 64), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    courts = [Court.of(drawn(game, "easy", 1).level, picture) for game in ("maze", "sokoban")]
+    shapes = {
+        "resample": lambda _, windows, size: windows.new_empty(*windows.shape[:2], 3, size, size),
+        "weigh_evidence": lambda planes, *_: planes.new_empty(*planes.shape[:2], 5, *[planes.shape[-1] // 2] * 2),
+        "find_peaks": lambda maps, _, count: maps.new_empty(*maps.shape[:3], count, 4),
+        "follow_camera": lambda seen, _, __, last, *___: Pose(*(torch.cat([one] * seen.shape[1], 1) for one in last)),
+    }
+    for name, result in shapes.items():
+        monkeypatch.setattr(watcher, name, kernel(result))
+    monkeypatch.setattr(linking, "best_path", kernel(lambda _, worth, __: worth[..., 0].long()))
+    monkeypatch.setitem(watcher.VIEW_PIXELS, "meta", watcher.VIEW_PIXELS["cuda"])
+
+    def run(*counts):
+        form = FrameFormat(32, 32)
+        clips = [torch.empty(count, form.frame_bytes, dtype=torch.uint8, device=META) for count in counts]
+        return FrameBatch.pack(clips, [form] * len(counts))
+
+    with NoMixes() as mode:
+        watching = watcher.Watcher(META)
+        parts = [watching.add(run(1, 1), [court.stage for court in courts]), watching.observe(run(0, 5))]
+        assert not mode.host_indices
+        notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in watcher.NOTES}
+        play = reconstruct(notes, torch.tensor([1, 6]), courts)
+        # All rules have run by the time that the verdicts are read back, which this device can't do.
+        with pytest.raises(NotImplementedError, match="Cannot copy out of meta") as stopped:
+            judge(play, courts)
+    assert any("onsets.tolist()" in str(entry.statement) for entry in stopped.traceback)
