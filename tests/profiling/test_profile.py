@@ -13,6 +13,8 @@ from vrbench.scoring.stages import STAGES
 
 def test_a_profile_of_the_users_videos(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("VRBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("vrbench.profiling.trackers.CSRT_FRAMES", 3)
+    monkeypatch.setattr("vrbench.jobs.profile.TRACED_VIDEOS", 1)
     write_played(tmp_path, ["maze"])
     (tmp_path / "videos/half/maze/plain/easy_0001.mp4").write_bytes(b"no video")
     paths = {name: str(tmp_path / name) for name in ("dataset", "videos", "out")}
@@ -23,7 +25,9 @@ def test_a_profile_of_the_users_videos(tmp_path, monkeypatch, capsys):
     assert len({(row["tracker"], row["referee"]) for row in profile["trackers"]}) == 8
     for row in profile["trackers"]:
         assert row["frames"] > 0 and not row["errors"] and row["peak"]["host_bytes"] > 0
-        if row["tracker"] != "csrt":
+        if row["tracker"] == "csrt":
+            assert row["frames"] == 3
+        else:
             assert row["frames"] == profile["decoders"][0]["frames"]
             assert all(row["stage_seconds"][name] > 0 for name in (*STAGES, "metrics"))
     assert "ncc + referee" in capsys.readouterr().out

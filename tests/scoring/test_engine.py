@@ -1,4 +1,3 @@
-import os
 import time
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.support.fatal import EndsItsProcess
 from tests.support.filmed import MAZE, SOKOBAN, film
 from tests.support.videos import overwrite, packet_spans
 from vrbench.errors import VideoError
@@ -140,11 +140,6 @@ def test_a_failure_costs_only_the_video_that_causes_it(clips, monkeypatch, owner
     assert isinstance(failure, VideoError)
     assert f"2.mp4: {'IndexError' if error is IndexError else 'memory ran out'}" in str(failure)
     assert_same(tracks, expected[:2] + expected[3:])
-
-
-class EndsItsProcess:
-    def __reduce__(self):
-        return os._exit, (1,)
 
 
 def test_a_process_that_dies_costs_only_its_video(clips):

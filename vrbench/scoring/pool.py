@@ -3,6 +3,7 @@
 import multiprocessing
 import queue
 import signal
+import sys
 import threading
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -109,8 +110,9 @@ class _ProcessPool:
     def __init__(self, settings: ScoreSettings, hardware: Hardware) -> None:
         self.decoders, self.capacity = choose_decoders(hardware.decoder, CPU), hardware.cores
         self._settings = settings
-        # Forking a process that has started threads or CUDA can hang.
-        self._context = multiprocessing.get_context("spawn")
+        # Forking this process, with its threads and CUDA, can hang. A fresh server imports torch once for all workers.
+        self._context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+        self._context.set_forkserver_preload([__name__])
         self._closing = self._context.Event()
         # An executor for each process, since one that loses a process fails all of its work.
         self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
