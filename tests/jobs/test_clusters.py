@@ -6,12 +6,14 @@ import subprocess
 import sys
 from concurrent.futures import Future
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from tests.support.fatal import EndsItsProcess
 from tests.support.filmed import add_level, film
 from tests.support.played import write_played
 from vrbench.errors import InputError
@@ -20,6 +22,7 @@ from vrbench.jobs.config import Config
 from vrbench.records.cluster import Place, connected, places
 from vrbench.records.run_folder import ResultsWriter, read_results, read_summary
 from vrbench.records.workers import ClusterError, Workers, WorkersLost
+from vrbench.scoring.ray_pool import RayPool
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +30,7 @@ def cluster():
     pytest.importorskip("ray")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_ADDRESS", "local")
+        patch.setenv("RAY_worker_niceness", "0")  # or workers take minutes to start beside other tests
         with connected() as ray:
             assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
             yield
@@ -58,6 +62,24 @@ def test_scores_are_the_local_ones_though_a_worker_is_killed(cluster, tmp_path, 
     assert killed and "Ray" in read_summary(Path("ray"))["device"]
     for name in ("results.jsonl", "paths.jsonl"):
         assert Path("ray", name).read_text() == Path("local", name).read_text()
+
+
+def test_a_video_that_keeps_killing_its_worker_gets_an_error_row(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add_level(tmp_path)
+    for model in ("fatal", "sound"):
+        film(tmp_path / f"videos/{model}/maze/1/easy_0001.mp4")
+    submit = RayPool.submit
+
+    def submit_armed(pool, clip):
+        return submit(pool, replace(clip, level=EndsItsProcess()) if "fatal" in clip.path.parts else clip)
+
+    monkeypatch.setattr(RayPool, "submit", submit_armed)
+    settings = {"tracker": "ncc", "referee": False, "device": "cpu", "workers": 1}
+    score.run(Config(dataset="dataset", videos="videos", out="out", executor="ray", **settings))
+    fatal, sound = read_results(Path("out"))
+    assert (fatal.model, fatal.status, sound.model, sound.status) == ("fatal", "error", "sound", "ok")
+    assert "easy_0001.mp4: 3 workers in a row died on it" in fatal.error
 
 
 def test_only_the_task_that_kills_workers_is_given_up(cluster, tmp_path):
