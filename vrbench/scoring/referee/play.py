@@ -53,6 +53,7 @@ class Play:
     goal_xy: Tensor  # [B, 2]
     top_speed: Tensor  # [B]
     sprite_width: Tensor  # [B]
+    clarity: Tensor  # [B]
     fields: Tensor  # [B, 2, S, S]
 
     def outside(self, field: int, xy: Tensor) -> Tensor:
@@ -120,6 +121,7 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
         goal_xy=goal_xy,
         top_speed=top_speed,
         sprite_width=sprite_width,
+        clarity=column([court.stage.clarity for court in courts]),
         fields=torch.stack([court.fields for court in courts]).to(device),
     )
 

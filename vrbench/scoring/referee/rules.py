@@ -38,7 +38,9 @@ GOAL_GONE = 0.5
 # In level sizes: more than registration wobbles.
 CAMERA_SHIFT = 0.03
 # Unlikeness that is a new look: a floor, plus a multiple of the first frame's.
-MORPH_FLOOR, MORPH_FACTOR = 0.075, 4
+MORPH_FLOOR, MORPH_FACTOR = 0.075, 3
+# A sprite less clear than a plain disc shares colours with the scene, so its outline is known less well.
+PLAIN_CLARITY, BLEND_FACTOR = 0.48, 0.5
 # Looks are judged only this far inside the ground, and with no other sprite within the band, where it would overlap.
 MORPH_MARGIN, CROWD_NEAREST, CROWD_FARTHEST = 0.15, 0.3, 1.1
 # A player that stays this near its first place only trembles.
@@ -192,7 +194,8 @@ def morphed(play: Play) -> Tensor:
     clear_of_goal = (play.xy[:, :, 0] - play.goal_xy[:, None]).abs().amax(-1) > 1
     on_ground = play.outside(GROUND, play.xy[:, :, 0]) < -MORPH_MARGIN
     # A small sprite is never quite as in the picture, and the first frame shows by how much.
-    unlike = play.unlikeness[:, :, 0] > MORPH_FLOOR + MORPH_FACTOR * play.unlikeness[:, :1, 0]
+    floor = MORPH_FLOOR + BLEND_FACTOR * (PLAIN_CLARITY - play.clarity[:, None]).clamp(min=0)
+    unlike = play.unlikeness[:, :, 0] > floor + MORPH_FACTOR * play.unlikeness[:, :1, 0]
     others = play.sightings[:, :, [PLAYER, GOAL]].flatten(2, 3)
     apart = (others[..., :2] - play.xy[:, :, :1]).abs().amax(-1)
     crowded = ((apart > CROWD_NEAREST) & (apart < CROWD_FARTHEST) & (others[..., 2] > CLEAR_SIGHTING)).any(-1)
