@@ -86,13 +86,6 @@ def test_settings_become_flags_and_a_name_stays_one_word(executable, log_path):
     assert started(executable)["path"].startswith(str(executable.parent))
 
 
-def test_a_key_that_the_server_inherits_is_used_and_not_logged(executable, log_path, monkeypatch):
-    monkeypatch.setenv("VLLM_API_KEY", "made-up-key")
-    with serve(spec_for(executable), log_path) as running:
-        assert running.key_variable == "VLLM_API_KEY"
-    assert "made-up-key" not in log_path.read_text() + str(started(executable))
-
-
 def test_death_at_the_start_shows_the_end_of_the_log(executable, log_path):
     with pytest.raises(InputError, match="code 3 before") as caught, serve(spec_for(executable, "too-big"), log_path):
         pass

@@ -35,7 +35,9 @@ class Handler(BaseHTTPRequestHandler):
             print("the engine is dead", flush=True)
             os._exit(4)
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": '["up"]'}}
-        self.send_response(200 if self.path == "/v1/chat/completions" else 404)
+        key = os.environ.get("VLLM_API_KEY")
+        allowed = not key or self.headers["Authorization"] == f"Bearer {key}"
+        self.send_response(404 if self.path != "/v1/chat/completions" else 200 if allowed else 401)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps({"model": body["model"], "choices": [choice]}).encode())

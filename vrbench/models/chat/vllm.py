@@ -14,8 +14,6 @@ from vrbench.errors import InputError, invalid
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.models.chat.vllm_process import HOST, free_port, running_server
 
-KEY_VARIABLE = "VLLM_API_KEY"
-
 
 class ServerSettings(BaseModel):
     """`model.server`. A limit left at None is vLLM's to choose."""
@@ -44,8 +42,6 @@ def serve(spec: ModelSpec, log_path: Path) -> Iterator[ModelSpec]:
     executable = find_executable(settings.executable)
     # vLLM builds kernels with tools, such as ninja, that lie beside it in an environment that may not be active.
     environment = os.environ | {"PATH": os.pathsep.join([str(executable.parent), *os.get_exec_path()])}
-    # A server that inherits this variable asks every caller for its value.
-    key_variable = KEY_VARIABLE if os.environ.get(KEY_VARIABLE) else spec.key_variable
     with running_server(
         [str(executable), *arguments],
         port=port,
@@ -54,7 +50,7 @@ def serve(spec: ModelSpec, log_path: Path) -> Iterator[ModelSpec]:
         stop_seconds=settings.stop_seconds,
         environment=environment,
     ) as endpoint:
-        yield spec.model_copy(update={"kind": "endpoint", "endpoint": endpoint, "key_variable": key_variable})
+        yield spec.model_copy(update={"kind": "endpoint", "endpoint": endpoint})
 
 
 def serve_arguments(model_name: str, settings: ServerSettings, port: int) -> list[str]:
