@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from vrbench.games.planning import Planning
 from vrbench.games.solution import Move, Solution, distances_to_goal
 from vrbench.levels.level import Level
 from vrbench.render.motion import along_length
@@ -135,6 +136,10 @@ class Game(ABC, Generic[State]):
                     seen.add(reached)
                     unexplored.append(reached)
         return KDTree(np.concatenate(points)), np.concatenate(costs)
+
+    def planning(self, published: bool = False) -> Planning[Any]:
+        """How the level is put to a vision-language model and its plan is read, by our rules or the published ones."""
+        return Planning(self, published)
 
     @abstractmethod
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Params, Points, State
+from vrbench.games.planning import Planning
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.render.motion import FRAMES_PER_STEP, along
@@ -103,6 +104,11 @@ class GridGame(Game[State]):
 
     def in_pixels(self, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return cells.repeat(self.level.cell_size, axis=0).repeat(self.level.cell_size, axis=1)
+
+    def planning(self, published: bool = False) -> Planning[Any]:
+        from vrbench.games.grid_planning import GridPlanning
+
+        return GridPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
         import torch

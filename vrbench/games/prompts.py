@@ -13,25 +13,37 @@ from vrbench.render.skins.folder import PHRASES_FILE, phrases_file, read_phrases
 
 def level_prompt(level: LevelFiles, skins_root: Path | None = None) -> str:
     """Phrases come from the dataset's own skin folder, else from `skins_root`, else from the built-in skin."""
-    try:
-        game = game_class(level.game)
-    except InputError as error:
-        raise InputError(f"{level.state}: {error}") from error
+    folders = phrase_folders(level, skins_root)
+    if (phrases := level_phrases(level, folders)) is None:
+        paths = ", ".join(str(folder / PHRASES_FILE) for folder in folders)
+        raise InputError(
+            f"{level.game} skin {level.skin} has no description: looked for {paths}; "
+            f"pass skins_root=DIR, a folder of <game>/<skin>/{PHRASES_FILE}"
+        )
+    return game_class(level.game).describe(phrases)
+
+
+def phrase_folders(level: LevelFiles, skins_root: Path | None = None) -> list[Path]:
     folders = [level.folder.parent]
     if skins_root is not None:
         folders += [skins_root / above / level.skin for above in (level.game, level.game_folder, "")]
-    paths = list(dict.fromkeys(folder / PHRASES_FILE for folder in folders))
+    return list(dict.fromkeys(folders))
+
+
+def level_phrases(level: LevelFiles, folders: list[Path]) -> dict[str, str] | None:
+    """From the first folder that has a description, else from the built-in skin, else None."""
+    try:
+        spec = game_class(level.game).skin_spec
+    except InputError as error:
+        raise InputError(f"{level.state}: {error}") from error
     if source := next(filter(None, map(phrases_file, folders)), None):
         phrases = read_phrases(source)
-    elif not (phrases := _built_in_phrases(game.skin_spec, level.skin)):
-        raise InputError(
-            f"{level.game} skin {level.skin} has no description: looked for {', '.join(map(str, paths))}; "
-            f"pass skins_root=DIR, a folder of <game>/<skin>/{PHRASES_FILE}"
-        )
-    for asset in game.skin_spec.assets:
+    elif not (phrases := _built_in_phrases(spec, level.skin)):
+        return None
+    for asset in spec.assets:
         if asset.phrase and not phrases.get(asset.phrase, "").strip():
             raise InputError(f"{source or level.skin}: visual_description.{asset.phrase}: is missing")
-    return game.describe(phrases)
+    return phrases
 
 
 def _built_in_phrases(spec: SkinSpec, name: str) -> dict[str, str]:

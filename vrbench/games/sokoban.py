@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import product
 from random import Random
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from pydantic import Field, model_validator
 from vrbench.errors import InputError
 from vrbench.games.game import Points
 from vrbench.games.grid import STEPS, Cell, GridGame, GridParams, cells_where, grid_prompt
+from vrbench.games.planning import Planning
 from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Level
@@ -121,6 +122,11 @@ class Sokoban(GridGame[Movers]):
         legal = {state for state in states if self.open_cells.issuperset(state) and len(set(state)) == len(state)}
         distances = {state: self.solution.distance(state) for state in legal}
         return np.array([distances.get(state, math.inf) for state in states], dtype=np.float64)
+
+    def planning(self, published: bool = False) -> Planning[Any]:
+        from vrbench.games.grid_planning import SokobanPlanning
+
+        return SokobanPlanning(self, published)
 
     @classmethod
     def describe(cls, phrases: Mapping[str, str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,6 +14,8 @@ from vrbench.games.registry import difficulties, difficulty_keys, game_class, ga
 from vrbench.generation.levels import MAX_COUNT
 from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins import find_skin, read_skin
+
+Schema = TypeVar("Schema", bound=BaseModel)
 
 MAX_BYTES = 2**20
 # Keys that any game's file may have, and that mean nothing unless the game's own settings have them.
@@ -58,7 +60,7 @@ class PublishedConfig(NamedTuple):
 
 def read_published_config(path: Path) -> PublishedConfig:
     """Raises InputError naming the file and the field."""
-    file = _parse(path)
+    file = read_yaml(path, _File, "game_type and difficulties")
     try:
         game = game_class(file.game_type).name
     except InputError as error:
@@ -94,7 +96,7 @@ def skins_under(spec: SkinSpec, root: Path | None, warn: Callable[[str], None]) 
     return tuple(skins)
 
 
-def _parse(path: Path) -> _File:
+def read_yaml(path: Path, schema: type[Schema], some_keys: str) -> Schema:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: a config file may hold at most {MAX_BYTES // 2**20} MiB")
     try:
@@ -102,9 +104,9 @@ def _parse(path: Path) -> _File:
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: not YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
-        raise InputError(f"{path}: must hold keys such as game_type and difficulties")
+        raise InputError(f"{path}: must hold keys such as {some_keys}")
     try:
-        return _File.model_validate(content)
+        return schema.model_validate(content)
     except ValidationError as error:
         raise invalid(path, error) from error
 

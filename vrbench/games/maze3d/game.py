@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -15,6 +15,7 @@ from vrbench.games.game import Game, Ground, Points
 from vrbench.games.maze3d.camera import BALL_OFFSET, IMAGE_PX, Camera
 from vrbench.games.maze3d.generator import Maze3DParams, generate
 from vrbench.games.maze3d.structure import CLIMB_CELLS, Cube, Structure, cubes_of, is_climb
+from vrbench.games.planning import Planning
 from vrbench.games.solution import Move
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, Skin, SkinSpec
@@ -89,6 +90,11 @@ class Maze3D(Game[Cube]):
             pen.polygon(corners, fill=1)
             pen.line(corners + corners[:2], fill=1, width=2 * round(margin_px) + 1, joint="curve")
         return Ground(np.asarray(mask.convert("L")) > 0, "off_path")
+
+    def planning(self, published: bool = False) -> Planning[Any]:
+        from vrbench.games.maze3d.planning import Maze3DPlanning
+
+        return Maze3DPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
         from vrbench.games.maze3d.drawing import draw_scene

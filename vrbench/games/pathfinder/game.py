@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, count, pairwise, product
 from random import Random
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -18,6 +18,7 @@ from vrbench.errors import InputError, invalid
 from vrbench.games.game import Game, Ground, Points
 from vrbench.games.pathfinder.generate import PathfinderParams, generate_level
 from vrbench.games.pathfinder.roads import Point, RoadMap, curve, step_lengths, top_speed
+from vrbench.games.planning import Planning
 from vrbench.games.solution import Move
 from vrbench.levels.level import Entity, Level
 from vrbench.render.motion import along_length
@@ -36,7 +37,7 @@ _FRAMES_PER_PX = 0.24
 _PUBLISHED_STEPS = 400
 _STEPS_PER_STRETCH = 16
 _LEAST_STRETCH_PX = 0.01
-_UNDER_ICON_PX = 5
+UNDER_ICON_PX = 5
 
 _Coordinate = Annotated[float, Field(ge=-65536, le=65536, allow_inf_nan=False)]
 _Point = tuple[_Coordinate, _Coordinate]
@@ -86,7 +87,7 @@ class Pathfinder(Game[int]):
     def _node_under(self, entity: Entity, point: Point, field: str) -> int:
         if point not in self.road_map.node_at:
             raise InputError(f"metadata.{field}: {list(point)} is not the end of any road")
-        if math.dist(point, entity.pixel_xy) > max(_UNDER_ICON_PX, self.road_width):
+        if math.dist(point, entity.pixel_xy) > max(UNDER_ICON_PX, self.road_width):
             raise InputError(f"metadata.{field}: {list(point)} is far from its pixel_pos, {list(entity.pixel_xy)}")
         return self.road_map.node_at[point]
 
@@ -103,7 +104,7 @@ class Pathfinder(Game[int]):
 
         def is_hidden(node: int) -> bool:
             icons = self.level.player, self.level.goal
-            return any(math.dist(self.road_map.points[node], icon.pixel_xy) < _UNDER_ICON_PX for icon in icons)
+            return any(math.dist(self.road_map.points[node], icon.pixel_xy) < UNDER_ICON_PX for icon in icons)
 
         ends = {self.start: "start", self.goal: "goal"}
         others = sorted((node for node in range(len(self.nodes_xy)) if node not in ends), key=is_hidden)
@@ -154,6 +155,11 @@ class Pathfinder(Game[int]):
 
         level_xy = self.level.width, self.level.height
         return Ground(road_cover(self.road_map.roads, self.road_width, level_xy, level_xy).numpy() >= 0.5, "off_path")
+
+    def planning(self, published: bool = False) -> Planning[Any]:
+        from vrbench.games.pathfinder.planning import PathfinderPlanning
+
+        return PathfinderPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
         from vrbench.games.pathfinder.draw import draw_scene

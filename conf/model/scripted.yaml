@@ -1,0 +1,3 @@
+# Both players that need no key.
+kind: scripted
+name: perfect,random

@@ -1,0 +1,114 @@
+"""One level as a question. It holds no pixels and no solver, so thousands take little memory."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Self
+
+from PIL import Image
+
+from vrbench.errors import InputError
+from vrbench.games.planning import Planning
+from vrbench.games.registry import load_game
+from vrbench.levels.dataset import LevelFiles
+from vrbench.questions.puzzles.parser import parse_plan, parse_published
+from vrbench.questions.question import Frame, Question
+from vrbench.render.skins.folder import decode
+
+# Enters the request's hash. Raise it whenever a game draws its annotations differently.
+ANNOTATION_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Puzzle:
+    files: LevelFiles
+    image: Path
+    published: bool
+    system: str
+    text: str
+    digest: str
+    annotated: bool
+
+    @classmethod
+    def read(cls, files: LevelFiles, phrases: dict[str, str], published: bool) -> Self:
+        """Raises InputError for a level that could not be shown or marked."""
+        planning = load_game(files.state).planning(published)
+        try:
+            if not planning.game.solution.solvable:
+                raise InputError("the level has no solution")
+            if files.image is None:
+                raise InputError("has no picture in images/; job=render draws one")
+            planning.check()
+        except InputError as error:
+            raise InputError(f"{files.state}: {error}") from error
+        _open_picture(files.image)
+        content = files.image.read_bytes()
+        if planning.annotates:
+            content += f"{ANNOTATION_VERSION} {published} {files.state.read_bytes()!r}".encode()
+        system = (
+            f"You are shown a picture of a puzzle. In it:\n{planning.legend(phrases)}\n\n{planning.rules()}\n\n"
+            f'Reply with one JSON object and no explanation. Its key "{planning.key}" holds your whole plan, as a list '
+            f"of strings. This shows the form only: {json.dumps({planning.key: planning.example})}"
+        )
+        text = (
+            f'Solve the puzzle in this picture. Reply with only the JSON object, with your plan under "{planning.key}".'
+        )
+        return cls(files, files.image, published, system, text, sha256(content).hexdigest(), planning.annotates)
+
+    @property
+    def id(self) -> str:
+        files = self.files
+        return f"{files.game}/{files.skin}/{files.difficulty}/{files.name}"
+
+    @property
+    def planning(self) -> Planning[Any]:
+        return _planning(self)
+
+    def question(self, sample: int) -> Question:
+        frame = Frame(f"sha256:{self.digest}", self.encoded, path=None if self.annotated else self.image)
+        indexes = {"sample_index": sample, "question_index": 0}
+        return Question(
+            f"{self.id}#{sample}",
+            self.files.game,
+            self.text,
+            (frame,),
+            system=self.system,
+            text_first=True,
+            indexes=indexes,
+        )
+
+    def picture(self) -> Image.Image:
+        """As the model sees it."""
+        return _open_picture(BytesIO(self.encoded()) if self.annotated else self.image)
+
+    def encoded(self) -> bytes:
+        return _annotated_png(self) if self.annotated else self.image.read_bytes()
+
+    def parse(self, reply: str) -> list[Any] | None:
+        planning = self.planning
+        if self.published:
+            return parse_published(reply, planning.key, planning.published_accepts)
+        return parse_plan(reply, planning.key, planning.words, planning.example)
+
+
+@lru_cache(maxsize=16)
+def _planning(puzzle: Puzzle) -> Planning[Any]:
+    return load_game(puzzle.files.state).planning(puzzle.published)
+
+
+@lru_cache(maxsize=16)
+def _annotated_png(puzzle: Puzzle) -> bytes:
+    png = BytesIO()
+    puzzle.planning.annotate(_open_picture(puzzle.image)).save(png, "PNG", compress_level=3)
+    return png.getvalue()
+
+
+def _open_picture(source: Path | BytesIO) -> Image.Image:
+    try:
+        with Image.open(source, formats=("PNG", "JPEG")) as image:
+            return decode(image).convert("RGB")
+    except (OSError, SyntaxError, InputError, Image.DecompressionBombError) as error:
+        raise InputError(f"{source}: not a usable PNG or JPEG picture: {error}") from error
