@@ -45,9 +45,10 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
         if out is None:
             raise InputError(f"{path}: output: Field required, unless out=DIR is given")
         if fields["dataset"] is None:
-            fields["dataset"] = _path(file.dataset)
-            if not fields["dataset"].is_dir():
+            dataset = _path(file.dataset)
+            if not dataset.is_dir():
                 raise InputError(f"{path}: dataset: no folder {file.dataset}; dataset=DIR replaces it")
+            fields["dataset"] = dataset
         if file.assets_folder and not (fields["skins_root"] or fields.get("skin_folder")):
             fields["skin_folder"] = _described(_path(file.assets_folder), f"{path}: assets_folder")
         if fields["max_levels"] is None and (file.max_levels or 0) > 0:
