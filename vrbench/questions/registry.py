@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from vrbench import questions
 from vrbench.errors import require_choice
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark
@@ -22,7 +23,7 @@ class Plan:
 
 
 def benchmark_names() -> list[str]:
-    return sorted(path.parent.name for path in Path(__file__).parent.glob("*/benchmark.py"))
+    return sorted(path.parent.name for root in questions.__path__ for path in Path(root).glob("*/benchmark.py"))
 
 
 def open_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:

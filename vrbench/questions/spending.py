@@ -52,7 +52,8 @@ def extrapolate(
 class Budget:
     """One cap for a folder, over all its models and runs.
 
-    A request in flight counts at its model's dearest reply so far. Until one is known, they go one at a time.
+    A request in flight counts at its model's dearest reply so far. Until one is known, they go one at a time,
+    and count at the dearest of any model.
     """
 
     def __init__(self, cap_usd: float | None, out: Path, models: Sequence[ModelSpec]) -> None:
@@ -74,12 +75,10 @@ class Budget:
         while self._cap_usd is not None and not _is_free(model):
             if self._lacks_cost(model):
                 raise UnusableError(_NO_COST)
-            held_usd = sum(count * self._dearest_usd.get(name, 0) for name, count in self._in_flight.items())
+            held_usd = sum(count * self._expected_usd(name) for name, count in self._in_flight.items())
             left_usd = self._cap_usd - self._spent_usd - held_usd
-            if model.id in self._dearest_usd:
-                if self._dearest_usd[model.id] <= left_usd + _ROUNDING_USD:
-                    break
-            elif left_usd > _ROUNDING_USD and not self._in_flight[model.id]:
+            fits = self._cap_usd > 0 and self._expected_usd(model.id) <= left_usd + _ROUNDING_USD
+            if fits and (model.id in self._dearest_usd or not self._in_flight[model.id]):
                 break
             if not self._in_flight.total():
                 raise UnusableError(f"max_cost={self._cap_usd:g} allows no more: ${self._spent_usd:.4f} is spent")
@@ -93,6 +92,9 @@ class Budget:
 
     def charge(self, model: ModelSpec, usage: dict | None) -> None:
         self._count(model, cost_usd(usage, model))
+
+    def _expected_usd(self, model_id: str) -> float:
+        return self._dearest_usd.get(model_id, max(self._dearest_usd.values(), default=0))
 
     def _lacks_cost(self, model: ModelSpec) -> bool:
         return model.id in self._unpriced and model.id not in self._dearest_usd and not _is_free(model)

@@ -23,7 +23,7 @@ MAX_NAME = 120
 class Answer:
     """The published record's fields, then ours. `protocol_sha256` is the request's hash, `response` the raw reply.
 
-    `attempt` counts HTTP tries over all draws. `cost_usd` includes the draws that were discarded, and is None if unknown.
+    `attempt` counts HTTP tries over all draws. `cost_usd` includes discarded draws, and is None if unknown.
     """
 
     id: str

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import re
+import ssl
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,16 +30,31 @@ class ChatClient:
         self.stopped = asyncio.Event()
         self._model, self._key, self._host = model, key, urlsplit(endpoint).netloc
         self._quiet_until = 0.0
-        self._openai = openai.AsyncOpenAI(
-            base_url=endpoint,
-            api_key=key or "none",  # or the library would send OPENAI_API_KEY to whichever host this is
-            max_retries=0,
-            timeout=None,
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback(endpoint), follow_redirects=False),
-        )
+        self._endpoint, self._tls = endpoint, ssl.create_default_context()
+        self._idle: list[openai.AsyncOpenAI] = []
 
     async def close(self) -> None:
-        await self._openai.close()
+        for connection in self._idle:
+            await connection.close()
+
+    @contextmanager
+    def _connection(self) -> Iterator[openai.AsyncOpenAI]:
+        """A client for each request in flight: a shared one scans all its connections at every request."""
+        connection = self._idle.pop() if self._idle else self._connect()
+        try:
+            yield connection
+        finally:
+            self._idle.append(connection)
+
+    def _connect(self) -> openai.AsyncOpenAI:
+        proxied = not is_loopback(self._endpoint)
+        return openai.AsyncOpenAI(
+            base_url=self._endpoint,
+            api_key=self._key or "none",  # or the library would send OPENAI_API_KEY to whichever host this is
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(verify=self._tls, trust_env=proxied, follow_redirects=False),
+        )
 
     async def complete(self, body: bytes) -> tuple[Completion, int]:
         """The reply, and the tries that it took. Raises the last try's ChatError."""
@@ -65,7 +82,8 @@ class ChatClient:
         # The library's errors quote the reply, which may quote the key, so none is chained to ours.
         try:
             async with asyncio.timeout(self._model.timeout_seconds):  # Of the whole: a trickle doesn't extend it.
-                raw = await self._openai.post(ROUTE, cast_to=bytes, content=body)
+                with self._connection() as connection:
+                    raw = await connection.post(ROUTE, cast_to=bytes, content=body)
         except TimeoutError:
             raise TransientError(f"no reply in {self._model.timeout_seconds:g} s", SHORT_WAIT_S) from None
         except openai.APIConnectionError as error:

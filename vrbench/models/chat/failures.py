@@ -15,7 +15,8 @@ _MEDIA_NOT_FETCHED = re.compile(
 )
 # Some providers report these with a 400 or a 429.
 _BAD_ACCOUNT_OR_MODEL = re.compile(
-    "api.key.(not.valid|invalid|expired)|(valid|incorrect).api.key|insufficient_quota|model_not_found|not a valid model",
+    "api.key.(not.valid|invalid|expired)|(valid|incorrect).api.key"
+    "|insufficient_quota|model_not_found|not a valid model",
     re.IGNORECASE,
 )
 _MODERATED = re.compile("flagged|moderation", re.IGNORECASE)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class ModelSpec(BaseModel):
-    """`id` names the model in records and tables; `name` is what the endpoint calls it. Prices are USD a million tokens."""
+    """`id` names the model in records and tables; `name` is the endpoint's for it. Prices are USD a million tokens."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
