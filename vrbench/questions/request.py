@@ -86,5 +86,5 @@ def _body(question: Question, model: ModelSpec, media: list[dict[str, Any]]) -> 
     system = [{"role": "system", "content": question.system}] if question.system else []
     user = {"role": "user", "content": [text, *media] if question.text_first else [*media, text]}
     temperature = {} if model.temperature is None else {"temperature": model.temperature}
-    limit = {model.max_tokens_key: model.max_tokens}
+    limit: dict[str, int] = {model.max_tokens_key: model.max_tokens}
     return {"model": model.name, "messages": [*system, user], **limit, **temperature, **model.extra_body}
