@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
+from vrbench.kernels.best_path.plain import SURE_WORTH
 from vrbench.kernels.evidence.plain import BOX, OTHER, PLAYER
 from vrbench.scoring.referee.court import Court
 from vrbench.tracking.robust.linking import HINT_WORTH, appraise, link, steady
@@ -23,6 +24,8 @@ CLEAR_SIGHTING = 0.5
 HINT_STRENGTH, HINT_ROUNDNESS = 0.45, 0.4
 # A goal that has gone, as in a blank frame, leaves such a blob within this distance of its centre.
 GOAL_HOLE = 0.4
+# What is sighted this near a box, the goal or the start may be a trace of that.
+TRACE = 0.6
 # A sprite in full view is at least this strong. The allowance for the goal fades in over this much overlap.
 WHOLE_STRENGTH, OVERLAP_RAMP = 0.9, 0.15
 
@@ -88,7 +91,7 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
 
     scale = pad(extent_xy, (0, 2), value=1.0)[:, None, None, None]
     sightings = (notes["sightings"] * scale).where(present[..., None, None, None], 0.0)
-    candidates = _candidates(sightings, notes["unlikeness"], count, goal_xy).transpose(1, 2).flatten(0, 1)
+    candidates = _candidates(sightings, notes["unlikeness"], start_xy, goal_xy).transpose(1, 2).flatten(0, 1)
     strength, unlike, worth = candidates[..., 2:].unbind(-1)
     worth = worth * exists.flatten()[:, None, None]
     path = link(candidates[..., :2], worth, start_xy.flatten(0, 1), top_speed.repeat_interleave(count))
@@ -126,8 +129,9 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Tensor, courts: Sequence[C
     )
 
 
-def _candidates(sightings: Tensor, unlikeness: Tensor, movers: int, goal_xy: Tensor) -> Tensor:
+def _candidates(sightings: Tensor, unlikeness: Tensor, start_xy: Tensor, goal_xy: Tensor) -> Tensor:
     """[B, T, movers, 2K, 5]: x, y, strength, unlikeness and worth of each place where a mover may be."""
+    movers = start_xy.shape[1]
     own, unlike = (part[:, :, [PLAYER, *[BOX] * (movers - 1)]] for part in (sightings, unlikeness))
     worth = appraise(own[..., 2], unlike)
     # Of two players that part ways, the one that goes on to the goal or to a box is taken for the original.
@@ -142,7 +146,13 @@ def _candidates(sightings: Tensor, unlikeness: Tensor, movers: int, goal_xy: Ten
     hint = HINT_WORTH / 2 * (may_be_player & (other[..., 2] > HINT_STRENGTH) & (other[..., 3] > HINT_ROUNDNESS))
     own = torch.cat([own[..., :3], unlike[..., None], worth[..., None]], dim=-1)
     other = torch.cat([other[..., :3], torch.ones_like(hint)[..., None], hint[..., None]], dim=-1)
-    return torch.cat([own, other], dim=3)
+    found = torch.cat([own, other], dim=3)
+    # A box, and the scene painted in at the start, both leave traces that would keep a vanished player in sight.
+    player = found[:, :, 0]
+    on_box = ((player[..., None, :2] - boxes[..., :2]).norm(dim=-1) < TRACE) & (boxes[..., 2] > CLEAR_SIGHTING)
+    on_start = (player[..., :2] - start_xy[:, :1, None]).norm(dim=-1) < TRACE
+    player[..., 4] *= (player[..., 4] >= SURE_WORTH) | ~(on_box.any(-1) | on_start)
+    return found
 
 
 def _allow_for_goal(xy: Tensor, strength: Tensor, seen: Tensor, goal_xy: Tensor, width: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER
-from vrbench.scoring.referee.play import CLEAR_SIGHTING, GOAL_ZONE, GROUND, Play
+from vrbench.scoring.referee.play import CLEAR_SIGHTING, GOAL_ZONE, GROUND, TRACE, Play
 from vrbench.tracking.robust.linking import neighbours
 
 FLICKER_FRAMES = 4
@@ -176,7 +176,11 @@ def flipped_ground(play: Play) -> Tensor:
     """bool [B, T, K]: ground has come to look like an obstacle, or the reverse. A trail is no such change."""
     xy, strength = play.sightings[:, :, FLIPPED, :, :2], play.sightings[:, :, FLIPPED, :, 2]
     on_trail = _visited(play, xy) & (play.outside(GROUND, xy) < 0)
-    return (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, FLIP_REACH) & ~on_trail
+    # A goal that moves is a fault of its own, where it was and where it shows.
+    goals = play.sightings[:, :, GOAL, None]
+    at_goal = ((xy[:, :, :, None] - goals[..., :2]).norm(dim=-1) < TRACE) & (goals[..., 2] > CLEAR_SIGHTING)
+    by_goal = at_goal.any(-1) | ((xy - play.goal_xy[:, None, None]).norm(dim=-1) < TRACE)
+    return ~by_goal & (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, FLIP_REACH) & ~on_trail
 
 
 def boxes_changed(play: Play) -> Tensor:
