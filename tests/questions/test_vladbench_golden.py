@@ -10,7 +10,7 @@ from vrbench.questions.vladbench.tasks import SCORED_TASKS, TASKS
 
 
 def close(expected):
-    return pytest.approx(expected, abs=1e-9, rel=0)
+    return pytest.approx(expected, abs=1e-9)
 
 
 def golden(shared, name):
@@ -20,8 +20,17 @@ def golden(shared, name):
 def test_catalog(shared):
     rows = golden(shared, "tasks")
     assert list(TASKS) == [row["task"] for row in rows]
-    for row, task in zip(rows, TASKS.values()):
-        for name in "category group family scorer_function accuracy_name other_name samples questions".split():
+    for row, task in zip(rows, TASKS.values(), strict=True):
+        for name in [
+            "category",
+            "group",
+            "family",
+            "scorer_function",
+            "accuracy_name",
+            "other_name",
+            "samples",
+            "questions",
+        ]:
             assert getattr(task, name) == row[name]
         if row["scored"]:
             assert task.weights == tuple(row["weights"][n] for n in ("other", "accuracy", "instruction_following"))

@@ -1,14 +1,15 @@
 """What a run was billed, how long its answers took, and what an hour of video would cost."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vrbench.errors import InputError, invalid
+from vrbench.models.chat.completion import usage_figure
 from vrbench.records.answers import Answer
 
 RULE_FILE = "token_rule.json"
@@ -83,7 +84,7 @@ class _RuleFile(BaseModel):
 
 def billed_cost(answers: Iterable[Answer]) -> float | None:
     """The stored answers' `usage.cost`, or None if none has one. As published, it leaves out discarded draws."""
-    costs = [cost for answer in answers if (cost := usage_figure(answer, "cost")) is not None]
+    costs = [cost for answer in answers if (cost := usage_figure(answer.usage, "cost")) is not None]
     return sum(costs) if costs else None
 
 
@@ -97,20 +98,23 @@ def prices(answers: Iterable[Answer]) -> Prices | None:
     """What the run paid per token. None if any answer lacks its cost details."""
     prompt_usd = completion_usd = prompt_tokens = completion_tokens = 0.0
     for answer in answers:
-        prompt = usage_figure(answer, "cost_details", "upstream_inference_prompt_cost")
-        completion = usage_figure(answer, "cost_details", "upstream_inference_completions_cost")
+        details = (answer.usage or {}).get("cost_details")
+        if not isinstance(details, dict):
+            return None
+        prompt = usage_figure(details, "upstream_inference_prompt_cost")
+        completion = usage_figure(details, "upstream_inference_completions_cost")
         if prompt is None or completion is None:
             return None
         prompt_usd += prompt
         completion_usd += completion
-        prompt_tokens += usage_figure(answer, "prompt_tokens") or 0
-        completion_tokens += usage_figure(answer, "completion_tokens") or 0
+        prompt_tokens += usage_figure(answer.usage, "prompt_tokens") or 0
+        completion_tokens += usage_figure(answer.usage, "completion_tokens") or 0
     return Prices(prompt_usd / prompt_tokens, completion_usd / max(1, completion_tokens)) if prompt_tokens else None
 
 
 def mean_output_tokens(answers: Iterable[Answer]) -> float:
     """Per query, reasoning included."""
-    tokens = [usage_figure(answer, "completion_tokens") or 0 for answer in answers]
+    tokens = [usage_figure(answer.usage, "completion_tokens") or 0 for answer in answers]
     return sum(tokens) / max(1, len(tokens))
 
 
@@ -154,11 +158,3 @@ def read_rule(folder: Path, model_id: str) -> TokenRule | None:
         return _RuleFile.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace")).rule
     except ValidationError as error:
         raise invalid(path, error) from error
-
-
-def usage_figure(answer: Answer, *keys: str) -> float | None:
-    """A number nested in `usage`. Hosts fill that in as they please, so anything else counts as absent."""
-    value: Any = answer.usage
-    for key in keys:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value if type(value) in (int, float) and 0 <= value < math.inf else None

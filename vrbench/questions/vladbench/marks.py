@@ -40,10 +40,7 @@ def add_up(family: str, marks: Sequence[QuestionMark]) -> Components | None:
     others = [mark.other for mark in marks if mark.other is not None]
     if family in ("grounding", "judge") and not others:
         return None
-    if family in PAIRED_FAMILIES:
-        other = 2 * sum(mark.pair or 0 for mark in marks) / len(marks)
-    else:
-        other = _mean(others)
+    other = 2 * sum(mark.pair or 0 for mark in marks) / len(marks) if family in PAIRED_FAMILIES else _mean(others)
     accuracy = _mean([mark.accuracy for mark in marks if mark.kind != "judgment"])
     return Components(other, accuracy, _mean([mark.instruction for mark in marks]))
 
