@@ -1,0 +1,1 @@
+"""PhysVista: physical understanding in video, in 13 tasks."""
