@@ -35,10 +35,11 @@ def fit_run(out: Path) -> None:
     """A model that can't be fitted is reported once the others are written."""
     stored, size_wh, failures = read_run(out), cache(_size_wh), []
     with only_writer(out):
-        questions = open_benchmark(stored["benchmark"], stored["settings"]).questions()
+        benchmark = open_benchmark(stored["benchmark"], stored["settings"])
+        questions = benchmark.questions()
         for model in stored_models(out):
             folder = model_folder(out, model.id)
-            observations = _observe(questions, current_answers(folder, model, questions)[0], size_wh)
+            observations = _observe(questions, current_answers(benchmark, folder, model, questions)[0], size_wh)
             try:
                 result = fit_token_rule(observations.values())
             except InputError as error:
