@@ -25,7 +25,10 @@ hydra:
       score       dataset=DIR videos=DIR out=DIR [executor=ray] [overwrite=true]
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
       ask         benchmark=NAME dataset=DIR out=DIR model=NAME [model.name=ID] [smoke=true] [max_cost=USD]
-      grade       out=DIR
+      validate    the settings of ask; it sends nothing
+      grade       out=DIR [benchmark=vladbench config_file=JSON]
+      tables      out=DIR [options.upload=OWNER/NAME]
+      fit_tokens  out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
       render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]

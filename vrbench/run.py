@@ -38,6 +38,9 @@ JOBS = (
     "profile",
     "ask",
     "grade",
+    "validate",
+    "tables",
+    "fit_tokens",
 )
 GROUPS = ("protocol", "experiment", "hydra")
 MAX_NAME = 200

@@ -119,4 +119,5 @@ TEXT_KEYS: tuple[str, ...] = (
     "resolution",
 )
 TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
+TEXT_KEYS += ("options.registry",)
 LIST_KEYS = ("game", "difficulty", "skin")

@@ -1,15 +1,18 @@
 """job=grade: mark the answers that a folder holds, with no key."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from vrbench.errors import InputError
+from vrbench.jobs.chat_models import chosen_models
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
 from vrbench.questions.grading import grade_run
-from vrbench.questions.registry import open_benchmark
-from vrbench.records.ask_folder import read_run
+from vrbench.questions.registry import open_benchmark, plan_run
+from vrbench.records.ask_folder import RUN_FILE, model_folder, read_run, write_versioned
 from vrbench.records.lock import only_writer
 from vrbench.report.question_tables import print_grades
 from vrbench.report.tables import printable
@@ -17,13 +20,30 @@ from vrbench.report.tables import printable
 
 def run(config: Config) -> None:
     out = config.path("out")
-    stored = read_run(out)
-    with only_writer(out):
-        benchmark = open_benchmark(stored["benchmark"], stored["settings"])
-        summary = grade_run(benchmark, benchmark.questions(), out)
+    if config.config_file and (not (out / RUN_FILE).exists() or read_run(out).get("adopted")):
+        summary = _adopt(config, out)
+    else:
+        stored = read_run(out)
+        with only_writer(out):
+            benchmark = open_benchmark(stored["benchmark"], stored["settings"])
+            summary = grade_run(benchmark, benchmark.questions(), out)
     print_grades(Console(), summary)
     say(f"\nResults: {out}")
     require_complete(summary["models"])
+
+
+def _adopt(config: Config, out: Path) -> dict[str, Any]:
+    """Grade records that another program wrote under `config_file`. Once they pass, the folder is a run of ours."""
+    plan = plan_run(config.benchmark, asdict(config), chosen_models(config))
+    models = [model for model in plan.models if any(model_folder(out, model.id).glob("*.jsonl"))]
+    if not models:
+        raise InputError(f"{out}: no <model id>/<Task>.jsonl here for any model of {config.config_file}")
+    with only_writer(out):
+        benchmark = open_benchmark(config.benchmark, plan.settings)
+        summary = grade_run(benchmark, benchmark.questions(), out, models)
+        run = {"benchmark": config.benchmark, "settings": plan.settings, "adopted": True}
+        write_versioned(out / RUN_FILE, run | {"models": [model.model_dump(mode="json") for model in models]})
+    return summary
 
 
 def require_complete(models: list[dict[str, Any]]) -> None:

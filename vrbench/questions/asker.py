@@ -10,10 +10,11 @@ from vrbench.models.chat.client import ChatClient
 from vrbench.models.chat.completion import Completion, cost_usd
 from vrbench.models.chat.failures import ChatError, RefusedError, TransientError, UnusableError
 from vrbench.models.chat.spec import ModelSpec
+from vrbench.questions.grading import current_answers
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import Request, build_request, request_hash
 from vrbench.questions.spending import Budget, known_sum
-from vrbench.records.answers import Answer, append_answer, each_answer
+from vrbench.records.answers import Answer, append_answer
 from vrbench.records.ask_folder import UNFINISHED_FOLDER, now, read_meta, update_meta
 
 OUTAGE_QUESTIONS = 3  # in a row, each after all its tries
@@ -26,9 +27,9 @@ class Asker:
 
     def __init__(self, benchmark: Benchmark, model: ModelSpec, questions: Sequence[Question], folder: Path) -> None:
         self.benchmark, self.model, self.folder = benchmark, model, folder
-        stored = {(answer.id, answer.protocol_sha256) for answer in each_answer(folder) if answer.answer.strip()}
+        stored, _ = current_answers(benchmark, folder, model, benchmark.questions() if benchmark.strict else questions)
         self.failures: dict[str, str] = read_meta(folder).get("failures", {})
-        due = [each for each in questions if not stored or (each.id, request_hash(each, model)) not in stored]
+        due = [each for each in questions if each.id not in stored or not stored[each.id].answer.strip()]
         # Those that failed before go last, so that they can't stop every rerun at the same place.
         self.due = sorted(due, key=lambda question: question.id in self.failures)
         self.stopped: str | None = None

@@ -25,7 +25,9 @@ _LOSSY = ("libx264", "yuv420p", {"crf": "18", "preset": "medium"})
 def clip_bytes(frames: Sequence[Frame], fps: float, *, lossy: bool) -> bytes:
     """A cached clip is used only if it matches its receipt's checksum."""
     encoding = _LOSSY if lossy else _LOSSLESS
-    key = sha256(json.dumps([FORMAT_VERSION, [frame.name for frame in frames], fps, encoding]).encode()).hexdigest()
+    key = sha256(
+        json.dumps([FORMAT_VERSION, [_identity(frame) for frame in frames], fps, encoding]).encode()
+    ).hexdigest()
     path = cache_folder() / "clips" / f"{key}.mp4"
     receipt_path = path.with_suffix(".json")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,6 +46,14 @@ def clip_bytes(frames: Sequence[Frame], fps: float, *, lossy: bool) -> bytes:
             receipt_path, {"format_version": FORMAT_VERSION, "video_sha256": sha256(video).hexdigest()} | receipt
         )
         return video
+
+
+def _identity(frame: Frame) -> object:
+    """A local copy may bear its original's name and yet differ from it."""
+    if frame.path is None:
+        return frame.name
+    status = frame.path.stat()
+    return frame.name, str(frame.path), status.st_size, status.st_mtime_ns
 
 
 def _pictures(frames: Sequence[Frame], hashes: list[str]) -> Iterator[np.ndarray]:

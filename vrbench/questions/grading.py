@@ -1,7 +1,7 @@
 """From a run's folder to marks, scores and a summary. It needs no key and asks nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from vrbench import __version__
-from vrbench.errors import invalid
+from vrbench.errors import InputError, invalid
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
-from vrbench.questions.request import request_hash
+from vrbench.questions.request import json_hash, request_hash
 from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum
 from vrbench.records import ask_folder
 from vrbench.records.answers import Answer, each_answer
@@ -28,23 +28,58 @@ def stored_models(out: Path) -> list[ModelSpec]:
         raise invalid(out / ask_folder.RUN_FILE, error) from error
 
 
-def current_answers(folder: Path, model: ModelSpec, questions: Sequence[Question]) -> tuple[dict[str, Answer], int]:
+def current_answers(
+    benchmark: Benchmark, folder: Path, model: ModelSpec, questions: Sequence[Question]
+) -> tuple[dict[str, Answer], int]:
     """The last answer to each request as it is now, and how many questions have only answers to an older one."""
-    hashes = {question.id: request_hash(question, model) for question in questions}
-    answers, changed = {}, set()
+    by_id = {question.id: question for question in questions}
+    answers, changed, unknown = {}, set(), set()
     for answer in each_answer(folder):
-        if hashes.get(answer.id) == answer.protocol_sha256:
+        if (question := by_id.get(answer.id)) is None:
+            if not benchmark.leaves_out(answer.task):
+                unknown.add(answer.id)
+        elif request_hash(question, model) == answer.protocol_sha256 or benchmark.carries(answer, question, model):
             answers[answer.id] = answer
-        elif answer.id in hashes:
+        else:
             changed.add(answer.id)
-    return answers, len(changed - answers.keys())
+    changed -= answers.keys()
+    if benchmark.strict:
+        _refuse_strays(folder, {"an id that is not in the dataset": unknown, "the hash of another request": changed})
+    return answers, len(changed)
 
 
-def grade_run(benchmark: Benchmark, questions: Sequence[Question], out: Path) -> dict[str, Any]:
-    """Write every model's marks and scores, and return the summary. The caller holds the lock on `out`."""
+def _refuse_strays(folder: Path, ids_by_cause: Mapping[str, set[str]]) -> None:
+    if causes := [f"{len(ids)} with {cause}, such as {min(ids)!r}" for cause, ids in ids_by_cause.items() if ids]:
+        raise InputError(
+            f"{folder} has records that these settings did not make: {'; '.join(causes)}. "
+            "Use the dataset and protocol that they were asked with, or another out"
+        )
+
+
+def answers_hash(answers: Mapping[str, Answer]) -> str:
+    """Ties a score file to the answers that it was made from."""
+    return json_hash(
+        {name: [each.answer, each.finish_reason, each.timestamp, repr(each.usage)] for name, each in answers.items()}
+    )
+
+
+def require_no_fewer(folder: Path, answered: int) -> None:
+    path = folder / ask_folder.SCORES_FILE
+    before = ask_folder.read_versioned(path, "counts")["counts"]["answered"] if path.is_file() else 0
+    if answered < before:
+        raise InputError(f"{path} scores {before} answers, and is not replaced by one of {answered}; use another out")
+
+
+def grade_run(
+    benchmark: Benchmark, questions: Sequence[Question], out: Path, specs: Sequence[ModelSpec] = ()
+) -> dict[str, Any]:
+    """Write every model's marks and scores, and return the summary. The caller holds the lock on `out`.
+
+    The models are the folder's own, unless `specs` are given.
+    """
     models = [
         _grade_model(benchmark, questions, model, ask_folder.model_folder(out, model.id))
-        for model in stored_models(out)
+        for model in specs or stored_models(out)
     ]
     summary = {
         "kind": "questions",
@@ -60,7 +95,9 @@ def grade_run(benchmark: Benchmark, questions: Sequence[Question], out: Path) ->
 
 def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: ModelSpec, folder: Path) -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
-    answers, stale = current_answers(folder, model, questions)
+    answers, stale = current_answers(benchmark, folder, model, questions)
+    if benchmark.strict:
+        require_no_fewer(folder, len(answers))
     grades, meta = benchmark.grade(model, answers, folder), ask_folder.read_meta(folder)
     unanswered = {question.id for question in questions} - answers.keys()
     figures = {"cost_usd": partial(answer_cost, model=model)} | {n: partial(answer_tokens, name=n) for n in TOKENS}
@@ -89,5 +126,6 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
         "hosts": Counter(answer.host for answer in answers.values() if answer.host),
     }
     ask_folder.write_marks(folder, grades.marks)
-    ask_folder.write_versioned(folder / ask_folder.SCORES_FILE, result | {"scores": grades.scores})
+    stored = result | {"answers_sha256": answers_hash(answers), "scores": grades.scores}
+    ask_folder.write_versioned(folder / ask_folder.SCORES_FILE, stored)
     return result

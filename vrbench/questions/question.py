@@ -46,6 +46,9 @@ class Benchmark(ABC):
     """A subclass is made from its `settings`, which are plain JSON, so a run can be graded again from its folder."""
 
     name: ClassVar[str]
+    # A strict benchmark's folder is one condition: a record of any other request is refused, not passed over,
+    # and its scores are never replaced by those of fewer answers.
+    strict: ClassVar[bool] = False
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = dict(settings)
@@ -64,6 +67,14 @@ class Benchmark(ABC):
 
         `folder` is the model's own, for pictures and the benchmark's further files.
         """
+
+    def carries(self, answer: Answer, question: Question, model: ModelSpec) -> bool:
+        """Whether an answer to an older form of the request still stands."""
+        return False
+
+    def leaves_out(self, task: str) -> bool:
+        """Whether the benchmark has this task, but the settings don't choose it."""
+        return False
 
     def wants_again(self, question: Question, answer: str) -> bool:
         """Whether the protocol draws another answer in place of this one, while attempts are left."""

@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -53,6 +53,13 @@ def build_request(question: Question, model: ModelSpec) -> Request:
         f"its video makes a request of {len(body):,} bytes with oversize_fallback={model.oversize_fallback}, "
         f"and the limit is {MAX_VIDEO_BODY_BYTES:,}"
     )
+
+
+def require_frames(questions: Iterable[Question]) -> None:
+    """Lists every frame file that is missing."""
+    paths = dict.fromkeys(frame.path for question in questions for frame in question.frames if frame.path)
+    if missing := [str(path) for path in paths if not path.is_file()]:
+        raise InputError("\n".join([f"{len(missing)} frame(s) missing:", *missing]))
 
 
 def _goes_as_video(question: Question, model: ModelSpec) -> bool:

@@ -1,8 +1,8 @@
 """Asking several models at once."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import zip_longest
 
@@ -40,9 +40,19 @@ def ask_models(
             if served:
                 from vrbench.models.chat.vllm import serve
 
-                try:
+                with _stopping(served):
                     running.append((served, server.enter_context(serve(served.model, served.folder / SERVER_LOG))))
-                except InputError as error:
-                    served.stopped = str(error)
-                    served.save_outcome()
             asyncio.run(together(running))
+            if served:
+                with _stopping(served):
+                    server.close()
+
+
+@contextmanager
+def _stopping(asker: Asker) -> Iterator[None]:
+    """A server that fails to start, or is found dead at the end, stops its own model and no other."""
+    try:
+        yield
+    except InputError as error:
+        asker.stopped = str(error)
+        asker.save_outcome()
