@@ -29,6 +29,10 @@ hydra:
       grade       out=DIR [benchmark=vladbench config_file=JSON]
       tables      out=DIR [options.upload=OWNER/NAME]
       fit_tokens  out=DIR
+      sample      dataset=DIR out=DIR sampler=NAME [samples=K]
+      report      runs=[DIR,DIR] out=DIR [imports=[FILE,FILE]]
+      compare     runs=[DIR,DIR] out=DIR [formats=LIST]
+      study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
       render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]

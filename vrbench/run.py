@@ -41,6 +41,10 @@ JOBS = (
     "validate",
     "tables",
     "fit_tokens",
+    "sample",
+    "report",
+    "compare",
+    "study",
 )
 GROUPS = ("protocol", "experiment", "hydra")
 MAX_NAME = 200

@@ -74,6 +74,16 @@ class Config:
     pictures: bool = False
     evidence: bool = False
 
+    # Video models.
+    sampler: dict[str, Any] = field(default_factory=dict)
+
+    # Reports and statistics.
+    runs: list[str] = field(default_factory=list)
+    imports: list[str] = field(default_factory=list)
+    formats: str = "parquet,csv,markdown,latex"
+    study: str | None = None
+    report: bool = True
+
     # What decides only the speed.
     device: str = "auto"
     decoder: str = "auto"
