@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -87,4 +86,4 @@ def each_paid_for(folder: Path) -> Iterator[Answer]:
 
 def write_marks(folder: Path, marks: Iterable[Mark]) -> None:
     with write_atomically(folder / MARKS_FILE) as partial, partial.open("w", encoding="ascii") as file:
-        file.writelines(json.dumps({"format_version": FORMAT_VERSION} | asdict(mark)) + "\n" for mark in marks)
+        file.writelines(json.dumps({"format_version": FORMAT_VERSION} | vars(mark)) + "\n" for mark in marks)

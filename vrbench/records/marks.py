@@ -6,7 +6,7 @@ from typing import Any, Literal
 MarkStatus = Literal["marked", "unparsed", "unanswered"]
 
 
-@dataclass(slots=True)
+@dataclass
 class Mark:
     """One answer, marked. `credit` is None if unanswered. `cluster` names what it shares with others, such as a level.
 
