@@ -134,7 +134,7 @@ def _frame_paths(sample: Sample, selector: str) -> list[str]:
             raise ValueError(f"[{key}] must name a list of frames that is not empty")
         if not _is_text(folder):
             raise ValueError("a sequence question needs `sequence`, its frames' folder")
-        parts, paths = [folder, *names], [f"{folder}/{name}" for name in names]
+        parts, paths = [str(folder), *names], [f"{folder}/{name}" for name in names]
     for part in parts:
         if part.startswith("/") or "\\" in part or ".." in part.split("/") or not part.isprintable():
             raise ValueError(f"{part!r} must be a plain path inside the task's folder")
