@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import ssl
 import time
@@ -18,6 +19,7 @@ from vrbench.models.chat.keys import is_loopback
 from vrbench.models.chat.spec import ModelSpec
 
 ROUTE = "/chat/completions"
+OPENAI_HOST = "api.openai.com"
 MAX_MESSAGE = 300
 MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as EMPTY, and may be a word of an answer.
 
@@ -51,6 +53,7 @@ class ChatClient:
         return openai.AsyncOpenAI(
             base_url=self._endpoint,
             api_key=self._key or "none",  # or the library would send OPENAI_API_KEY to whichever host this is
+            default_headers=None if self._host == OPENAI_HOST else _only_own_account(self._key),
             max_retries=0,
             timeout=None,
             http_client=openai.DefaultAsyncHttpxClient(verify=self._tls, trust_env=proxied, follow_redirects=False),
@@ -96,9 +99,12 @@ class ChatClient:
         if (status := _status_in_body(response)) is not None:
             raise self._failure(status, response, {})
         try:
-            return parse_completion(response, self._host)
+            completion = parse_completion(response, self._host)
         except ValueError:
             raise TransientError(f"not a chat completion: {self._one_line(str(response))}", LONG_WAIT_S) from None
+        if completion.finish_reason == "abort" or not (completion.text or completion.finish_reason):
+            raise TransientError("the server ended the reply before the model did", LONG_WAIT_S)
+        return completion
 
     def _decode(self, raw: bytes) -> Any:
         """JSON if it is, or else text, without the key."""
@@ -127,6 +133,13 @@ class ChatClient:
         if self._key:
             text = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", self._scrubbed(text))
         return " ".join("[key]" if "***" in word else word for word in text.split())[:MAX_MESSAGE]
+
+
+def _only_own_account(key: str | None) -> dict[str, Any]:
+    """Headers that undo those the library takes from OPENAI_* variables, which are no other host's business."""
+    custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    names = ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
+    return dict.fromkeys(names, openai.Omit()) | {"Authorization": f"Bearer {key or 'none'}"}
 
 
 def _status_in_body(response: Any) -> int | None:
