@@ -16,7 +16,7 @@ _CUE = re.compile(
 )
 _LETTER = r"(?<![\w'’°])(?<!\w-)[A-Z](?![\w°]|['’.-]\w)"
 _ITEM = rf"(?i:(?:option|choice)s? )?[(\[\"']{{0,2}}{_LETTER}[)\]\"']{{0,2}}"
-_RUN = rf"{_ITEM}(?:(?:[ ,;/&+、]|and\b|or\b){{1,8}}{_ITEM})*"
+_RUN = rf"{_ITEM}(?:(?:[ ,;/&+、]|and\b|or\b){{1,8}}+{_ITEM}){{0,25}}+"
 # "A ball falls" and "I think" hold no label, and "A because" does.
 _WORD_NOT_LABEL = re.compile(
     r"(?:(?:^|(?<=[.!?:\n\"]))[ (]{0,4}A|\bI)(?= (?!(?:and|or|is|are|because|since|as|seems|was|fits)\b)(?:\d|[a-z]))"
@@ -74,7 +74,7 @@ def _picked(reply: str, options: Options) -> list[str]:
     text = _REJECTED.sub("~", _WORD_NOT_LABEL.sub("~", text))
     if not pointed and (conclusion := _CONCLUSION.search(text[-200:])):
         return _letters(conclusion[1])
-    leading = rf"(?m)^[ •-]*({_RUN})"
+    leading = rf"(?m)^[ •-]*+({_RUN})"
     if pointed and re.match(leading, text):
         return _letters(" ".join(re.findall(leading, text.split("\n\n")[0])))
     listed = rf"{leading}(?:[.:]|(?<=\))| ?$)"
@@ -120,7 +120,7 @@ def parse_sequence(reply: str, options: Options) -> list[str] | None:
         return list(bare)
     text = re.sub(r"(?i)\b(?:frame|image|picture)s?(?=[ \d])", "", text)
     item = r"\b(?:\d{1,4}|[A-Z])\b"
-    runs = re.findall(rf"{item}(?:(?:[\s,;>→()'\"-]|then\b|and\b){{1,10}}{item})+", text)
+    runs = re.findall(rf"{item}(?:(?:[\s,;>→()'\"-]|then\b|and\b){{1,10}}+{item})+", text)
     return [token.lstrip("0") or "0" for token in re.findall(item, runs[0 if pointed else -1])] if runs else None
 
 
