@@ -1,0 +1,48 @@
+"""Runs to a static site: index.html, and embed.html?embed=<panel id> for one panel."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader
+
+from vrbench import __version__
+from vrbench.report.runs import load_runs
+from vrbench.report.site.question_data import write_question_data
+from vrbench.report.site.site_data import SiteData
+from vrbench.report.site.video_data import write_video_data
+
+__all__ = ["SiteData", "build_site"]
+
+_HERE = Path(__file__).parent
+_PAGES = ("index.html", "embed.html")
+
+
+def build_site(folders: Sequence[Path], out: Path, *, imports: Sequence[Path] = ()) -> Path:
+    """Returns the path of index.html. `imports` are published score files."""
+    runs, data = load_runs(folders), SiteData(out)
+    for page in _PAGES:
+        data.require_own(page)
+    try:
+        panels = write_video_data(runs, data) + write_question_data(runs, imports, data)
+        data.write("site", {"panels": panels, "runs": [run.name for run in runs]})
+        _write_pages(data)
+        data.remove_stale()
+    finally:
+        data.write_manifest()
+    return out / _PAGES[0]
+
+
+def _write_pages(data: SiteData) -> None:
+    def copied(pattern: str) -> list[str]:
+        names = sorted(path.relative_to(_HERE).as_posix() for path in _HERE.glob(pattern))
+        for name in names:
+            data.put(name, (_HERE / name).read_bytes())
+        return names
+
+    styles, scripts = copied("assets/*.css"), copied("assets/*.js") + copied("assets/panels/*.js")
+    data.put("assets/plotly.min.js", files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
+    template = Environment(loader=FileSystemLoader(_HERE / "templates"), autoescape=True).get_template("page.html")
+    for page in _PAGES:
+        text = template.render(styles=styles, scripts=scripts, embedded=page == "embed.html", version=__version__)
+        data.put(page, text.encode())

@@ -1,0 +1,2 @@
+def write_video_data(runs, data):
+    return []
