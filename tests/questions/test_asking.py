@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -187,6 +188,29 @@ def test_the_cap_counts_draws_that_led_to_no_answer(server):
         with pytest.raises(InputError, match="max_cost"):
             run(server, max_cost=2, options={"count": 1})
     assert (len(server.requests), result()["spent_usd"], stored()) == (2, 2, {})
+
+
+def test_a_cheap_first_reply_does_not_open_the_floodgates(server):
+    server.reply = in_turn(
+        Reply(text="a", usage={"cost": 0.01}), *[Reply(text="a", usage={"cost": 0.5}, delay=0.05)] * 40
+    )
+    with pytest.raises(InputError, match="max_cost"):
+        run(server, {"concurrency": 32}, max_cost=1, options={"count": 40})
+    assert result()["spent_usd"] == 0.51
+
+
+def test_the_cap_counts_errors_that_were_billed(server):
+    server.reply = lambda body: Reply(finish_reason="error", usage={"cost": 1})
+    with pytest.raises(InputError, match="max_cost"):
+        run(server, {"max_attempts": 1}, max_cost=2)
+    assert (len(server.requests), result()["spent_usd"]) == (2, 2)
+
+
+def test_grading_models_apart_gives_the_same_summary(server, monkeypatch):
+    alone = run(server, {"name": "a,b"})
+    monkeypatch.setattr("vrbench.questions.grading.ANSWERS_A_WORKER", 1)
+    monkeypatch.setattr("vrbench.questions.grading.ProcessPoolExecutor", lambda workers, _: ThreadPoolExecutor(workers))
+    assert run(server, {"name": "a,b"}) == alone
 
 
 def test_a_cap_needs_a_cost(server):

@@ -93,16 +93,20 @@ class Asker:
             raise RefusedError(str(error)) from error
         draws: list[Completion] = []
         tries, elapsed_s, folder = 0, 0.0, self.folder / UNFINISHED_FOLDER
+
+        def pay_for(draw: Completion) -> None:
+            budget.charge(self.model, draw.usage)
+            draws.append(draw)
+
         try:
             for _ in range(self.model.max_attempts):
                 await budget.reserve(self.model)
                 try:
                     started = time.perf_counter()
-                    completion, draw_tries = await client.complete(request.body)
-                    budget.charge(self.model, completion.usage)
+                    completion, draw_tries = await client.complete(request.body, wasted=pay_for)
+                    pay_for(completion)
                 finally:
                     budget.release(self.model)
-                draws.append(completion)
                 tries, elapsed_s = tries + draw_tries, elapsed_s + time.perf_counter() - started
                 if not _is_void(completion.text) and not self.benchmark.wants_again(question, completion.text):
                     break

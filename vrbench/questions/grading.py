@@ -1,8 +1,12 @@
 """From a run's folder to marks, scores and a summary. It needs no key and asks nothing."""
 
+import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence, Set
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from itertools import repeat
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +20,10 @@ from vrbench.questions.request import json_hash, request_hash
 from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum
 from vrbench.records import ask_folder
 from vrbench.records.answers import Answer, each_answer
+from vrbench.records.cores import usable_cores
 
 TOKENS = ("prompt_tokens", "completion_tokens")
+ANSWERS_A_WORKER = 20_000  # Fewer are graded sooner than a process starts.
 QUANTILES = (0.25, 0.5, 0.75, 0.95)
 
 
@@ -77,10 +83,14 @@ def grade_run(
 
     The models are the folder's own, unless `specs` are given.
     """
-    models = [
-        _grade_model(benchmark, questions, model, ask_folder.model_folder(out, model.id))
-        for model in specs or stored_models(out)
-    ]
+    specs = specs or stored_models(out)
+    workers = min(usable_cores(), len(specs), len(questions) * len(specs) // ANSWERS_A_WORKER)
+    if workers > 1:
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+            grade = partial(_grade_apart, type(benchmark), json.dumps(benchmark.settings), out)
+            models = list(pool.map(grade, specs, repeat(frozenset(question.id for question in questions))))
+    else:
+        models = [_grade_model(benchmark, questions, model, ask_folder.model_folder(out, model.id)) for model in specs]
     summary = {
         "kind": "questions",
         "benchmark": benchmark.name,
@@ -91,6 +101,19 @@ def grade_run(
     }
     ask_folder.write_versioned(out / ask_folder.SUMMARY_FILE, summary)
     return summary
+
+
+@cache
+def _opened(kind: type[Benchmark], settings: str) -> tuple[Benchmark, Sequence[Question]]:
+    benchmark = kind(json.loads(settings))
+    return benchmark, benchmark.questions()
+
+
+def _grade_apart(kind: type[Benchmark], settings: str, out: Path, model: ModelSpec, ids: Set[str]) -> dict[str, Any]:
+    """In a worker process, which opens the benchmark once: its frames can't be sent there."""
+    benchmark, questions = _opened(kind, settings)
+    wanted = [question for question in questions if question.id in ids]
+    return _grade_model(benchmark, wanted, model, ask_folder.model_folder(out, model.id))
 
 
 def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: ModelSpec, folder: Path) -> dict[str, Any]:

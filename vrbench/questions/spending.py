@@ -52,15 +52,15 @@ def extrapolate(
 class Budget:
     """One cap for a folder, over all its models and runs.
 
-    A request in flight counts at its model's dearest reply so far. Until one is known, they go one at a time,
-    and count at the dearest of any model.
+    A request in flight counts at its model's dearest reply so far. A model has no more in flight than replies
+    seen, and first requests go one at a time, at the dearest of any model.
     """
 
     def __init__(self, cap_usd: float | None, out: Path, models: Sequence[ModelSpec]) -> None:
         self._cap_usd, self._spent_usd = cap_usd, 0.0
         self._dearest_usd: dict[str, float] = {}
         self._unpriced: set[str] = set()
-        self._in_flight = Counter[str]()
+        self._in_flight, self._priced = Counter[str](), Counter[str]()
         self._settled = asyncio.Event()
         for model in models if cap_usd is not None else ():
             for answer in each_paid_for(model_folder(out, model.id)):
@@ -78,7 +78,8 @@ class Budget:
             held_usd = sum(count * self._expected_usd(name) for name, count in self._in_flight.items())
             left_usd = self._cap_usd - self._spent_usd - held_usd
             fits = self._cap_usd > 0 and self._expected_usd(model.id) <= left_usd + _ROUNDING_USD
-            if fits and (model.id in self._dearest_usd or not self._in_flight[model.id]):
+            first_in_flight = any(count and not self._priced[name] for name, count in self._in_flight.items())
+            if fits and self._in_flight[model.id] < (self._priced[model.id] or not first_in_flight):
                 break
             if not self._in_flight.total():
                 raise UnusableError(f"max_cost={self._cap_usd:g} allows no more: ${self._spent_usd:.4f} is spent")
@@ -105,6 +106,7 @@ class Budget:
             self._spent_usd += self._dearest_usd.get(model.id, 0)
         else:
             self._spent_usd += cost
+            self._priced[model.id] += 1
             self._dearest_usd[model.id] = max(cost, self._dearest_usd.get(model.id, 0))
 
 

@@ -1,6 +1,7 @@
 """The folder of a question run: run.json and summary.json, and a folder for each model."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +19,8 @@ SUMMARY_FILE = "summary.json"
 SCORES_FILE = "scores.json"
 META_FILE = "meta.json"
 UNFINISHED_FOLDER = "unfinished"  # Draws that were paid for and discarded, where no further one came.
+
+log = logging.getLogger(__name__)
 
 
 def now() -> str:
@@ -60,6 +63,11 @@ def begin_run(out: Path, benchmark: str, settings: dict[str, Any], models: list[
             raise InputError(f"{out} holds answers to {run['benchmark']}; choose another out for {benchmark}")
         earlier = run["models"]
     by_id = {model["id"]: model for model in (*earlier, *models)}
+    for model in earlier:
+        if model.get("endpoint") != by_id[model["id"]].get("endpoint"):
+            log.warning(
+                "%s has another endpoint now, and keeps its stored answers; set model.id to ask afresh", model["id"]
+            )
     if len({name.lower() for name in by_id}) < len(by_id):
         raise InputError(f"{out}: model ids must differ by more than letter case: {', '.join(by_id)}")
     write_versioned(out / RUN_FILE, {"benchmark": benchmark, "settings": settings, "models": list(by_id.values())})

@@ -6,7 +6,7 @@ import os
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -59,14 +59,17 @@ class ChatClient:
             http_client=openai.DefaultAsyncHttpxClient(verify=self._tls, trust_env=proxied, follow_redirects=False),
         )
 
-    async def complete(self, body: bytes) -> tuple[Completion, int]:
-        """The reply, and the tries that it took. Raises the last try's ChatError."""
+    async def complete(self, body: bytes, wasted: Callable[[Completion], None] | None = None) -> tuple[Completion, int]:
+        """The reply, and the tries that it took. Raises the last try's ChatError.
+
+        `wasted` hears of each try that failed but was billed.
+        """
         tries, not_before = 0, 0.0
         failure = ChatError("the model was stopped")
         while tries < self._model.max_attempts and await self._wait_until(not_before):
             tries += 1
             try:
-                return await self._try(body), tries
+                return await self._try(body, wasted), tries
             except TransientError as error:
                 failure = error
                 not_before = time.monotonic() + error.wait_s(tries, self._model.backoff_scale)
@@ -81,7 +84,7 @@ class ChatClient:
                 await asyncio.wait_for(self.stopped.wait(), left_s)
         return not self.stopped.is_set()
 
-    async def _try(self, body: bytes) -> Completion:
+    async def _try(self, body: bytes, wasted: Callable[[Completion], None] | None) -> Completion:
         # The library's errors quote the reply, which may quote the key, so none is chained to ours.
         try:
             async with asyncio.timeout(self._model.timeout_seconds):  # Of the whole: a trickle doesn't extend it.
@@ -96,6 +99,14 @@ class ChatClient:
             reply = error.response
             raise self._failure(reply.status_code, self._decode(reply.content), reply.headers) from None
         response = self._decode(raw)
+        try:
+            return self._completion(response)
+        except ChatError:
+            if wasted and isinstance(response, dict) and isinstance(usage := response.get("usage"), dict):
+                wasted(Completion("", "error", usage, self._host))
+            raise
+
+    def _completion(self, response: Any) -> Completion:
         if (status := _status_in_body(response)) is not None:
             raise self._failure(status, response, {})
         try:
