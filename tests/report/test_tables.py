@@ -50,7 +50,7 @@ def test_table_has_totals_and_lists_unscored_videos():
 def test_long_names_fit_80_columns_and_lose_nothing():
     text = printed([replace(POOR, model="Z" * 90, sd=123.0)] * 1000)
     assert max(map(len, text.splitlines())) <= 80
-    assert text.count("Z") == 90
+    assert text.count("Z") == 2 * 90  # in the table, and beside its interval
     assert "pathfinder medium 1000/1000 0.500 0.000 123.000 0.000 0.700" in " ".join(text.split())
 
 
@@ -81,8 +81,15 @@ def test_the_summary_has_the_verdicts():
 def test_solved_leads_only_if_the_referee_ran():
     text = printed([replace(result, model="Z" * 90, sd=123.0) for result in (SOLVED, CHEAT)] * 1000)
     assert max(map(len, text.splitlines())) <= 80
-    assert text.count("Z") == 180
+    assert text.count("Z") == 3 * 90
     words = " ".join(printed([SOLVED, CHEAT]).split())
     assert "Scored Solved PR" in words and "all 2/2 0.500 0.750" in words
     assert "a jump 1" in words and "Unsure (1): a/1.mp4" in words
     assert "Solved" not in printed(RESULTS)
+
+
+def test_the_footer_has_intervals_by_level():
+    results = [replace(SOLVED, level=f"hard_{level}", skin=skin) for level in range(10) for skin in "ab"]
+    assert "a 1.000 [0.722, 1.000] over 10 levels" in " ".join(printed(results).split())
+    assert "a 0.952" in " ".join(printed([*results, MISSING]).split())
+    assert "over 10 levels" in printed([*results, MISSING], unscored_as_zero=False)

@@ -11,6 +11,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from vrbench.records.results import VideoResult
+from vrbench.report.outcomes import name_order, video_cluster, video_measure, video_success
+from vrbench.report.statistics import mean_interval
 
 
 class MetricColumn(NamedTuple):
@@ -40,7 +42,6 @@ LISTED_VIDEOS = 20
 LISTED_FAULTS = 3
 
 _COUNT_NAMES = {"ok": "scored", "error": "unreadable", "missing": "missing"}
-_DIFFICULTY_RANK = {"easy": 0, "medium": 1, "hard": 2}
 _NO_VALUE = "-"
 
 
@@ -52,16 +53,16 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict
     """
     refereed = _refereed(results)
 
-    def tally(group: Sequence[VideoResult]) -> dict[str, Any]:
-        found = _tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, unscored_as_zero)
+    def figures(group: Sequence[VideoResult]) -> dict[str, Any]:
+        found = tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, unscored_as_zero)
         if refereed:
             found |= {"unsure": sum(bool(result.unsure) for result in group), "faults": _fault_counts(group)}
         return found
 
-    summary = {"unscored_as_zero": unscored_as_zero, **tally(results)}
+    summary = {"unscored_as_zero": unscored_as_zero, **figures(results)}
     for fields in (*((field,) for field in GROUP_FIELDS), GROUP_FIELDS):
         summary["by_" + "_".join(fields)] = [
-            dict(zip(fields, names, strict=True)) | tally(group) for names, group in _grouped(results, fields)
+            dict(zip(fields, names, strict=True)) | figures(group) for names, group in _grouped(results, fields)
         ]
     return summary
 
@@ -76,6 +77,7 @@ def print_results(
     zeroed = ", ".join(column.title for column in columns if column.zero_is_failure)
     rule = f"count as 0 in {zeroed}" if unscored_as_zero else "are left out of the means"
     console.print(Text(f"Unreadable and missing videos {rule}.", style="dim"))
+    _print_intervals(console, results, unscored_as_zero)
     _print_faults(console, results)
     print_list(console, "Unsure", [str(r.video) for r in results if r.unsure])
     print_list(console, "Unreadable", [f"{r.video}: {r.error}" for r in results if r.status == "error"])
@@ -83,7 +85,7 @@ def print_results(
 
 
 def _refereed(results: Sequence[VideoResult]) -> bool:
-    return any(result.solved is not None for result in results)
+    return video_measure(results) == "solved"
 
 
 def _fault_counts(results: Sequence[VideoResult]) -> dict[str, int]:
@@ -91,7 +93,7 @@ def _fault_counts(results: Sequence[VideoResult]) -> dict[str, int]:
     return dict(Counter(sorted(fault.kind for result in results for fault in result.faults or ())).most_common())
 
 
-def _tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> dict[str, Any]:
+def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> dict[str, Any]:
     statuses = Counter[str](result.status for result in results)
     scored = [result for result in results if result.status == "ok"]
     means = {}
@@ -111,10 +113,7 @@ def _grouped(
     for result in results:
         groups[tuple(getattr(result, field) for field in fields)].append(result)
 
-    def place(name: str | None) -> tuple[int, str]:
-        return _DIFFICULTY_RANK.get(name or "", len(_DIFFICULTY_RANK)), name or ""
-
-    return sorted(groups.items(), key=lambda group: [place(name) for name in group[0]])
+    return sorted(groups.items(), key=lambda group: [name_order(name) for name in group[0]])
 
 
 def _table(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> Table:
@@ -127,11 +126,11 @@ def _table(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unsc
         table.add_column(title, justify="right", no_wrap=True)
 
     def add_row(names: Sequence[str | None], group: Sequence[VideoResult], style: str | None = None) -> None:
-        tally = _tally(group, columns, unscored_as_zero)
+        found = tally(group, columns, unscored_as_zero)
         table.add_row(
             *(Text(_NO_VALUE if name is None else printable(name)) for name in names),
-            f"{tally['counts']['scored']}/{len(group)}",
-            *(_NO_VALUE if mean is None else f"{mean:.3f}" for mean in tally["means"].values()),
+            f"{found['counts']['scored']}/{len(group)}",
+            *(_NO_VALUE if mean is None else f"{mean:.3f}" for mean in found["means"].values()),
             style=style,
         )
 
@@ -143,14 +142,31 @@ def _table(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unsc
     return table
 
 
+def _print_intervals(console: Console, results: Sequence[VideoResult], unscored_as_zero: bool) -> None:
+    measure, lines = video_measure(results), []
+    counted = [result for result in results if unscored_as_zero or result.status == "ok"]
+    for (model,), group in _grouped(counted, GROUP_FIELDS[:1]):
+        found = mean_interval([video_success(result, measure) for result in group], list(map(video_cluster, group)))
+        levels = f"{found.clusters} level{'s' * (found.clusters != 1)}"
+        lines.append((model, f"{found.mean:.3f} [{found.low:.3f}, {found.high:.3f}] over {levels}"))
+    _print_by_model(console, f"{'Solved' if measure == 'solved' else 'SR'}, with its 95% interval", lines)
+
+
 def _print_faults(console: Console, results: Sequence[VideoResult]) -> None:
+    lines = [
+        (model, ", ".join(f"{kind} {count}" for kind, count in counts))
+        for (model,), group in _grouped(results, GROUP_FIELDS[:1])
+        if (counts := list(_fault_counts(group).items())[:LISTED_FAULTS])
+    ]
+    _print_by_model(console, "Commonest faults, in videos", lines)
+
+
+def _print_by_model(console: Console, title: str, lines: Sequence[tuple[str | None, str]]) -> None:
     table = Table.grid(Column(overflow="fold"), Column(), padding=(0, 0, 0, 2), pad_edge=True)
-    for (model,), group in _grouped(results, GROUP_FIELDS[:1]):
-        if counts := list(_fault_counts(group).items())[:LISTED_FAULTS]:
-            faults = ", ".join(f"{kind} {count}" for kind, count in counts)
-            table.add_row(Text(printable(model or _NO_VALUE)), Text(printable(faults)))
-    if table.row_count:
-        console.print(Text("\nCommonest faults, in videos:", style="bold"), table)
+    for model, line in lines:
+        table.add_row(Text(printable(model or _NO_VALUE)), Text(printable(line)))
+    if lines:
+        console.print(Text(f"\n{title}:", style="bold"), table)
 
 
 def _level_path(result: VideoResult) -> str:

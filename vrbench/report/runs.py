@@ -1,0 +1,102 @@
+"""Finished runs of either kind, read from their folders."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from vrbench.errors import InputError, invalid
+from vrbench.records import ask_folder, run_folder
+from vrbench.records.answers import MARKS_FILE
+from vrbench.records.marks import Mark
+from vrbench.records.results import VideoResult
+
+_MARK = TypeAdapter(Mark)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelRun:
+    """One model of a question run. `scores` is the whole of its scores.json."""
+
+    id: str
+    folder: Path
+    scores: dict[str, Any]
+
+    def marks(self) -> list[Mark]:
+        return list(self._each_mark(self.folder / MARKS_FILE))
+
+    @staticmethod
+    def _each_mark(path: Path) -> Iterator[Mark]:
+        for number, line in enumerate(_existing(path).read_bytes().splitlines(), start=1):
+            if line.strip():
+                place = f"{path}, line {number}"
+                try:
+                    yield _MARK.validate_python(run_folder.parse_record(line, place))
+                except ValidationError as error:
+                    raise invalid(place, error) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A video run has no `models` and no `benchmark`, and a question run has no `results`."""
+
+    folder: Path
+    name: str
+    kind: Literal["videos", "questions"]
+    summary: dict[str, Any]
+
+    @cached_property
+    def results(self) -> list[VideoResult]:
+        return run_folder.read_results(self.folder) if self.kind == "videos" else []
+
+    @property
+    def benchmark(self) -> str | None:
+        return self.summary.get("benchmark")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.summary.get("config" if self.kind == "videos" else "settings", {})
+
+    def spec(self, model_id: str) -> dict[str, Any] | None:
+        """The settings that a question run asked this model with."""
+        specs = ask_folder.read_run(self.folder)["models"] if self.kind == "questions" else []
+        return next((spec for spec in specs if spec["id"] == model_id), None)
+
+    @cached_property
+    def models(self) -> list[ModelRun]:
+        folders = {
+            model["id"]: ask_folder.model_folder(self.folder, model["id"]) for model in self.summary.get("models", ())
+        }
+        return [
+            ModelRun(name, folder, ask_folder.read_versioned(_existing(folder / ask_folder.SCORES_FILE), "counts"))
+            for name, folder in folders.items()
+        ]
+
+
+def load_runs(folders: Iterable[Path | str]) -> list[Run]:
+    """Each folder once. A run's name is its folder's, with as many folders above it as tell it from the others."""
+    paths = list(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders))
+    if not paths:
+        raise InputError("no runs were given; name the out folders of scoring or asking with runs=[DIR,DIR]")
+    depths = range(1, max(len(path.parts) for path in paths) + 1)
+    endings = Counter(ending for path in paths for ending in {path.parts[-depth:] for depth in depths})
+    runs = []
+    for path in paths:
+        if not path.is_dir():
+            raise InputError(f"{path}: no such folder")
+        if not (path / run_folder.SUMMARY_FILE).is_file():
+            raise InputError(f"{path}: no {run_folder.SUMMARY_FILE} here, so it is not a run, or not a finished one")
+        summary = run_folder.read_summary(path)
+        name = next(Path(*path.parts[-depth:]).as_posix() for depth in depths if endings[path.parts[-depth:]] == 1)
+        runs.append(Run(path, name, "questions" if summary.get("kind") == "questions" else "videos", summary))
+    return runs
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; job=grade writes it")
+    return path
