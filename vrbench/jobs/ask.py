@@ -12,6 +12,7 @@ from vrbench.jobs.chat_models import chosen_models
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
 from vrbench.jobs.grade import require_complete
+from vrbench.jobs.report import report_on
 from vrbench.models.chat.keys import read_keys
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.asker import Asker
@@ -71,6 +72,7 @@ def run(config: Config) -> None:
         ]
     print_grades(Console(), summary, estimate=config.smoke)
     say(f"\nResults: {out}")
+    report_on(out, config)
     require_complete([model for model in summary["models"] if model["id"] in lacking])
 
 

@@ -10,6 +10,7 @@ from vrbench.errors import InputError
 from vrbench.jobs.chat_models import chosen_models
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
+from vrbench.jobs.report import report_on
 from vrbench.questions.grading import grade_run
 from vrbench.questions.registry import open_benchmark, plan_run
 from vrbench.records.ask_folder import RUN_FILE, model_folder, read_run, write_versioned
@@ -29,6 +30,7 @@ def run(config: Config) -> None:
             summary = grade_run(benchmark, benchmark.questions(), out)
     print_grades(Console(), summary)
     say(f"\nResults: {out}")
+    report_on(out, config)
     require_complete(summary["models"])
 
 

@@ -15,6 +15,7 @@ from vrbench.errors import InputError
 from vrbench.games.registry import game_aliases, may_be_of
 from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import progress_bar, say
+from vrbench.jobs.report import report_on
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import absolute
 from vrbench.records.files import write_atomically
@@ -103,6 +104,7 @@ def score_folder(config: Config) -> None:
     scored_count = summary["counts"]["scored"]
     videos = f"{scored_count} videos{f' ({reused} reused)' if reused else ''}"
     say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {decoders.name}. Results: {out}")
+    report_on(out, config)
     if not scored_count:
         raise InputError("no video could be scored")
 

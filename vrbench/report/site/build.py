@@ -18,14 +18,15 @@ _HERE = Path(__file__).parent
 _PAGES = ("index.html", "embed.html")
 
 
-def build_site(folders: Sequence[Path], out: Path, *, imports: Sequence[Path] = ()) -> Path:
+def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Path | str] = ()) -> Path:
     """Returns the path of index.html. `imports` are published score files."""
     runs, data = load_runs(folders), SiteData(out)
     for page in _PAGES:
         data.require_own(page)
     try:
-        panels = write_video_data(runs, data) + write_question_data(runs, imports, data)
-        data.write("site", {"panels": panels, "runs": [run.name for run in runs]})
+        panels, models = write_video_data(runs, data)
+        panels += write_question_data(runs, imports, data)
+        data.write("site", {"panels": panels, "models": models, "runs": [run.name for run in runs]})
         _write_pages(data)
         data.remove_stale()
     finally:

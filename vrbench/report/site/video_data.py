@@ -1,2 +1,121 @@
-def write_video_data(runs, data):
-    return []
+"""The data of the leaderboard and the video explorer: a small index for filtering, and shards of rows with paths."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from vrbench.records.results import VideoResult
+from vrbench.records.resume import SOURCES_FILE
+from vrbench.records.run_folder import PATHS_FILE, parse_record
+from vrbench.report import leaderboard
+from vrbench.report.outcomes import Outcomes, outcomes
+from vrbench.report.runs import Run
+from vrbench.report.site.site_data import SiteData
+
+SHARD_ROWS = 48
+LEAST_LEVELS_TO_RANK = 5
+_SHOWN_FIELDS = (
+    *("video", "game", "skin", "level", "sample", "status", "error", "unsure", "progress", "efficiency"),
+    *("pr", "sr", "sd", "em", "mf", "frames", "width", "height", "fps"),
+)
+
+
+def write_video_data(runs: Sequence[Run], data: SiteData) -> tuple[list[str], list[str]]:
+    """Returns the ids of the panels that have data, and the models' names, best first."""
+    table = outcomes(runs)
+    board, videos = leaderboard.rank(table), table.take(table.kind == "video")
+    models = board["models"]
+    if not models:
+        return [], []
+    verdicts = {name: Counter(map(_verdict, rows.record)) for (name,), rows in videos.by("model")}
+    for model in models:
+        model |= {"ranked": model["clusters"] >= LEAST_LEVELS_TO_RANK, "verdicts": verdicts.get(model["model"])}
+    models.sort(key=lambda model: (not model["ranked"], model["kind"]))
+    data.write("leaderboard", board | {"least_levels": LEAST_LEVELS_TO_RANK, "methods": _methods(runs)})
+    names = [model["model"] for model in models]
+    if len(videos):
+        _write_explorer(runs, videos, names, data)
+    has_data = {
+        "leaderboard": True,
+        "endings": any(model["measure"] == "solved" for model in models),
+        "faults": any(model["faults"] for model in models if model["verdicts"]),
+        "matrix": True,
+        "videos": len(videos),
+        "pairs": board["pairs"],
+        "pass-at-k": any(len(model["pass_at"]) > 1 for model in models),
+    }
+    return [panel for panel, shown in has_data.items() if shown], names
+
+
+def _verdict(result: VideoResult) -> str:
+    if result.status != "ok":
+        return result.status
+    if result.solved is None:
+        return "unjudged"
+    return "solved" if result.solved else "cheated" if result.reached_goal else "short"
+
+
+def _methods(runs: Sequence[Run]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for run in runs:
+        if run.kind == "videos":
+            method = f"Tracker: {run.summary.get('tracker')}, protocol: {run.summary.get('protocol')}"
+            names.setdefault(method, []).append(run.name)
+    return [f"{method} ({', '.join(its)})." if len(names) > 1 else f"{method}." for method, its in names.items()]
+
+
+def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], data: SiteData) -> None:
+    # A video's number is its place in the runs' files, so that paths are read once and in order.
+    place = {id(result): row for row, result in enumerate(videos.record)}
+    videos = videos.take([place[id(result)] for run in runs for result in run.results])
+    results, rank = videos.record.tolist(), {name: index for index, name in enumerate(models)}
+    samples = [result.sample or 0 for result in results]
+    by_level = np.lexsort((samples, [rank[name] for name in videos.model], videos.item, videos.status != "ok"))
+    index = {
+        **{name: _coded(getattr(videos, name)) for name in ("model", "game", "difficulty")},
+        "verdict": _coded(map(_verdict, results)),
+        "faults": _coded(tuple(fault.kind for fault in result.faults or ()) for result in results),
+        "unsure": [int(bool(result.unsure)) for result in results],
+        "level": videos.item.tolist(),
+        "sample": samples,
+        "order": by_level.tolist(),
+        "shard_rows": SHARD_ROWS,
+    }
+    data.write("video-index", index)
+    rows = chain.from_iterable(_rows(run, data) for run in runs if run.results)
+    for number, shard in enumerate(iter(lambda: list(islice(rows, SHARD_ROWS)), [])):
+        data.write(f"videos/{number}", shard)
+
+
+def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
+    numbers: dict[Hashable, int] = {}
+    codes = [numbers.setdefault(value, len(numbers)) for value in values]
+    return {"names": list(numbers), "codes": codes}
+
+
+def _rows(run: Run, data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each result with its line of paths.jsonl. The line stays text: the browser parses the few that it shows."""
+    folder, step = _videos_folder(run), run.settings.get("frame_step", 1)
+    folder_url = folder and data.link(folder)
+    for result, paths in zip(run.results, chain(_path_lines(run), repeat("null")), strict=False):
+        row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
+        row |= {"faults": [vars(fault) for fault in result.faults or ()], "step": step}
+        if folder and result.video and result.status == "ok" and os.access(f"{folder}/{result.video}", os.F_OK):
+            row["url"] = f"{folder_url}/{quote(os.fsencode(result.video))}"
+        yield row, paths
+
+
+def _path_lines(run: Run) -> Iterator[str]:
+    if (path := run.folder / PATHS_FILE).is_file():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            yield from filter(None, map(str.strip, file))
+
+
+def _videos_folder(run: Run) -> str | None:
+    path = run.folder / SOURCES_FILE
+    return parse_record(path.read_bytes(), str(path)).get("videos") if path.is_file() else run.settings.get("videos")

@@ -1,0 +1,145 @@
+"use strict";
+(() => {
+  const { el, percent, count, terms } = vrbench;
+  const KINDS = { video: "Video models", vlm: "Vision-language models" };
+  const ALPHA = 0.05;
+  const points = (share) => Math.round(100 * share);
+  const interval = (row) => (row.low == null ? "no interval" : `${points(row.low)}–${points(row.high)}%`);
+  const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`);
+  const verb = (row) => (row.kind === "video" && row.measure === "sr" ? "reaching the goal in" : "solving");
+  const noun = (row) => (row.kind === "video" ? "video" : "plan");
+
+  // a minus b, whichever way round it is stored.
+  function difference(board, a, b) {
+    const pair = board.pairs.find((each) => (each.a === a && each.b === b) || (each.a === b && each.b === a));
+    if (pair?.p_value == null) return null;
+    return pair.a === a ? pair : { ...pair, mean: -pair.mean, low: pair.high == null ? null : -pair.high, high: pair.low == null ? null : -pair.low };
+  }
+
+  function headline(board, rows) {
+    const [first, ...others] = rows.filter((row) => row.ranked), second = others[0];
+    if (!first) return ["There are too few levels here to name a leader.", `A model needs ${board.least_levels} levels to be ranked.`];
+    const name = el("em", {}, first.model), score = `${verb(first)} ${percent(first.mean)} of ${count(first.count, noun(first))}`;
+    if (!second) return [[name, ` is the only ranked model, ${score}.`], `The 95% interval is ${interval(first)}.`];
+    const gap = difference(board, first.model, second.model), isClear = (pair) => pair?.mean > 0 && pair.p_value < ALPHA;
+    const beaten = others.filter((row) => isClear(difference(board, first.model, row.model))).length;
+    const lead = first.mean === second.mean
+      ? [name, " and ", el("em", {}, second.model), ` share the lead, ${verb(first)} ${percent(first.mean)}.`]
+      : [name, ` leads, ${score}. Its lead over ${second.model} ${gap ? `is ${isClear(gap) ? "" : "not "}significant` : "can't be tested"}.`];
+    const test = gap
+      ? `On the ${count(gap.clusters, "level")} that both played, the gap is ${points(gap.mean)} points (${pValue(gap.p_value)}).`
+      : "The two have no level in common.";
+    return [lead, `${test} ${first.model} is significantly ahead of ${beaten} of ${count(others.length, "other ranked model")}.`];
+  }
+
+  function intervalBar(row) {
+    const at = (share) => `${100 * share}%`, low = row.low ?? 0, high = row.high ?? 1;
+    return el("div", { class: "interval", role: "img", "aria-label": `${percent(row.mean)}, ${interval(row)}`,
+      style: { color: row.ranked ? vrbench.colour(row.model) : "#9a9da3" } },
+    el("i", { style: { left: at(low), width: at(high - low) } }), el("b", { style: { left: at(row.mean) } }));
+  }
+
+  function commonCheats(row) {
+    const cheats = Object.entries(row.faults ?? {}).filter(([kind, share]) => share && terms.isCheat(kind));
+    return cheats.sort((a, b) => b[1] - a[1]).slice(0, 2).map(([kind]) =>
+      terms.videosLink({ model: row.model, fault: kind }, { class: "cheat", title: terms.faultMeaning(kind) }, terms.faultName(kind)));
+  }
+
+  function table(board, rows) {
+    const isVideo = rows[0].kind === "video", isRefereed = isVideo && rows.some((row) => row.measure === "solved");
+    const tallies = isVideo ? ["unreadable", "missing", "unsure"] : ["unreadable", "missing"];
+    const number = (text, more = "") => el("td", { class: `number ${more}` }, text);
+    const heading = (text) => el("th", { class: "number" }, text);
+    const line = (row) => el("tr", { class: !row.ranked && "unranked" },
+      el("td", { class: "rank" }, row.ranked ? 1 + rows.filter((other) => other.ranked && other.mean > row.mean).length : ""),
+      el("th", { scope: "row", title: row.run }, row.model, row.partial && el("small", {}, " partial"),
+        isRefereed && row.measure === "sr" && el("small", {}, " SR, not refereed")),
+      number(percent(row.mean), "score"), el("td", { class: "bar" }, intervalBar(row)), number(interval(row), "muted"),
+      isRefereed && [number(percent(row.metrics.reached_goal)), el("td", {}, commonCheats(row))],
+      number(row.count.toLocaleString("en")), tallies.map((key) => number(row[key] ?? 0, row[key] ? "" : "zero")));
+    const few = rows.filter((row) => !row.ranked);
+    return el("div", { class: "scroll" }, el("table", { class: "board" },
+      el("thead", {}, el("tr", {}, el("th"), el("th", {}, KINDS[rows[0].kind]), heading(isRefereed ? "Solved" : "SR"),
+        el("th", {}, el("div", { class: "scale" }, ["0", "50", "100%"].map((tick) => el("span", {}, tick)))), heading("95% interval"),
+        isRefereed && [heading("Reached goal"), el("th", {}, "Commonest cheats")],
+        heading(isVideo ? "Videos" : "Plans"), tallies.map((key) => heading(terms.faultName(key))))),
+      el("tbody", {}, rows.filter((row) => row.ranked).map(line),
+        few.length > 0 && el("tr", { class: "divider" }, el("td"), el("td", { colspan: 10 }, `Not ranked: fewer than ${board.least_levels} levels`)),
+        few.map(line))));
+  }
+
+  vrbench.panel({
+    id: "leaderboard", page: "Leaderboard", title: "Leaderboard",
+    async render(element) {
+      const board = await vrbench.load("leaderboard");
+      for (const kind of Object.keys(KINDS)) {
+        const rows = board.models.filter((row) => row.kind === kind);
+        if (!rows.length) continue;
+        const [lead, detail] = headline(board, rows);
+        const method = kind === "video"
+          ? `${board.methods.join(" ")} Missing and unreadable videos count as unsolved.`
+          : "Each model writes a plan of moves, which the game plays out. A missing or unreadable plan counts as unsolved.";
+        element.append(el(element.children.length ? "h2" : "h1", { class: "headline" }, lead), el("p", { class: "standfirst" }, detail),
+          table(board, rows), el("p", { class: "method" }, `${method} Intervals are clustered by level.`));
+      }
+    },
+  });
+
+  vrbench.panel({
+    id: "matrix", page: "Leaderboard", title: "By game and difficulty",
+    note: "The leaderboard's measure, over the number of attempts. A cell with fewer than five is paler.",
+    async render(element) {
+      const board = await vrbench.load("leaderboard"), order = ["easy", "medium", "hard"];
+      const key = (...names) => JSON.stringify(names), place = (name) => (order.indexOf(name) + 4) % 4;
+      const cells = new Map(board.matrix.map((cell) => [key(cell.model, cell.game, cell.difficulty), cell]));
+      const games = [...new Set(board.matrix.map((cell) => cell.game))].sort().map((game) => [game,
+        [...new Set(board.matrix.filter((cell) => cell.game === game).map((cell) => cell.difficulty))].sort((a, b) => place(a) - place(b))]);
+      function cell(row, game, difficulty) {
+        const found = cells.get(key(row.model, game, difficulty));
+        if (!found) return el("td", { class: "zero" }, "·");
+        const text = [percent(found.mean), el("small", {}, `of ${found.count}`)];
+        return el("td", { style: terms.shade("23, 121, 92", found.mean * (found.count < 5 ? 0.45 : 1)), title: `95% interval: ${interval(found)}` },
+          row.kind === "video" ? terms.videosLink({ model: row.model, game, difficulty }, {}, text) : text);
+      }
+      element.append(el("div", { class: "scroll" }, el("table", { class: "heat" },
+        el("thead", {}, el("tr", {}, el("td"), games.map(([game, grades]) => el("th", { colspan: grades.length, class: "group" }, game ?? "unknown"))),
+          el("tr", {}, el("td"), games.map(([, grades]) => grades.map((grade) => el("th", {}, grade ?? "unknown"))))),
+        el("tbody", {}, board.models.map((row) => el("tr", { class: !row.ranked && "unranked" }, el("th", { scope: "row" }, row.model),
+          games.map(([game, grades]) => grades.map((grade) => cell(row, game, grade)))))))));
+    },
+  });
+
+  vrbench.panel({
+    id: "pairs", page: "Comparisons", title: "Is the difference real?",
+    note: "One model minus each other, on the levels that both played, with 95% intervals. A filled mark has p < 0.05, not corrected for the number of comparisons.",
+    async render(element) {
+      const board = await vrbench.load("leaderboard"), chart = el("div"), names = board.models.map((row) => row.model);
+      function draw(model) {
+        const rows = names.map((other) => ({ other, ...difference(board, model, other) })).filter((row) => row.low != null);
+        const labels = rows.map((row) => `${vrbench.escape(row.other)} (${count(row.clusters, "level")})  `), y = rows.map((_, index) => index);
+        return vrbench.plot(chart, [{
+          x: rows.map((row) => 100 * row.mean), y, mode: "markers", hoverinfo: "x+text", text: rows.map((row) => vrbench.escape(pValue(row.p_value))),
+          marker: { size: 11, color: vrbench.colour(model), symbol: rows.map((row) => (row.p_value < ALPHA ? "circle" : "circle-open")) },
+          error_x: { array: rows.map((row) => 100 * (row.high - row.mean)), arrayminus: rows.map((row) => 100 * (row.mean - row.low)), width: 0, color: vrbench.colour(model) },
+        }], {
+          height: 110 + 44 * rows.length, yaxis: { tickvals: y, ticktext: labels, range: [rows.length - 0.5, -0.5], showgrid: false },
+          xaxis: { title: { text: `Lead of ${vrbench.escape(model)}, in points` }, range: [-104, 104], zeroline: true, zerolinecolor: "#16191f" },
+        });
+      }
+      element.append(el("div", { class: "controls" }, vrbench.select("Model", names, draw)), chart);
+      await draw(names[0]);
+    },
+  });
+
+  vrbench.panel({
+    id: "pass-at-k", page: "Comparisons", title: "With more attempts",
+    note: "pass@K: the chance that at least one of K attempts at a level succeeds.",
+    async render(element) {
+      const rows = (await vrbench.load("leaderboard")).models.filter((row) => Object.keys(row.pass_at).length > 1);
+      await vrbench.plot(element, rows.map((row) => ({
+        x: Object.keys(row.pass_at).map(Number), y: Object.values(row.pass_at), name: vrbench.escape(row.model),
+        mode: "lines+markers", line: { color: vrbench.colour(row.model) },
+      })), { height: 380, showlegend: true, xaxis: { title: { text: "K" }, dtick: 1 }, yaxis: { tickformat: ".0%", range: [0, 1.03] } });
+    },
+  });
+})();
