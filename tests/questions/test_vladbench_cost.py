@@ -11,6 +11,7 @@ from vrbench.jobs.fit_tokens import fit_run
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.registry import open_benchmark
 from vrbench.questions.request import request_hash
+from vrbench.questions.spending import latency_percentiles
 from vrbench.questions.vladbench import cost
 from vrbench.questions.vladbench.tasks import TASKS
 from vrbench.questions.vladbench.token_fit import fit_token_rule
@@ -37,7 +38,7 @@ def test_figures_from_answers():
     assert (cost.billed_cost([*answers, bare]), cost.billed_cost([bare])) == (20, None)
     assert (cost.prices(answers), cost.mean_output_tokens(answers)) == (cost.Prices(0.02, 0.3), 10)
     assert cost.prices([*answers, bare]) is cost.prices([]) is None
-    assert cost.latency_percentiles([*answers, bare]) == {"p25": 1, "p50": 2, "p75": 3, "p95": 3}
+    assert latency_percentiles([*answers, bare]) == {"p25": 1, "p50": 2, "p75": 3, "p95": 3}
 
 
 def test_patches_and_pairs_round_up():

@@ -172,6 +172,24 @@ def test_scores_are_kept_from_fewer_answers_and_tables_from_stale_scores(config,
     assert (folder / "scores.json").read_bytes() == before and not (tmp_path / "out/tables").exists()
 
 
+def test_an_interrupted_ask_keeps_the_scores_and_their_guard(config, monkeypatch, tmp_path):
+    ask.run(config)
+    before = scores_of(tmp_path / "out")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ask, "ask_models", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        ask.run(replace(config, options={"box_convention": "grid"}))
+    with pytest.raises(InputError, match="stale scores"):
+        tables.run(replace(config, options={"allow_subset": True}))
+    (tmp_path / "out/stills/Light.jsonl").unlink()
+    with pytest.raises(InputError, match="not replaced by one of 4"):
+        grade.run(config)
+    assert scores_of(tmp_path / "out") == before
+
+
 def test_tables_are_uploaded_only_on_request(config, monkeypatch):
     calls = []
 

@@ -1,9 +1,11 @@
 """From a run's folder to marks, scores and a summary. It needs no key and asks nothing."""
 
+import gc
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import repeat
 from multiprocessing import get_context
@@ -17,14 +19,13 @@ from vrbench.errors import InputError, invalid
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import json_hash, request_hash
-from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum
+from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum, latency_percentiles
 from vrbench.records import ask_folder
 from vrbench.records.answers import Answer, each_answer
 from vrbench.records.cores import usable_cores
 
 TOKENS = ("prompt_tokens", "completion_tokens")
 ANSWERS_A_WORKER = 20_000  # Fewer are graded sooner than a process starts.
-QUANTILES = (0.25, 0.5, 0.75, 0.95)
 
 
 def stored_models(out: Path) -> list[ModelSpec]:
@@ -38,9 +39,15 @@ def current_answers(
     benchmark: Benchmark, folder: Path, model: ModelSpec, questions: Sequence[Question]
 ) -> tuple[dict[str, Answer], int]:
     """The last answer to each request as it is now, and how many questions have only answers to an older one."""
+    return _current_among(each_answer(folder), benchmark, folder, model, questions)
+
+
+def _current_among(
+    records: Iterable[Answer], benchmark: Benchmark, folder: Path, model: ModelSpec, questions: Sequence[Question]
+) -> tuple[dict[str, Answer], int]:
     by_id = {question.id: question for question in questions}
     answers, changed, unknown = {}, set(), set()
-    for answer in each_answer(folder):
+    for answer in records:
         if (question := by_id.get(answer.id)) is None:
             if not benchmark.leaves_out(answer.task):
                 unknown.add(answer.id)
@@ -116,15 +123,30 @@ def _grade_apart(kind: type[Benchmark], settings: str, out: Path, model: ModelSp
     return _grade_model(benchmark, wanted, model, ask_folder.model_folder(out, model.id))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Grading makes many small objects that stay alive, and the cycle collector would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: ModelSpec, folder: Path) -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
-    answers, stale = current_answers(benchmark, folder, model, questions)
+    records = list(each_answer(folder))
+    answers, stale = _current_among(records, benchmark, folder, model, questions)
+    paid_for = [*records, *each_answer(folder / ask_folder.UNFINISHED_FOLDER)]
     if benchmark.strict:
         require_no_fewer(folder, len(answers))
     grades, meta = benchmark.grade(model, answers, folder), ask_folder.read_meta(folder)
     unanswered = {question.id for question in questions} - answers.keys()
-    figures = {"cost_usd": partial(answer_cost, model=model)} | {n: partial(answer_tokens, name=n) for n in TOKENS}
-    seconds = sorted(answer.elapsed_seconds for answer in answers.values() if answer.elapsed_seconds is not None)
+    figures = {"cost_usd": [answer_cost(answer, model) for answer in answers.values()]}
+    figures |= {name: [answer_tokens(answer, name) for answer in answers.values()] for name in TOKENS}
     result = {
         "id": model.id,
         "folder": folder.name,
@@ -142,10 +164,10 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
         "failures": {name: cause for name, cause in meta.get("failures", {}).items() if name in unanswered},
         "headline": grades.headline,
         "table": grades.table,
-        **{name: known_sum(map(figure, answers.values())) for name, figure in figures.items()},
-        "spent_usd": known_sum(answer_cost(answer, model) for answer in ask_folder.each_paid_for(folder)),
-        "full_run_estimate": {name: extrapolate(questions, answers, figure) for name, figure in figures.items()},
-        "latency_seconds": {f"p{q * 100:.0f}": seconds[int(len(seconds) * q)] for q in QUANTILES if seconds},
+        **{name: known_sum(values) for name, values in figures.items()},
+        "spent_usd": known_sum(answer_cost(answer, model) for answer in paid_for),
+        "full_run_estimate": {name: extrapolate(questions, answers.values(), each) for name, each in figures.items()},
+        "latency_seconds": latency_percentiles(answers.values()),
         "hosts": Counter(answer.host for answer in answers.values() if answer.host),
     }
     ask_folder.write_marks(folder, grades.marks)

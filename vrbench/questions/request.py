@@ -12,6 +12,9 @@ from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Frame, Question
 
 MAX_VIDEO_BODY_BYTES = 20_000_000
+_CANONICAL = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False
+)
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,7 @@ class Request:
 
 
 def canonical_json(value: object) -> bytes:
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    return text.encode(errors="backslashreplace")
+    return _CANONICAL.encode(value).encode(errors="backslashreplace")
 
 
 def json_hash(value: object) -> str:

@@ -1,8 +1,8 @@
-"""What a run has cost, what the whole would cost, and the cap."""
+"""What a run has cost in money and time, what the whole would cost, and the cap."""
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -14,6 +14,7 @@ from vrbench.questions.question import Question
 from vrbench.records.answers import Answer
 from vrbench.records.ask_folder import each_paid_for, model_folder
 
+QUANTILES = (0.25, 0.5, 0.75, 0.95)
 _NO_COST = "max_cost can't be kept, as the replies give no cost; set model.prompt_price and model.completion_price"
 _ROUNDING_USD = 1e-12
 
@@ -27,20 +28,33 @@ def answer_cost(answer: Answer, model: ModelSpec) -> float | None:
     """Prices that were given only later apply to the stored tokens."""
     if answer.cost_usd is not None:
         return answer.cost_usd
+    if not answer.discarded_usage:
+        return cost_usd(answer.usage, model)
     return known_sum(cost_usd(usage, model) for usage in (*answer.discarded_usage, answer.usage))
 
 
 def answer_tokens(answer: Answer, name: str) -> float | None:
+    if not answer.discarded_usage:
+        return usage_figure(answer.usage, name)
     return known_sum(usage_figure(usage, name) for usage in (*answer.discarded_usage, answer.usage))
 
 
+def latency_percentiles(answers: Iterable[Answer]) -> dict[str, float]:
+    """Seconds, as p25, p50, p75 and p95. Empty if no answer was timed."""
+    seconds = sorted(answer.elapsed_seconds for answer in answers if answer.elapsed_seconds is not None)
+    return {f"p{q * 100:.0f}": seconds[int(len(seconds) * q)] for q in QUANTILES if seconds}
+
+
 def extrapolate(
-    questions: Sequence[Question], answers: Mapping[str, Answer], figure: Callable[[Answer], float | None]
+    questions: Sequence[Question], answers: Iterable[Answer], figures: Iterable[float | None]
 ) -> float | None:
-    """The total over all questions, each at its task's mean, or at the overall mean if its task has no answer."""
+    """The total over all questions, each at its task's mean, or at the overall mean if its task has no answer.
+
+    `figures` has one value for each of `answers`.
+    """
     by_task = defaultdict(list)
-    for answer in answers.values():
-        if (value := figure(answer)) is not None:
+    for answer, value in zip(answers, figures, strict=True):
+        if value is not None:
             by_task[answer.task].append(value)
     if not by_task:
         return None

@@ -97,7 +97,10 @@ def read_answers(folder: Path) -> dict[str, Answer]:
 
 
 def _parse(line: bytes) -> Answer:
-    record = json.loads(line)
+    try:
+        return _ANSWER.validate_json(line)
+    except ValueError:  # The quick parser takes no null answer, byte-order mark or lone surrogate.
+        record = json.loads(line)
     if isinstance(record, dict) and record.get("answer") is None:
         record["answer"] = ""
     return _ANSWER.validate_python(record)

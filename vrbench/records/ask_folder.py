@@ -19,6 +19,7 @@ SUMMARY_FILE = "summary.json"
 SCORES_FILE = "scores.json"
 META_FILE = "meta.json"
 UNFINISHED_FOLDER = "unfinished"  # Draws that were paid for and discarded, where no further one came.
+SELECTING_SETTINGS = ("tasks", "games", "difficulties", "skins", "split", "samples", "max_levels")
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +56,15 @@ def read_run(out: Path) -> dict[str, Any]:
 
 
 def begin_run(out: Path, benchmark: str, settings: dict[str, Any], models: list[dict[str, Any]]) -> None:
-    """The models of earlier runs stay in the folder, and in its table. Grades that may go stale are removed."""
+    """Earlier runs' models stay in the folder, and so do their scores. It has no summary until it is graded again."""
     earlier = []
     if (out / RUN_FILE).exists() or (out / SUMMARY_FILE).exists():
         run = read_run(out)
         if run["benchmark"] != benchmark:
             raise InputError(f"{out} holds answers to {run['benchmark']}; choose another out for {benchmark}")
         earlier = run["models"]
+        if any(next(each_answer(model_folder(out, model["id"])), None) for model in earlier):
+            _require_no_narrower(out, run["settings"], settings)
     by_id = {model["id"]: model for model in (*earlier, *models)}
     for model in earlier:
         if model.get("endpoint") != by_id[model["id"]].get("endpoint"):
@@ -73,10 +76,26 @@ def begin_run(out: Path, benchmark: str, settings: dict[str, Any], models: list[
     write_versioned(out / RUN_FILE, {"benchmark": benchmark, "settings": settings, "models": list(by_id.values())})
     (out / SUMMARY_FILE).unlink(missing_ok=True)
     for model in models:
-        folder = model_folder(out, model["id"])
-        for name in (SCORES_FILE, MARKS_FILE):
-            (folder / name).unlink(missing_ok=True)
-        update_meta(folder, model=model, started=now(), vrbench=__version__, stopped=None)
+        update_meta(model_folder(out, model["id"]), model=model, started=now(), vrbench=__version__, stopped=None)
+
+
+def _require_no_narrower(out: Path, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """One set of settings grades all of a folder's models, so a narrower one would drop answers from their scores."""
+    if narrowed := [name for name in SELECTING_SETTINGS if not _covers(after.get(name), before.get(name))]:
+        were = ", ".join(f"{name}: {before.get(name) or 'all'}" for name in narrowed)
+        raise InputError(
+            f"{out} holds a run of questions that these settings leave out ({were}). "
+            "Ask for those too, which repeats no stored answer, or choose another out"
+        )
+
+
+def _covers(after: Any, before: Any) -> bool:
+    """Each is a list of names, a name or a limit. An empty one stands for all."""
+    if not after or not before:
+        return not after
+    if isinstance(after, list):
+        return set(after) >= set(before)
+    return after >= before if isinstance(after, int) else after == before
 
 
 def read_meta(folder: Path) -> dict[str, Any]:
@@ -94,4 +113,5 @@ def each_paid_for(folder: Path) -> Iterator[Answer]:
 
 def write_marks(folder: Path, marks: Iterable[Mark]) -> None:
     with write_atomically(folder / MARKS_FILE) as partial, partial.open("w", encoding="ascii") as file:
-        file.writelines(json.dumps({"format_version": FORMAT_VERSION} | vars(mark)) + "\n" for mark in marks)
+        encode = json.JSONEncoder(check_circular=False).encode
+        file.writelines(encode({"format_version": FORMAT_VERSION} | vars(mark)) + "\n" for mark in marks)

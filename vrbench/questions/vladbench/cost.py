@@ -14,7 +14,6 @@ from vrbench.records.answers import Answer
 
 RULE_FILE = "token_rule.json"
 RULE_VERSION = 1
-QUANTILES = (0.25, 0.5, 0.75, 0.95)
 TEXT_TOKENS = 110
 PIXELS_720P = 1280 * 720
 
@@ -86,12 +85,6 @@ def billed_cost(answers: Iterable[Answer]) -> float | None:
     """The stored answers' `usage.cost`, or None if none has one. As published, it leaves out discarded draws."""
     costs = [cost for answer in answers if (cost := usage_figure(answer.usage, "cost")) is not None]
     return sum(costs) if costs else None
-
-
-def latency_percentiles(answers: Iterable[Answer]) -> dict[str, float]:
-    """Seconds, as p25, p50, p75 and p95. Empty if no answer was timed."""
-    seconds = sorted(answer.elapsed_seconds for answer in answers if answer.elapsed_seconds is not None)
-    return {f"p{q * 100:.0f}": seconds[int(len(seconds) * q)] for q in QUANTILES if seconds}
 
 
 def prices(answers: Iterable[Answer]) -> Prices | None:

@@ -77,7 +77,7 @@ def load_tasks(source: Source, tasks: list[Task]) -> list[TaskData]:
                 raise ValueError("it must be a list of samples, and not empty")
         except HubError:
             raise
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             problems.append(str(error) if isinstance(error, InputError) else f"{path}: {error}")
             continue
         questions = []
@@ -94,15 +94,18 @@ def load_tasks(source: Source, tasks: list[Task]) -> list[TaskData]:
 
 def sample_questions(source: Source, task: Task, sample_index: int, sample: Sample) -> list[Question]:
     sample_hash, folder, questions = json_hash(sample), _task_folder(task), []
+    frames: dict[str, tuple[Frame, ...]] = {}
     for index, raw in enumerate(sample["questions"]):
         selector, _, text = raw.partition(";")
+        if selector not in frames:
+            frames[selector] = tuple(source.frame(f"{folder}/{path}") for path in _frame_paths(sample, selector))
         sequence = _frame_list(selector) is not None
         questions.append(
             Question(
                 id=json_hash([source.revision, task.name, sample_index, index, sample_hash])[:ID_LENGTH],
                 task=task.name,
                 text=f"The {'sequence' if sequence else 'image'} is from {sample['country']}. {text}",
-                frames=tuple(source.frame(f"{folder}/{path}") for path in _frame_paths(sample, selector)),
+                frames=frames[selector],
                 sequence=sequence,
                 indexes={"sample_index": sample_index, "question_index": index},
             )

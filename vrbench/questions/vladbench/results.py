@@ -7,6 +7,7 @@ from statistics import fmean, median
 from typing import Any
 
 from vrbench.models.chat.spec import ModelSpec
+from vrbench.questions.spending import QUANTILES, latency_percentiles
 from vrbench.questions.vladbench import cost
 from vrbench.questions.vladbench.aggregate import group_means, total
 from vrbench.questions.vladbench.dataset import TaskData, sample_id
@@ -75,7 +76,7 @@ def spending(answers: Sequence[Answer], model: ModelSpec, folder: Path) -> Figur
             "text_tokens_per_query": cost.TEXT_TOKENS,
             "video": video,
         },
-        "latency_seconds": dict.fromkeys(f"p{q * 100:.0f}" for q in cost.QUANTILES) | cost.latency_percentiles(answers),
+        "latency_seconds": dict.fromkeys(f"p{q * 100:.0f}" for q in QUANTILES) | latency_percentiles(answers),
     }
 
 
@@ -140,7 +141,13 @@ def _marks(data: TaskData, answers: Mapping[str, Answer], pixels: TaskScore, gri
         if (row := pixels.marks[place]) and (grid_row := grid.marks[place]):
             earned = row[index]
             mark.status, mark.credit = "marked" if earned.instruction else "unparsed", earned.accuracy
-            detail |= {name: getattr(earned, name) for name in ("instruction", "kind", "other", "pair", "error")}
+            detail.update(
+                instruction=earned.instruction,
+                kind=earned.kind,
+                other=earned.other,
+                pair=earned.pair,
+                error=earned.error,
+            )
             if earned.kind == "box":
                 detail["grid"] = {"credit": grid_row[index].accuracy, "other": grid_row[index].other}
                 detail["dimension"] = sample.get("dimension")

@@ -18,7 +18,7 @@ from vrbench.questions.vladbench.cost import read_rule
 from vrbench.questions.vladbench.dataset import sample_id
 from vrbench.questions.vladbench.results import rule_record, weighted_scores
 from vrbench.records.answers import Answer
-from vrbench.records.ask_folder import SCORES_FILE, model_folder, read_versioned
+from vrbench.records.ask_folder import SCORES_FILE, SUMMARY_FILE, model_folder, read_versioned
 from vrbench.records.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -88,6 +88,8 @@ def write_tables(benchmark: VladBench, run: Path, folder: Path, *, allow_subset:
     models, scores, answer_rows, problems = stored_models(run), {}, [], []
     if benchmark.is_subset and not allow_subset:
         raise InputError(f"{run}: partial run: it has only some of the tasks; options.allow_subset=true accepts that")
+    if not (run / SUMMARY_FILE).is_file():  # Its settings may have changed, though no answer has.
+        raise InputError(f"{run}: stale scores: the last job=ask did not finish; run it again, or job=grade")
     for model in models:
         answers, _ = current_answers(benchmark, model_folder(run, model.id), model, benchmark.questions())
         path = model_folder(run, model.id) / SCORES_FILE
