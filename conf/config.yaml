@@ -4,6 +4,7 @@ defaults:
   - _self_
   - protocol: vrbench
   - model: null
+  - sampler: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -29,7 +30,7 @@ hydra:
       grade       out=DIR [benchmark=vladbench config_file=JSON]
       tables      out=DIR [options.upload=OWNER/NAME]
       fit_tokens  out=DIR
-      sample      dataset=DIR out=DIR sampler=NAME [samples=K]
+      sample      dataset=DIR out=DIR sampler=NAME [samples=K] [rank=N world_size=N]
       report      runs=[DIR,DIR] out=DIR [imports=[FILE,FILE]]
       compare     runs=[DIR,DIR] out=DIR [formats=LIST]
       study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
@@ -41,7 +42,7 @@ hydra:
       download    out=DIR [revision=REV | archive=FILE]
       export      dataset=DIR [merge=true]
 
-      == Groups (protocol=NAME, model=NAME, +experiment=NAME) ==
+      == Groups (protocol=NAME, model=NAME, sampler=NAME, +experiment=NAME) ==
       $APP_CONFIG_GROUPS
       == Settings (key=value) ==
       $CONFIG

@@ -23,7 +23,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vrbench.errors import InputError, import_extra, require_choice
-from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, Config
+from vrbench.jobs.config import LIST_KEYS, TEXT_KEYS, TEXT_LIST_KEYS, Config
 from vrbench.jobs.console import one_line_errors
 
 JOBS = (
@@ -49,6 +49,7 @@ JOBS = (
 GROUPS = ("protocol", "experiment", "hydra")
 MAX_NAME = 200
 _OVERRIDE = r"[+~]*(\w+)[\w./@]*="
+_LIST_ITEM = r"""\s*(?:('[^']*'|"[^"]*")|([^,]*?))\s*(?:,|$)"""
 
 ConfigStore.instance().store(name="schema", node=Config)
 
@@ -96,7 +97,7 @@ def _check_key(argument: str) -> None:
 
 def _open_key(argument: str) -> str:
     """Hydra wants a + before a key that no YAML file lists. These are checked where they are used."""
-    return f"++{argument}" if re.match(r"(model|options)\.[\w.]+=", argument) else argument
+    return f"++{argument}" if re.match(r"(model|options|sampler)\.[\w.]+=", argument) else argument
 
 
 def _quote(argument: str, keys: tuple[str, ...], *, each_item: bool = False) -> str:
@@ -104,9 +105,24 @@ def _quote(argument: str, keys: tuple[str, ...], *, each_item: bool = False) -> 
     key, _, value = argument.partition("=")
     if key.lstrip("+") not in keys or value in ("", "null") or value[0] in "'\"":
         return argument
-    value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # or OmegaConf would look up ${name}
     items = value.split(",") if each_item else [value]
-    return f"{key}={','.join(QuotedString(item, Quote.single).with_quotes() for item in items)}"
+    return f"{key}={','.join(map(_literal, items))}"
+
+
+def _quote_list(argument: str) -> str:
+    """The same for each item of [a,b], unless it has quotes already. With no brackets, the value is one item."""
+    key, _, value = argument.partition("=")
+    if key.lstrip("+") not in TEXT_LIST_KEYS or not value:
+        return argument
+    if not (value.startswith("[") and value.endswith("]")):
+        return f"{key}=[{_literal(value)}]"
+    items = [quoted or _literal(bare) for quoted, bare in re.findall(_LIST_ITEM, value[1:-1]) if quoted or bare]
+    return f"{key}=[{','.join(items)}]"
+
+
+def _literal(text: str) -> str:
+    text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)  # or OmegaConf would look up ${name}
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _one_line(error: Exception) -> str:
@@ -120,7 +136,7 @@ def main() -> None:
     with one_line_errors():
         for argument in sys.argv[1:]:
             _check_key(argument)
-        sys.argv[1:] = map(_open_key, sys.argv[1:])
+        sys.argv[1:] = [_quote_list(_open_key(argument)) for argument in sys.argv[1:]]
         try:
             if {"-m", "--multirun"}.isdisjoint(sys.argv):
                 sys.argv[1:] = [_quote(argument, TEXT_KEYS + LIST_KEYS) for argument in sys.argv[1:]]

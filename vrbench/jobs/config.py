@@ -76,6 +76,8 @@ class Config:
 
     # Video models.
     sampler: dict[str, Any] = field(default_factory=dict)
+    rank: int = 0
+    world_size: int = 1
 
     # Reports and statistics.
     runs: list[str] = field(default_factory=list)
@@ -130,4 +132,7 @@ TEXT_KEYS: tuple[str, ...] = (
 )
 TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
 TEXT_KEYS += ("options.registry",)
+TEXT_KEYS += ("sampler.name", "sampler.model", "sampler.revision", "sampler.lora", "sampler.function", "sampler.pad_to")
+TEXT_KEYS += ("sampler.arguments.negative_prompt",)
+TEXT_LIST_KEYS = ("runs", "imports", "sampler.command")
 LIST_KEYS = ("game", "difficulty", "skin")

@@ -1,0 +1,7 @@
+# Your function(image, prompt, seed, **arguments), as module:function or file.py:function. It returns frames or a path.
+kind: callable
+name: null
+function: null
+pad_to: null
+fps: 24
+arguments: {}

@@ -1,0 +1,53 @@
+"""job=sample: a video model's videos of a dataset's levels, in the layout that scoring reads."""
+
+from rich.console import Console
+
+from vrbench.errors import InputError, require_range
+from vrbench.games.export import _select
+from vrbench.games.registry import game_aliases
+from vrbench.jobs.config import Config
+from vrbench.jobs.console import progress_bar, say
+from vrbench.levels.dataset import find_levels
+from vrbench.models.video.folder import Manifest, claim
+from vrbench.models.video.sampling import Outcome, Task, due_shots, make_videos, open_sampler, plan_shots, plan_tasks
+from vrbench.models.video.spec import read_spec
+from vrbench.report.tables import print_list
+from vrbench.scoring.settings import resolve_device
+
+MAX_SAMPLES = 1000
+MAX_WORLD_SIZE = 4096
+
+
+def run(config: Config) -> None:
+    spec = read_spec(config.sampler)
+    require_range("samples", config.samples, 1, MAX_SAMPLES)
+    require_range("world_size", config.world_size, 1, MAX_WORLD_SIZE)
+    require_range("rank", config.rank, 0, config.world_size - 1)
+    folder, device, tasks = config.path("out") / spec.name, resolve_device(config.device), _tasks(config)
+    manifest = Manifest(
+        settings=spec.identity() | {"seed": config.seed}, inputs={task.key: task.digest() for task in tasks}
+    )
+    shots, outcome = plan_shots(tasks, config.samples, config.rank, config.world_size), Outcome()
+    with claim(folder, manifest, config.rank, config.world_size):
+        if due := due_shots(shots, folder):
+            sampler = open_sampler(spec, device)
+            with progress_bar() as progress:
+                tracked = progress.track(due, description="Sampling")
+                outcome = make_videos(sampler, tracked, folder, seed=config.seed, aspect=spec.aspect)
+    print_list(Console(), "Not made", [f"{shot.name}: {cause}" for shot, cause in outcome.failures.items()])
+    say(f"{outcome.made:,} videos made, {len(shots) - len(due):,} already there: {folder}")
+    if outcome.stopped_early:
+        raise InputError(f"stopped, because the first {len(outcome.failures)} videos all failed")
+    if outcome.failures:
+        raise InputError(f"{len(outcome.failures):,} of {len(shots):,} videos failed; the same command retries them")
+
+
+def _tasks(config: Config) -> list[Task]:
+    dataset = config.path("dataset")
+    games = [game_aliases().get(name, name) for name in config.names("game")]
+    levels = _select(find_levels(dataset, split=config.split), games, config.names("skin"), config.names("difficulty"))
+    tasks = plan_tasks(levels, config.path("skins_root") if config.skins_root else None)
+    if not tasks:
+        raise InputError(f"{dataset}: no chosen level has a picture; job=render makes them")
+    print_list(Console(), "Skipped, with no picture", [str(level.state) for level in levels if level.image is None])
+    return tasks

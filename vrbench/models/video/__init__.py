@@ -1,0 +1,1 @@
+"""Running video models on the levels of a dataset."""

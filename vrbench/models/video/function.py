@@ -1,0 +1,59 @@
+"""A sampler that calls the user's Python function."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from PIL import Image
+
+from vrbench.errors import InputError
+from vrbench.models.video.frames import write_frames
+from vrbench.models.video.spec import CallableSpec, Request
+
+DEFAULT_FUNCTION = "sample"
+
+
+class FunctionSampler:
+    def __init__(self, spec: CallableSpec) -> None:
+        self._spec, self._function = spec, _find_function(spec.function)
+
+    def __call__(self, request: Request) -> None:
+        with Image.open(request.image) as image:
+            made = self._function(image=image.copy(), prompt=request.prompt, seed=request.seed, **self._spec.arguments)
+        if made is None:
+            raise InputError("the function returned None, not frames or a video's path")
+        if isinstance(made, str | os.PathLike):
+            shutil.copyfile(made, request.output)
+        else:
+            write_frames(request.output, made, self._spec.fps)
+
+
+def _find_function(target: str) -> Callable[..., Any]:
+    """`package.module:function`, `file.py:function` or `file.py`."""
+    source, _, name = target.rpartition(":")
+    if not source or target.endswith(".py"):
+        source, name = target, DEFAULT_FUNCTION
+    try:
+        function = getattr(_import_file(Path(source)) if source.endswith(".py") else import_module(source), name)
+    except (ImportError, AttributeError, OSError, SyntaxError) as error:
+        raise InputError(f"sampler.function={target}: {error}") from error
+    if not callable(function):
+        raise InputError(f"sampler.function={target}: {name} is not a function")
+    return function
+
+
+def _import_file(path: Path) -> ModuleType:
+    """As when it is run as a script, it can import the files beside it."""
+    path = path.expanduser().resolve()
+    spec = spec_from_file_location(f"vrbench_sampler_{path.stem.replace('.', '_')}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module

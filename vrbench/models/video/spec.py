@@ -1,0 +1,130 @@
+"""The settings of each kind of sampler, and what a sampler is asked for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from hashlib import file_digest, sha256
+from json import dumps
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from vrbench.errors import InputError, invalid, require_choice
+
+MAX_ASPECT = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    """`image` is an RGB PNG. It and `output` lie in a scratch folder that lasts for this one video."""
+
+    image: Path
+    prompt: str
+    seed: int
+    output: Path
+
+
+# A sampler leaves a video at the request's `output`, or raises.
+Sampler = Callable[[Request], None]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    name: str
+    pad_to: str | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _one_visible_folder(cls, name: str) -> str:
+        if not name.strip() or name.startswith(".") or {"/", "\\", "\0"} & set(name):
+            raise ValueError("it names a folder, so it can't be empty, start with a dot or hold a slash")
+        return name
+
+    @field_validator("pad_to")
+    @classmethod
+    def _usable_ratio(cls, ratio: str | None) -> str | None:
+        if ratio is not None:
+            _aspect(ratio)
+        return ratio
+
+    @property
+    def aspect(self) -> float | None:
+        """Width over height."""
+        return _aspect(self.pad_to) if self.pad_to else None
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that decide what a video shows. Those that may hold a key are given as digests."""
+        return self.model_dump(mode="json", exclude={"name", "offload", "timeout_s"})
+
+
+class DiffusersSpec(_Spec):
+    kind: Literal["diffusers"]
+    model: str
+    revision: str | None = None
+    pipeline: str | None = None
+    dtype: Literal["float32", "float16", "bfloat16"] = "bfloat16"
+    float32_parts: list[str] = []
+    offload: Literal["none", "model", "sequential"] = "none"
+    lora: Path | None = None
+    lora_scale: float = 1.0
+    fps: float = Field(24, ge=1, le=240)
+    arguments: dict[str, Any] = {}
+
+    def identity(self) -> dict[str, Any]:
+        """A LoRA counts by its bytes, because training again writes other weights to the same path."""
+        if self.lora is None:
+            return super().identity()
+        try:
+            with self.lora.expanduser().open("rb") as file:
+                return super().identity() | {"lora": file_digest(file, "sha256").hexdigest()}
+        except OSError as error:
+            raise InputError(f"sampler.lora={self.lora}: {error.strerror}; give a .safetensors file") from error
+
+
+class CommandSpec(_Spec):
+    kind: Literal["command"]
+    command: list[str] = Field(min_length=1)
+    timeout_s: float = Field(3600, gt=0)
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"command": _digest(self.command)}
+
+
+class CallableSpec(_Spec):
+    kind: Literal["callable"]
+    function: str
+    fps: float = Field(24, ge=1, le=240)
+    arguments: dict[str, Any] = {}
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"arguments": _digest(self.arguments)}
+
+
+SamplerSpec = DiffusersSpec | CommandSpec | CallableSpec
+_KINDS: dict[str, type[SamplerSpec]] = {"diffusers": DiffusersSpec, "command": CommandSpec, "callable": CallableSpec}
+
+
+def read_spec(settings: Mapping[str, Any]) -> SamplerSpec:
+    if "kind" not in settings:
+        raise InputError("job=sample needs sampler=NAME; see --help")
+    require_choice("sampler.kind", str(settings["kind"]), _KINDS)
+    try:
+        return _KINDS[settings["kind"]].model_validate(
+            {key: value for key, value in settings.items() if value is not None}
+        )
+    except ValidationError as error:
+        raise invalid("sampler", error) from error
+
+
+def _aspect(ratio: str) -> float:
+    width, _, height = ratio.partition(":")
+    if not (width.isdecimal() and height.isdecimal() and int(height)):
+        raise ValueError('it must be WIDTH:HEIGHT, such as 16:9 (in a YAML file, "16:9" with its quotes)')
+    if max(int(width), int(height)) > MAX_ASPECT * min(int(width), int(height)):
+        raise ValueError(f"it must be from 1:{MAX_ASPECT} to {MAX_ASPECT}:1")
+    return int(width) / int(height)
+
+
+def _digest(value: object) -> str:
+    return sha256(dumps(value, sort_keys=True, default=str).encode()).hexdigest()
