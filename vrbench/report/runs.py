@@ -14,6 +14,7 @@ from vrbench.records import ask_folder, run_folder
 from vrbench.records.answers import MARKS_FILE
 from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
+from vrbench.records.resume import SOURCES_FILE
 
 _MARK = TypeAdapter(Mark)
 
@@ -60,6 +61,14 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         return self.summary.get("config" if self.kind == "videos" else "settings", {})
+
+    @property
+    def dataset(self) -> Path | None:
+        """Where the levels were when the run was made. Unlike the settings, a video run's sources have a full path."""
+        path, found = self.folder / SOURCES_FILE, self.settings
+        if path.is_file():
+            found = run_folder.parse_record(path.read_bytes(), str(path))
+        return Path(found["dataset"]).expanduser() if found.get("dataset") else None
 
     def spec(self, model_id: str) -> dict[str, Any] | None:
         """The settings that a question run asked this model with."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri, stdtr, stdtrit
 
 Z = float(ndtri(0.975))
 # A few clusters can agree by chance, so the spread is estimated as if this many more had differed as far as can be.
-PRIOR_CLUSTERS = 1.0
+PRIOR_CLUSTERS = 2.0
 
 
 class Estimate(NamedTuple):
@@ -40,7 +40,10 @@ def mean_interval(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     if len(sizes) > 1 and 0 < mean < 1:
         variance = float(np.sum((weights * (means - mean)) ** 2 / (1 - weights)))
         share_of_worst = min(variance * (size - 1) / (mean * (1 - mean)), 1)
-        size *= (size - 1 + PRIOR_CLUSTERS) / ((size - 1) * share_of_worst + PRIOR_CLUSTERS)
+        freedom = size - 1 + PRIOR_CLUSTERS
+        gain = freedom / ((size - 1) * share_of_worst + PRIOR_CLUSTERS)
+        # The gain is itself an estimate, which Student's t allows for.
+        size *= max(gain * (Z / float(stdtrit(freedom, 0.975))) ** 2, 1)
         if np.isin(np.asarray(values), (0, 1)).all():
             size = min(size, count)
     centre = (size * mean + Z**2 / 2) / (size + Z**2)
@@ -59,9 +62,10 @@ def paired(a: ArrayLike, a_clusters: ArrayLike, b: ArrayLike, b_clusters: ArrayL
     # Agresti and Min's adjustment: half a win, half a loss and one tie keep it honest where few clusters differ.
     mean, size = float(differences.mean()), shared + 2
     centre = float(differences.sum()) / size
-    error = sqrt(((float(differences @ differences) + 1) / size - centre**2) / (size - 1))
-    low, high = max(min(centre - Z * error, mean), -1.0), min(max(centre + Z * error, mean), 1.0)
-    return Difference(mean, low, high, float(2 * ndtr(-abs(centre) / error)), shared)
+    error = sqrt(((float(differences @ differences) + 1) / size - centre**2) / size)
+    half = float(stdtrit(size - 1, 0.975)) * error
+    low, high = max(min(centre - half, mean), -1.0), min(max(centre + half, mean), 1.0)
+    return Difference(mean, low, high, float(2 * stdtr(size - 1, -abs(centre) / error)), shared)
 
 
 def unpaired(a: Estimate, b: Estimate) -> tuple[float, float, float]:

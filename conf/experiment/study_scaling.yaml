@@ -1,0 +1,7 @@
+# @package _global_
+# Give runs=[DIR,DIR], or dataset=DIR videos=DIR. With neither, scripted players demonstrate it on `count` new levels.
+job: study
+study: scaling
+count: 4
+samples: 5
+out: runs/study_scaling
