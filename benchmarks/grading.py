@@ -5,6 +5,7 @@ The samples are made up, in the catalog's counts. Each model draws its own answe
 
 import argparse
 import json
+import os
 import random
 import tempfile
 import time
@@ -76,11 +77,16 @@ def make_answer(reference: Any, draw: random.Random) -> str:
     return f"{' '.join(draw.choices(WORDS, k=draw.randint(10, 120)))}.\n\nSo I choose **{stated}**."
 
 
+def cpu_seconds() -> float:
+    """Worker processes count once they have ended."""
+    return sum(os.times()[:4])
+
+
 @contextmanager
 def timed(stage: str) -> Iterator[None]:
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall, cpu = time.perf_counter(), cpu_seconds()
     yield
-    print(f"| {stage} | {time.perf_counter() - wall:.1f} | {time.process_time() - cpu:.1f} |", flush=True)
+    print(f"| {stage} | {time.perf_counter() - wall:.1f} | {cpu_seconds() - cpu:.1f} |", flush=True)
 
 
 def measure(root: Path, model_count: int) -> None:
