@@ -1,0 +1,178 @@
+// The explorer: every answer to every question. Also the pieces that all question pages share.
+"use strict";
+(() => {
+  const { el } = vrbench;
+  const PAGE_ROWS = 25, PREVIEW_CHARACTERS = 400;
+  const words = (name) => name.replaceAll("_", " ");
+  const fixed = (value, digits = 1) => (value == null ? "–" : value.toFixed(digits));
+  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const number = (content, attributes) => el("td", { class: "number", ...attributes }, content);
+  const tag = (label, title) => el("span", { class: "q-tag", title }, label);
+  const mean = (values) => values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
+
+  // The first `textColumns` headings are set left, and the others right, over numbers.
+  const table = (headings, rows, { textColumns = 1, kind = "" } = {}) => el("div", { class: "scroll" },
+    el("table", { class: kind },
+      el("thead", {}, el("tr", {}, headings.map((heading, index) => el("th", { class: index >= textColumns && "number" }, heading)))),
+      el("tbody", {}, rows)));
+
+  // One row of a table with a column for each model. The best of two or more is marked.
+  function scoreCells(values, format, full) {
+    const known = values.filter((value) => value != null), best = Math.max(...known);
+    return values.map((value) => number(format(value), {
+      class: `number${value != null && known.length > 1 && best - value < 1e-9 ? " q-best" : ""}`,
+      style: value == null ? null : { background: `rgba(31, 95, 191, ${0.26 * Math.max(0, value / full) ** 3})` },
+    }));
+  }
+
+  function field(label, attributes) {
+    return el("label", { class: "field" }, el("span", {}, label), el("input", attributes));
+  }
+
+  // Shows `items` a page at a time: `draw` makes the element for one page.
+  function paged(items, draw, pageRows = PAGE_ROWS) {
+    const holder = el("div");
+    (function show(start) {
+      const end = Math.min(items.length, start + pageRows);
+      holder.replaceChildren(draw(items.slice(start, end)), el("div", { class: "q-pager" },
+        el("span", { class: "muted" }, items.length ? `${start + 1}–${end} of ${items.length}` : "Nothing matches."),
+        items.length > pageRows && [
+          el("button", { disabled: !start, onclick: () => show(start - pageRows) }, "Previous"),
+          el("button", { disabled: end === items.length, onclick: () => show(end) }, "Next")]));
+    })(0);
+    return holder;
+  }
+
+  vrbench.questions = { words, fixed, text, number, tag, mean, table, scoreCells, field, paged };
+
+  const creditsOf = (cells) => cells.map((cell) => cell.credit).filter((credit) => credit != null);
+  const FILTERS = {
+    "All questions": () => true,
+    "Any short of full credit": (cells) => creditsOf(cells).some((credit) => credit < 1),
+    "No credit for any": (cells) => creditsOf(cells).length && !creditsOf(cells).some(Boolean),
+    "Full credit for all": (cells) => creditsOf(cells).length && creditsOf(cells).every((credit) => credit === 1),
+    "Models differ": (cells) => new Set(creditsOf(cells)).size > 1,
+    "Off-format": (cells) => cells.some((cell) => cell.status === "unparsed"),
+    "Not marked": (cells) => cells.some((cell) => cell.credit == null),
+  };
+
+  function tint(cell) {
+    if (cell?.credit == null) return "q-unmarked";
+    return `${cell.credit === 0 ? "q-wrong" : cell.credit < 1 ? "q-part" : "q-right"}${cell.status === "unparsed" ? " q-off" : ""}`;
+  }
+
+  function verdict(cell) {
+    if (cell?.credit == null) return !cell ? "not asked" : cell.answer == null ? "no answer" : "not marked";
+    return `credit ${+cell.credit.toFixed(3)}${cell.status === "unparsed" ? " · off-format" : ""}`;
+  }
+
+  function picture(url, alt) {
+    const image = el("img", { src: url, alt, referrerpolicy: "no-referrer" });
+    image.onerror = () => image.replaceWith(`${alt} could not be loaded.`);
+    return el("a", { href: url, target: "_blank", rel: "noreferrer" }, image);
+  }
+
+  // A remote frame is fetched only on a click, so the report opens with no network and tells no host that it was read.
+  function gallery(frames, noun = "Frame") {
+    const remote = frames.filter((frame) => frame.remote && URL.canParse(frame.remote));
+    const holder = el("div", { class: `q-frames${frames.length > 1 ? " q-several" : ""}` });
+    const draw = (fetching) => holder.replaceChildren(...frames.flatMap((frame, index) => {
+      if (remote.includes(frame)) return fetching ? [picture(frame.remote, `${noun} ${index + 1}`)] : [];
+      return [frame.local ? picture(frame.local, `${noun} ${index + 1}`) : el("p", { class: "notice" }, `Not found: ${frame.missing ?? frame.remote}`)];
+    }));
+    draw(false);
+    if (remote.length) {
+      const hosts = [...new Set(remote.map((frame) => new URL(frame.remote).host))].join(", ");
+      holder.append(el("button", { onclick: () => draw(true) }, `Load ${vrbench.count(remote.length, "frame")} from ${hosts}`));
+    }
+    return holder;
+  }
+
+  function facts(detail) {
+    const rounded = (_, value) => (typeof value === "number" ? +value.toFixed(3) : value);
+    return el("dl", { class: "q-facts" }, Object.entries(detail).map(([name, value]) =>
+      el("div", {}, el("dt", {}, words(name)), el("dd", {}, typeof value === "string" ? value : JSON.stringify(value, rounded, 1)))));
+  }
+
+  function openQuestion(dialog, question, columns) {
+    const answer = ([column, name]) => {
+      const cell = question.cells[column];
+      return cell && el("article", { class: "q-answer" },
+        el("header", { class: tint(cell) }, el("strong", {}, name), el("span", {}, verdict(cell))),
+        el("div", { class: "q-said" },
+          el("div", {}, el("pre", {}, cell.answer ?? ""), facts(cell.detail)),
+          cell.frames && gallery(cell.frames), cell.picture && gallery([cell.picture], "Plan")));
+    };
+    dialog.replaceChildren(
+      el("header", { class: "q-title" }, el("span", { class: "muted" }, question.id), el("button", { onclick: () => dialog.close() }, "Close")),
+      el("div", { class: "q-open" },
+        el("div", {}, gallery(question.frames), el("h3", {}, "Prompt"), el("pre", {}, question.prompt),
+          el("h3", {}, "Reference"), el("pre", {}, text(question.reference)), facts(question.detail)),
+        el("div", {}, columns.map(answer))));
+    dialog.showModal();
+  }
+
+  vrbench.panel({
+    id: "questions", page: "Questions", title: "Every answer",
+    note: "Choose a row to read the full answers beside their frames. VLADBench's tints read boxes as pixels.",
+    async render(element) {
+      const benchmarks = Object.values(await vrbench.load("questions"));
+      const controls = el("div", { class: "controls" }), grid = el("div"), dialog = el("dialog", { class: "q-dialog" });
+      const chosen = { filter: "All questions", search: "" };
+      const choose = (name) => (value) => { chosen[name] = value; return draw(); };
+      let draws = 0;
+
+      async function draw() {
+        const turn = ++draws, { benchmark, task, model, filter, search } = chosen;
+        const questions = await vrbench.load(benchmark.tasks[task].file);
+        if (turn !== draws) return;
+        const columns = [...benchmark.models.entries()].filter(([column]) => model < 0 || column === model);
+        const kept = questions.filter((question) => {
+          const cells = columns.map(([column]) => question.cells[column]).filter(Boolean);
+          const texts = [question.id, question.prompt, text(question.reference), ...cells.map((cell) => cell.answer ?? "")];
+          return cells.length && FILTERS[filter](cells) && texts.some((each) => each.toLowerCase().includes(search));
+        });
+        const clipped = (content) => el("div", { class: "q-clip" }, content.slice(0, PREVIEW_CHARACTERS));
+        const row = (question) => el("tr", { onclick: () => openQuestion(dialog, question, columns) },
+          el("td", {}, el("button", { class: "q-link" }, clipped(question.detail.game ? question.id : question.prompt))),
+          el("td", {}, clipped(text(question.reference))),
+          columns.map(([column]) => {
+            const cell = question.cells[column];
+            return el("td", { class: tint(cell), title: verdict(cell) }, clipped(cell?.answer ?? verdict(cell)));
+          }));
+        const headings = ["Question", "Reference", ...columns.map(([, name]) => name)];
+        grid.replaceChildren(paged(kept, (some) => table(headings, some.map(row), { textColumns: Infinity, kind: "q-grid" })));
+      }
+
+      function chooseBenchmark(index) {
+        const benchmark = benchmarks[index];
+        Object.assign(chosen, { benchmark, task: 0, model: -1 });
+        controls.replaceChildren(
+          vrbench.select("Benchmark", benchmarks.map((each, place) => [place, each.title]), chooseBenchmark, index),
+          vrbench.select("Task", benchmark.tasks.map((task, place) => [place, words(task.name)]), choose("task")),
+          vrbench.select("Model", [[-1, "All models"], ...benchmark.models.entries()], choose("model")),
+          vrbench.select("Show", Object.keys(FILTERS), choose("filter"), chosen.filter),
+          field("Search", { type: "search", value: chosen.search, oninput: (event) => choose("search")(event.target.value.toLowerCase()) }));
+        return draw();
+      }
+
+      const key = { "q-right": "full credit", "q-part": "some", "q-wrong": "none", "q-off": "off-format", "q-unmarked": "not marked" };
+      element.append(controls, el("p", { class: "q-key" }, Object.entries(key).map(([kind, label]) => el("span", { class: kind }, label))), grid, dialog);
+      await chooseBenchmark(0);
+    },
+  });
+
+  vrbench.panel({
+    id: "puzzle-scores", page: "Questions", title: "Puzzle plans by game",
+    note: "The share of answered puzzles that each model's plan solved, in percent.",
+    async render(element) {
+      const models = await vrbench.load("puzzle-scores");
+      const row = (label, figures, kind) => el("tr", { class: kind }, el("th", {}, label),
+        scoreCells(figures.map((each) => each?.sr), (share) => fixed(share && 100 * share), 1));
+      const games = [...new Set(models.flatMap((model) => Object.keys(model.by_game)))];
+      element.append(table(["Game", ...models.map(({ name, overall }) => [name, overall.answered < overall.questions && tag("partial")])], [
+        games.map((game) => row(game, models.map((model) => model.by_game[game]))),
+        row("All", models.map((model) => model.overall), "q-total")], { kind: "q-matrix" }));
+    },
+  });
+})();

@@ -1,0 +1,69 @@
+// Reasons to read VLADBench's scores with care.
+"use strict";
+(() => {
+  const { el } = vrbench, { words, fixed, number, tag, mean, table, paged } = vrbench.questions;
+  const { READINGS, totalOf, byTotal, scoresOn, nameCell } = vrbench.vladbench;
+  const page = "VLADBench caveats", HIGH_MEAN = 75, CLOSE_POINTS = 5;
+  const CAVEATS = {
+    "Boxes have no stated unit": "The prompts never say whether to answer in pixels. A model that uses a 0–1000 grid misses most boxes, in three tasks that make 11.9% of TOTAL. A digit in a JSON key, as in box_2d, joins the first coordinate and spoils it under every reading.",
+    "One answer often wins": "Yes to no is 172:2 in Vehicle Cutin, 176:8 in VRU Cross, 7:190 in Obstruction Recognition, 94:18 in Risk Prediction and 394:153 in Key Obsturction Detection. Just 14 judgments carry 40% of Spatial Temporal Reasoning.",
+    "Some questions are faulty": "Vehicle Cutin asks about crossing the road. Many clips of the two behaviour tasks are out of time order, and go to the model that way. Long Short Parking offers one option twice. VRU Recognition asks for two names with no space, and expects one.",
+    "Some references can't be met": "Seven Traffic Light references (nine by another count) are missing from their options. Weather and Light labels are open to dispute, and the behaviour tasks accept a single phrase. A prompt's country is at times a dataset's name.",
+    "The scorer needed a repair": "The paper's scorer lacks a parenthesis and does not run as released. These scores follow the repaired form, quirks included. The paper also moved references onto the grid for some models, so its table can't be compared with this one.",
+    "Small gaps mean little": "With one run for each model, under about 2 points may be chance. In the published runs some models could not stop reasoning, and the hosts of open-weight models varied.",
+    "The data is not yours to share": "The annotations name no licence, and frames stay under the terms of their source datasets. The Questions page quotes the one and shows the other, so check before you publish this report.",
+  };
+
+  vrbench.panel({
+    id: "vladbench-caveats", page, title: "Known problems", note: "These concern the published dataset. vrbench corrects none of them, so that its scores stay comparable.",
+    async render(element) {
+      element.append(el("div", { class: "q-cards" }, Object.entries(CAVEATS).map(([title, body]) => el("div", {}, el("h3", {}, title), el("p", {}, body)))));
+    },
+  });
+
+  vrbench.panel({
+    id: "vladbench-readings", page, title: "TOTAL under each box reading", note: "The leaderboard uses the first. The place under each reading is in brackets.",
+    async render(element) {
+      const models = byTotal((await vrbench.load("vladbench")).models.filter((model) => !model.partial));
+      const place = (model, reading) => model.ranked && totalOf(model, reading) != null && el("span", { class: "muted" },
+        ` (${1 + models.filter((rival) => rival.ranked && totalOf(rival, reading) - totalOf(model, reading) > 1e-9).length})`);
+      element.append(table(["Model", "Its boxes", ...Object.values(READINGS)], models.map((model) => el("tr", {},
+        nameCell(model), el("td", { class: "muted" }, model.box_convention ?? "unknown"),
+        Object.keys(READINGS).map((reading) => number([fixed(totalOf(model, reading), 2), place(model, reading)])))), { textColumns: 2 }));
+    },
+  });
+
+  vrbench.panel({
+    id: "vladbench-saturation", page, title: "Tasks that no longer separate models",
+    note: `A task counts as saturated if the featured models average ${HIGH_MEAN} or more, or if two or more all lie within ${CLOSE_POINTS} points.`,
+    async render(element) {
+      const { models, tasks } = await vrbench.load("vladbench");
+      const rows = tasks.map((task) => [task, scoresOn(models.filter((model) => model.featured), task)]).filter(([, scores]) => scores.length)
+        .sort((a, b) => mean(b[1]) - mean(a[1])).map(([task, scores]) => {
+          const low = Math.min(...scores), high = Math.max(...scores);
+          return el("tr", {}, el("th", {}, words(task.name)),
+            el("td", {}, mean(scores) >= HIGH_MEAN && tag("high mean"), scores.length > 1 && high - low <= CLOSE_POINTS && tag("all close")),
+            [mean(scores), low, high].map((score) => number(fixed(score))),
+            el("td", { class: "q-bar" }, el("i", { style: { marginLeft: `${low}%`, width: `${high - low}%` } })));
+        });
+      element.append(table(["Task", "Saturated", "Mean", "Lowest", "Highest", "Range, on 0–100"], rows, { textColumns: 2, kind: "q-matrix" }));
+    },
+  });
+
+  vrbench.panel({
+    id: "vladbench-references", page, title: "Accuracy by reference answer",
+    note: "The mean credit of the models in your runs. A reference that none of them ever matched may be wrong, or out of reach.",
+    async render(element) {
+      const { tasks } = (await vrbench.load("questions")).vladbench, holder = el("div");
+      const all = tasks.flatMap((task) => task.references.map((row) => ({ ...row, task: task.name })));
+      const unmatched = all.filter((row) => row.unmatched).sort((a, b) => b.questions - a.questions);
+      const draw = (task) => holder.replaceChildren(paged(task ? all.filter((row) => row.task === task) : unmatched, (some) =>
+        table(["Task", "Reference", "Questions", "Accuracy", ""], some.map((row) => el("tr", {},
+          el("td", {}, words(row.task)), el("td", {}, row.reference, row.unmatched && tag("no model matched")), number(row.questions),
+          number(vrbench.percent(row.accuracy)), el("td", { class: "q-bar" }, el("i", { style: { width: `${100 * row.accuracy}%` } })))), { textColumns: 2 }), 12));
+      element.append(el("div", { class: "controls" }, vrbench.select("References",
+        [["", `No model matched (${unmatched.length})`], ...tasks.map((task) => [task.name, words(task.name)])], draw)), holder);
+      draw("");
+    },
+  });
+})();

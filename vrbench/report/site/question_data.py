@@ -1,0 +1,124 @@
+"""The data of the question pages: the explorer's grids, and each benchmark's scores."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vrbench.questions.vladbench.boxes import is_box
+from vrbench.questions.vladbench.choice import is_multi_answer
+from vrbench.questions.vladbench.protocol import RegistryEntry
+from vrbench.questions.vladbench.tasks import TASKS
+from vrbench.records.ask_folder import SCORES_FILE
+from vrbench.records.marks import Mark
+from vrbench.report.runs import ModelRun, Run
+from vrbench.report.site import vladbench_data
+from vrbench.report.site.score_files import PhysVistaScores, PuzzleScores, Scored, VladScores, read_imports, read_scores
+
+if TYPE_CHECKING:
+    from vrbench.report.site.build import SiteData
+
+Row = dict[str, Any]
+_TITLES = {"vladbench": "VLADBench", "physvista": "PhysVista", "puzzles": "Puzzles"}
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
+# Parts of a mark's detail that describe its question, and so are stored once for all models.
+_OF_THE_QUESTION = frozenset(
+    ("sample_index", "question_index", "sample_id", "sequence", "dimension", "stage", "metric", "parser")
+    + ("game", "skin", "difficulty", "sample")
+)
+
+
+def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data: "SiteData") -> list[str]:
+    """Returns the ids of the panels that have data."""
+    imported, registry = read_imports(Path(path).expanduser() for path in imports)
+    asked: dict[str, list[tuple[ModelRun, Scored]]] = defaultdict(list)
+    for run in runs:
+        for model in run.models if run.kind == "questions" else ():
+            asked[run.benchmark].append((model, read_scores(model.folder / SCORES_FILE, run.name)))
+    scored = [each for models in asked.values() for _, each in models] + imported
+    _name_models(scored, registry)
+
+    locate = cache(lambda place: _locate(place, data))
+    grids = {benchmark: _write_grids(benchmark, models, locate, data) for benchmark, models in asked.items()}
+    panels = []
+    if grids:
+        data.write("questions", grids)
+        panels.append("questions")
+    if (board := vladbench_data.board(scored))["models"]:
+        data.write("vladbench", board)
+        panels += vladbench_data.panels(board["models"], "vladbench" in grids)
+    for name, form in {"physvista": PhysVistaScores, "puzzle-scores": PuzzleScores}.items():
+        if models := [{"name": each.name, **each.scores.model_dump()} for each in scored if type(each.scores) is form]:
+            data.write(name, models)
+            panels.append(name)
+    return panels
+
+
+def _name_models(scored: Sequence[Scored], registry: Mapping[str, RegistryEntry]) -> None:
+    """An imported registry relabels a model, but can't change the box convention that it was graded under."""
+    for each in scored:
+        each.name = each.id
+        if isinstance(scores := each.scores, VladScores):
+            if entry := registry.get(each.id):
+                graded = {"box_convention": scores.registry.box_convention} if scores.registry else {}
+                scores.registry = entry.model_copy(update=graded)
+            each.name = scores.registry.label if scores.registry else each.id
+    namesakes, taken = Counter((type(each.scores), each.name) for each in scored), set()
+    for each in scored:
+        if namesakes[type(each.scores), each.name] > 1:
+            each.name += f" ({each.source})"
+        while (type(each.scores), each.name) in taken:
+            each.name += "'"
+        taken.add((type(each.scores), each.name))
+
+
+def _write_grids(
+    benchmark: str, models: Sequence[tuple[ModelRun, Scored]], locate: Callable[[str], Row], data: "SiteData"
+) -> Row:
+    """One file for each task. Runs share a row only where they asked the same thing."""
+    by_task: dict[str, dict[tuple[str, str, str], Row]] = defaultdict(dict)
+    for column, (model, _) in enumerate(models):
+        for mark in model.marks():
+            key = mark.id, mark.prompt, repr(mark.reference)
+            if (question := by_task[mark.task].get(key)) is None:
+                question = by_task[mark.task][key] = _question(benchmark, mark)
+            cell = question["cells"][column] = _cell(benchmark, mark)
+            if mark.frames != question["frames"] and benchmark == "puzzles":  # Such as a picture with labels drawn in.
+                cell["frames"] = [locate(frame) for frame in mark.frames]
+            if mark.picture:
+                cell["picture"] = locate(str(model.folder / mark.picture))
+    tasks = []
+    for index, (task, by_key) in enumerate(by_task.items()):
+        questions, file = list(by_key.values()), f"questions-{benchmark}-{index}"
+        data.write(file, [question | {"frames": list(map(locate, question["frames"]))} for question in questions])
+        references = vladbench_data.reference_accuracy(questions) if benchmark == "vladbench" else []
+        tasks.append({"name": task, "file": file, "references": references})
+    return {"title": _TITLES[benchmark], "models": [scored.name for _, scored in models], "tasks": tasks}
+
+
+def _question(benchmark: str, mark: Mark) -> Row:
+    """`group` is the reference as the accuracy by reference answer counts it."""
+    question = {name: getattr(mark, name) for name in ("id", "prompt", "reference", "frames")}
+    if benchmark == "vladbench":
+        question["group"] = "(a box)" if is_box(mark.reference) else str(mark.reference).lower()
+    return question | {"detail": {k: v for k, v in mark.detail.items() if k in _OF_THE_QUESTION}, "cells": {}}
+
+
+def _cell(benchmark: str, mark: Mark) -> Row:
+    detail = {k: v for k, v in mark.detail.items() if k not in _OF_THE_QUESTION and v is not None and v is not False}
+    if mark.parsed is not None:
+        detail["parsed"] = mark.parsed
+    if benchmark == "vladbench" and TASKS[mark.task].family == "lane_change" and is_multi_answer(mark.answer or ""):
+        detail["unpaired"] = True
+    return {"status": mark.status, "credit": mark.credit, "answer": mark.answer, "detail": detail}
+
+
+def _locate(place: str, data: "SiteData") -> Row:
+    """Whatever is neither an http(s) URL nor a picture on this machine is only named."""
+    if place.lower().startswith(("http://", "https://")):
+        return {"remote": place}
+    path = Path(place)
+    if path.suffix.lower() in _PICTURE_SUFFIXES and path.is_file():
+        return {"local": data.link(path)}
+    return {"missing": path.name}

@@ -1,0 +1,181 @@
+"""Score files as the report reads them: our own scores.json, published VLADBench scores, and model registries."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from vrbench.errors import InputError, invalid, require_choice
+from vrbench.questions.vladbench.aggregate import total
+from vrbench.questions.vladbench.cost import Prices, TokenRule
+from vrbench.questions.vladbench.protocol import RegistryEntry
+from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
+
+MAX_FILE_BYTES = 50_000_000
+TOTAL_ROUNDING = 0.06  # Scores may be given to one decimal.
+
+
+def _scored_task(name: str) -> str:
+    require_choice("task", name, SCORED_TASKS)
+    return name
+
+
+TaskName = Annotated[str, AfterValidator(_scored_task)]
+Amount = Annotated[float, Field(ge=0)]
+Points = Annotated[float, Field(ge=0, le=100 + 1e-9)]
+
+
+class _Figures(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class TaskFigures(_Figures):
+    score: Points
+    questions_scored: int = Field(gt=0)
+
+
+class VideoPrices(_Figures):
+    rule: TokenRule | None = None
+    prompt_price: Amount | None = None
+    completion_price: Amount | None = None
+    cache_write_price: Amount | None = None
+    output_tokens_per_query: Amount | None = None
+
+
+class VladScores(_Figures):
+    """The published form. Ours is turned into it."""
+
+    tasks: dict[TaskName, TaskFigures]
+    grid_task_scores: dict[TaskName, Points] | None = None
+    total: dict[Literal["pixels", "grid", "none"], Points | None] = {}
+    cost_usd: Amount | None = None
+    video_cost: VideoPrices | None = None
+    latency_seconds: dict[str, Amount | None] = {}
+    truncated_answers: int = 0
+    registry: RegistryEntry | None = None
+
+    def weighted(self) -> dict[str, tuple[float, int]]:
+        return {name: (task.score, task.questions_scored) for name, task in self.tasks.items()}
+
+
+class _PhysVistaRow(_Figures):
+    stage: str
+    task: str | None = None
+    metric: Literal["accuracy", "micro_f1", "correlation"] = "accuracy"
+    questions: int
+    answered: int
+    unparsed_share: float | None
+    accuracy: float | None = None
+    micro_f1: float | None = None
+    srcc: float | None = None
+    plcc: float | None = None
+    coverage: float | None = None
+
+
+class PhysVistaScores(_Figures):
+    tasks: list[_PhysVistaRow]
+    stages: list[_PhysVistaRow]
+
+
+class PuzzleScores(_Figures):
+    overall: dict[str, float | None]
+    by_game: dict[str, dict[str, float | None]]
+
+
+class _Ours(BaseModel):
+    format_version: Literal[1]
+    id: str
+    scores: dict[str, Any]
+
+
+@dataclass
+class Scored:
+    """One model's scores. `source` is its run or imported file, and `name` tells it from the others in a report."""
+
+    id: str
+    source: str
+    scores: VladScores | PhysVistaScores | PuzzleScores
+    imported: bool = True
+    name: str = ""
+
+
+def read_scores(path: Path, source: str) -> Scored:
+    return replace(_ours(path, _json(path)), source=source, imported=False)
+
+
+def read_imports(paths: Iterable[Path]) -> tuple[list[Scored], dict[str, RegistryEntry]]:
+    """A file's content says which of the three forms it has."""
+    models: list[Scored] = []
+    registry: dict[str, RegistryEntry] = {}
+    for path in dict.fromkeys(paths):
+        value = _json(path)
+        if "format_version" in value:
+            models.append(_ours(path, value))
+        elif all(isinstance(each, dict) and "label" in each and "tasks" not in each for each in value.values()):
+            registry |= _checked(path, dict[str, RegistryEntry], value)
+        else:
+            for model_id, scores in _checked(path, dict[str, VladScores], value).items():
+                _require_consistent(f"{path}: {model_id}", scores)
+                models.append(Scored(model_id, path.name, scores))
+    return models, registry
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise OSError(0, f"over {MAX_FILE_BYTES:,} bytes, so not a score file")
+        value = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON: {error}") from error
+    if not isinstance(value, dict) or not value:
+        raise InputError(f"{path}: not a scores.json, published scores by model id, or a model registry")
+    return value
+
+
+def _checked(path: Path, form: Any, value: object) -> Any:
+    try:
+        return TypeAdapter(form).validate_python(value)
+    except ValidationError as error:
+        raise invalid(path, error) from error
+
+
+def _ours(path: Path, value: dict[str, Any]) -> Scored:
+    stored = _checked(path, _Ours, value)
+    scores, source = stored.scores, path.absolute().parent.parent.name or path.name
+    if "by_game" in scores:
+        return Scored(stored.id, source, _checked(path, PuzzleScores, scores))
+    if "stages" in scores:
+        return Scored(stored.id, source, _checked(path, PhysVistaScores, scores))
+    try:
+        published = _as_published(scores)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: not the scores of puzzles, VLADBench or PhysVista: {error!r}") from error
+    return Scored(stored.id, source, _checked(path, VladScores, published))
+
+
+def _as_published(scores: dict[str, Any]) -> dict[str, Any]:
+    """A task with an unscored question has no score."""
+    whole = {name: task for name, task in scores["tasks"].items() if task["score"] is not None}
+    cost = scores["cost"]
+    prices = {f"{name}_price": (cost["prices"] or {}).get(name) for name in Prices._fields}
+    return scores | {
+        "tasks": whole,
+        "grid_task_scores": {name: whole[name]["grid"]["score"] for name in BOX_TASKS if name in whole},
+        "cost_usd": cost["billed_usd"],
+        "video_cost": cost | prices | {"rule": cost["token_rule"]},
+    }
+
+
+def _require_consistent(source: str, scores: VladScores) -> None:
+    if not scores.tasks:
+        raise InputError(f"{source}: no task has a score")
+    if strays := [name for name in scores.grid_task_scores or () if TASKS[name].family != "grounding"]:
+        raise InputError(f"{source}: grid_task_scores has {strays[0]}, which has no boxes")
+    stated, summed = scores.total.get("pixels"), total(scores.weighted())
+    if stated is not None and abs(stated - summed) > TOTAL_ROUNDING:
+        raise InputError(f"{source}: total.pixels is {stated:g}, but its tasks give {summed:.2f}")

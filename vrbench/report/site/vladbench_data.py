@@ -1,0 +1,132 @@
+"""The figures behind the VLADBench pages."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from math import inf
+from typing import Any
+
+from vrbench.questions.vladbench import cost
+from vrbench.questions.vladbench.aggregate import Scores, frontier, group_means, task_wins, total
+from vrbench.questions.vladbench.marks import PAIRED_FAMILIES
+from vrbench.questions.vladbench.protocol import RegistryEntry
+from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
+from vrbench.report.site.score_files import Scored, VideoPrices, VladScores
+
+READINGS = ("pixels", "grid", "none")
+Row = dict[str, Any]
+
+
+def board(scored: Iterable[Scored]) -> Row:
+    """Models come by lab and size. Only whole runs have a TOTAL, and only the featured among them are `ranked`."""
+    scores = {each.name: (each, each.scores) for each in scored if isinstance(each.scores, VladScores)}
+    models = sorted((_model(*pair) for pair in scores.values()), key=_by_lab_and_size)
+    ranked = [model for model in models if model["ranked"]]
+    wins = task_wins({model["name"]: scores[model["name"]][1].weighted() for model in ranked})
+    tasks = [TASKS[name] for name in SCORED_TASKS]
+    return {
+        "tasks": [
+            vars(task) | {"weights": task.weights._asdict(), "paired": task.family in PAIRED_FAMILIES} for task in tasks
+        ],
+        "models": [model | {"wins": wins.get(model["name"])} for model in models],
+        "frontier": {reading: _frontier(ranked, reading) for reading in READINGS},
+        "text_tokens": cost.TEXT_TOKENS,
+    }
+
+
+def panels(models: Sequence[Row], has_marks: bool) -> list[str]:
+    ranked = [model for model in models if model["ranked"]]
+    has_scores = any(model["readings"]["pixels"]["tasks"] for model in models)
+    shown = {
+        "leaderboard": models,
+        "matrix": has_scores,
+        "wheel": has_scores,
+        "distributions": has_scores,
+        "frontier": any(model["cost_usd"] is not None for model in ranked),
+        "calculator": any(model["video"] for model in models),
+        "caveats": models,
+        "readings": any(not model["partial"] for model in models),
+        "saturation": has_scores,
+        "references": has_marks,
+        "what-if": has_marks and has_scores,
+    }
+    return [f"vladbench-{name}" for name, has_data in shown.items() if has_data]
+
+
+def reference_accuracy(questions: Iterable[Row]) -> list[Row]:
+    """For each reference answer of one task, over every model that was marked on it. Boxes count as one answer."""
+    groups = defaultdict(list)
+    for question in questions:
+        credits = [cell["credit"] for cell in question["cells"].values() if cell["credit"] is not None]
+        if credits:
+            groups[question["group"]].append(credits)
+    rows = [
+        {
+            "reference": reference,
+            "questions": len(credits),
+            "accuracy": sum(map(sum, credits)) / sum(map(len, credits)),
+            "unmatched": not any(map(any, credits)),
+        }
+        for reference, credits in groups.items()
+    ]
+    return sorted(rows, key=lambda row: -row["questions"])
+
+
+def _model(scored: Scored, scores: VladScores) -> Row:
+    entry, pixels = scores.registry or RegistryEntry(label=scored.id), scores.weighted()
+    partial = len(pixels) < len(SCORED_TASKS)
+    on_grid = scores.grid_task_scores or {}
+    readings = {
+        "pixels": _reading(pixels, partial),
+        "grid": _reading({name: (on_grid.get(name, score), count) for name, (score, count) in pixels.items()}, partial),
+        "none": _reading({name: row for name, row in pixels.items() if name not in BOX_TASKS}, partial),
+    }
+    known_pixels = scores.registry is not None and entry.box_convention == "pixels"
+    if not on_grid.keys() >= pixels.keys() & set(BOX_TASKS) and not known_pixels:
+        readings["grid"] = _reading({name: row for name, row in pixels.items() if name not in BOX_TASKS}, True)
+        readings["grid"]["total"] = None if partial else scores.total.get("grid")
+    return {
+        **entry.model_dump(include=set(RegistryEntry.model_fields) - {"label"}),
+        "box_convention": scores.registry and entry.box_convention,
+        "name": scored.name,
+        "source": scored.source,
+        "imported": scored.imported,
+        "partial": partial,
+        "ranked": entry.featured and not partial,
+        "published_size": all(count == TASKS[name].questions for name, (_, count) in pixels.items()),
+        "counts": {name: count for name, (_, count) in pixels.items()},
+        "readings": readings,
+        "cost_usd": scores.cost_usd,
+        "video": _video(scores.video_cost),
+        "latency": scores.latency_seconds,
+        "truncated": scores.truncated_answers,
+    }
+
+
+def _reading(scores: Scores, partial: bool) -> Row:
+    """In a partial run, a group that lacks a task has no mean."""
+    lacking = {TASKS[name].group for name in SCORED_TASKS if name not in scores} if partial else set()
+    return {
+        "tasks": {name: score for name, (score, _) in scores.items()},
+        "groups": {group: mean for group, mean in group_means(scores).items() if group not in lacking},
+        "total": None if partial else total(scores),
+    }
+
+
+def _video(given: VideoPrices | None) -> Row | None:
+    if not given or not given.rule or given.output_tokens_per_query is None:
+        return None
+    if given.prompt_price is None or given.completion_price is None:
+        return None
+    prices = cost.Prices(given.prompt_price, given.completion_price, given.cache_write_price)
+    return given.model_dump() | asdict(cost.video_cost(given.rule, prices, given.output_tokens_per_query))
+
+
+def _frontier(ranked: Sequence[Row], reading: str) -> list[str]:
+    points = {model["name"]: (model["readings"][reading]["total"], model["cost_usd"]) for model in ranked}
+    return frontier({name: point for name, point in points.items() if point[0] is not None})
+
+
+def _by_lab_and_size(model: Mapping[str, Any]) -> tuple[bool, str, float, str]:
+    size = inf if model["size_rank"] is None else model["size_rank"]
+    return not model["lab"], (model["lab"] or "").casefold(), size, model["name"]
