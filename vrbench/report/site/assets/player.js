@@ -1,7 +1,7 @@
 // A video with its tracked path drawn over it. `entry` is a result row, with `url`, `step` and `paths`.
 "use strict";
 (() => {
-  const { el, terms } = vrbench;
+  const { el } = vrbench;
   const COLOURS = { legal: "#2fe39a", broken: "#ff5a3c", box: "#b890ff", edge: "rgba(10, 14, 20, .8)" };
   const CANVAS_PX = 900;
 
@@ -23,7 +23,7 @@
     }
     const line = (points, colour) => stroke(colour, () => points.forEach((xy) => pen.lineTo(...place(xy))));
     const ring = (xy, radius, colour) => stroke(colour, () => pen.arc(...place(xy), radius, 0, 2 * Math.PI));
-    const faults = (entry.faults ?? []).filter((fault) => fault.frame <= until), cheat = faults.find((fault) => terms.isCheat(fault.kind));
+    const faults = (entry.faults ?? []).filter((fault) => fault.frame <= until), cheat = faults.find((fault) => vrbench.terms.isCheat(fault.kind));
     const end = indexOf(until), turn = cheat ? Math.max(indexOf(cheat.frame) - 1, 0) : end;
     if (box_xy) line(box_xy.slice(0, end + 1), COLOURS.box);
     line(path_xy.slice(0, turn + 1), COLOURS.legal);
@@ -78,8 +78,8 @@
     for (const event of ["play", "pause"]) video?.addEventListener(event, () => (toggle.textContent = video.paused ? "Play" : "Pause"));
     show(video ? 0 : last);
     const faults = (entry.faults ?? []).map(({ kind, frame }) =>
-      el("button", { class: `fault ${terms.isCheat(kind) ? "breaks" : ""}`, onclick: () => seek(Math.min(frame, last)) },
-        el("b", {}, terms.faultName(kind)), el("span", {}, terms.faultMeaning(kind)), el("small", {}, `frame ${frame}`)));
+      el("button", { class: `fault ${vrbench.terms.isCheat(kind) ? "breaks" : ""}`, onclick: () => seek(Math.min(frame, last)) },
+        el("b", {}, vrbench.terms.faultName(kind)), el("span", {}, vrbench.terms.faultMeaning(kind)), el("small", {}, `frame ${frame}`)));
     const player = el("div", { class: "player" }, element, el("div", { class: "transport" }, toggle, slider, counter), faults);
     return Object.assign(player, { restart: () => video && (seek(0), play()) });
   };

@@ -32,6 +32,6 @@ vrbench.terms = (() => {
       href: `index.html#Videos?${new URLSearchParams(filters)}`,
       target: document.body.classList.contains("embedded") && "_blank", ...attributes,
     }, children),
-    shade: (rgb, share) => ({ background: `rgba(${rgb}, ${0.04 + 0.86 * share})`, color: share > 0.62 ? "#fff" : "inherit" }),
+    shade: (rgb, share) => ({ background: `rgba(${rgb}, ${0.04 + 0.86 * share})`, color: share > 0.75 ? "#fff" : "inherit" }),
   };
 })();

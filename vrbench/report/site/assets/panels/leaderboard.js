@@ -41,8 +41,9 @@
 
   function commonCheats(row) {
     const cheats = Object.entries(row.faults ?? {}).filter(([kind, share]) => share && terms.isCheat(kind));
-    return cheats.sort((a, b) => b[1] - a[1]).slice(0, 2).map(([kind]) =>
-      terms.videosLink({ model: row.model, fault: kind }, { class: "cheat", title: terms.faultMeaning(kind) }, terms.faultName(kind)));
+    return cheats.sort((a, b) => b[1] - a[1]).slice(0, 2).map(([kind, share]) =>
+      terms.videosLink({ model: row.model, fault: kind }, { class: "cheat", title: terms.faultMeaning(kind) },
+        terms.faultName(kind), row.ranked && el("span", {}, percent(share))));
   }
 
   function table(board, rows) {
@@ -87,7 +88,7 @@
 
   vrbench.panel({
     id: "matrix", page: "Leaderboard", title: "By game and difficulty",
-    note: "The leaderboard's measure, over the number of attempts. A cell with fewer than five is paler.",
+    note: "The leaderboard's measure, over the number of attempts. A cell with fewer than five shows a count, and is paler.",
     async render(element) {
       const board = await vrbench.load("leaderboard"), order = ["easy", "medium", "hard"];
       const key = (...names) => JSON.stringify(names), place = (name) => (order.indexOf(name) + 4) % 4;
@@ -97,7 +98,7 @@
       function cell(row, game, difficulty) {
         const found = cells.get(key(row.model, game, difficulty));
         if (!found) return el("td", { class: "zero" }, "·");
-        const text = [percent(found.mean), el("small", {}, `of ${found.count}`)];
+        const text = found.count < 5 ? `${Math.round(found.mean * found.count)} of ${found.count}` : [percent(found.mean), el("small", {}, `of ${found.count}`)];
         return el("td", { style: terms.shade("23, 121, 92", found.mean * (found.count < 5 ? 0.45 : 1)), title: `95% interval: ${interval(found)}` },
           row.kind === "video" ? terms.videosLink({ model: row.model, game, difficulty }, {}, text) : text);
       }

@@ -1,0 +1,152 @@
+import shutil
+from io import BytesIO
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.browser import browser, open_site, page  # noqa: F401
+from vrbench.errors import InputError
+from vrbench.jobs.config import Config
+from vrbench.jobs.report import report_on
+from vrbench.records.results import Fault, VideoResult
+from vrbench.records.run_folder import ResultsWriter, write_summary
+from vrbench.report.site.build import build_site
+from vrbench.video.encode import write_video
+
+# ruff: noqa: F811
+HOSTILE = "<img src=x onerror=alert(1)> \"'\\ #?%20 &amp; é"
+FRAMES, FAULT_FRAME = 24, 13
+GREY_STEP = 10
+
+
+def write_run(folder, wins, *, levels=12, samples=1):
+    """Frame n of every video has the grey 10 n. The player goes right, and the camera pans 20 px down."""
+    clip = folder / "clip.mp4"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_video(clip, [(torch.arange(FRAMES) * GREY_STEP).byte()[:, None, None, None].expand(-1, 3, 64, 64)])
+    path_xy = np.stack([8 + 2.0 * np.arange(FRAMES), np.full(FRAMES, 16.0)], 1)
+    camera_xywh = np.array([[0, 20.0 * (frame > 0), 64, 64] for frame in range(FRAMES)])
+    with ResultsWriter(folder / "run") as writer:
+        for model, won in wins.items():
+            for level, sample in np.ndindex(1 if model == "lucky" else levels, samples):
+                game, name, solved = ("maze", "sokoban")[level % 2], f"easy_{level:04d}", level < won
+                video = folder / "videos" / model / game / f"{name}_{sample}.mp4"
+                video.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(clip, video)
+                result = VideoResult(f"{model}/{game}/{video.name}", model, None, game, "1", "easy", name, sample)
+                result.solved, result.reached_goal, result.unsure = solved, True, False
+                result.faults = [] if solved else [Fault(("through_wall", "jump")[level % 2], FAULT_FRAME)]
+                result.frames, result.width, result.height, result.fps = FRAMES, 64, 64, 24.0
+                writer.add(result, path_xy, None, camera_xywh)
+    config = {"videos": str(folder / "videos")}
+    write_summary(folder / "run", {"tracker": "robust", "protocol": "vrbench", "config": config})
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site") / "a #1 ?é%"
+    return build_site([write_run(folder, {HOSTILE: 1, "good": 11, "lucky": 1}, samples=2)], folder / "report")
+
+
+def test_the_first_screen_names_the_leader_and_not_a_lucky_model(page, site):
+    open_site(page, site)
+    expect(page.locator("h1")).to_have_text(
+        f"good leads, solving 92% of 24 videos. Its lead over {HOSTILE} is significant."
+    )
+    expect(page.locator(".board .unranked th")).to_have_text("lucky")
+    expect(page.locator(".method")).to_contain_text("Tracker: robust, protocol: vrbench")
+    assert page.evaluate("typeof Plotly") == "undefined"
+
+
+def test_a_narrow_lead_is_not_called_significant(page, tmp_path):
+    open_site(page, build_site([write_run(tmp_path, {"a": 7, "b": 6})], tmp_path / "report"))
+    expect(page.locator("h1")).to_contain_text("Its lead over b is not significant")
+
+
+def test_filters_and_pages(page, site):
+    open_site(page, site, at="#Videos")
+    shown = page.locator(".pager output")
+    expect(shown).to_have_text("1–12 of 50 videos")
+    page.get_by_label("Model").select_option(HOSTILE)
+    page.get_by_role("button", name="Next").click()
+    expect(shown).to_have_text("13–24 of 24 videos")
+    page.get_by_label("Fault").select_option("through_wall")
+    expect(shown).to_have_text("1–10 of 10 videos")
+    page.get_by_label("Game").select_option("sokoban")
+    expect(shown).to_have_text("No videos match")
+    page.get_by_label("Fault").select_option("")
+    page.get_by_label("Verdict").select_option("cheated")
+    page.reload()
+    expect(shown).to_have_text("1–12 of 12 videos")
+
+
+def test_a_fault_leads_to_its_frame_with_the_path_under_the_camera(page, site):
+    open_site(page, site)
+    page.locator("#faults tr", has_text="Through wall").get_by_role("link").click()
+    page.locator(".card").first.click()
+    page.locator(".viewer .fault").click()
+    page.wait_for_function(
+        "(v => v.currentTime && !v.seeking && v.readyState > 1)(document.querySelector('.viewer video'))"
+    )
+    expect(page.locator(".viewer output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
+    # A page on disk may not read a video's pixels, so the screen is read.
+    screen = Image.open(BytesIO(page.locator(".viewer .screen").screenshot())).convert("RGB")
+    assert abs(screen.getpixel((screen.width // 2, screen.height - 20))[0] - FAULT_FRAME * GREY_STEP) < GREY_STEP / 2
+    drawn = """([x, y]) => { const canvas = document.querySelector('.viewer canvas'), scale = canvas.width / 64;
+        return canvas.getContext('2d').getImageData(x * scale, y * scale, 1, 1).data[3] > 0; }"""
+    assert [page.evaluate(drawn, xy) for xy in ([20, 36], [20, 16], [44, 36])] == [True, False, False]
+
+
+def test_models_play_side_by_side(page, site):
+    open_site(page, site, at="#Videos")
+    page.locator(".card").first.click()
+    page.get_by_role("button", name="Side by side").click()
+    expect(page.locator(".several .caption b")).to_have_text(["good", HOSTILE, "lucky"])
+    page.get_by_role("button", name="Play all").click()
+    expect(page.locator(".several output")).to_have_text([f"{FRAMES - 1} / {FRAMES - 1}"] * 3)
+
+
+@pytest.mark.parametrize("panel", ["leaderboard", "endings", "faults", "matrix", "videos", "pairs", "pass-at-k"])
+def test_every_panel_embeds_and_keeps_names_as_text(page, site, panel):
+    open_site(page, site, embed=panel)
+    expect(page.locator(".panel")).to_have_count(1)
+    expect(
+        page.locator(".panel svg.main-svg" if panel in ("pairs", "pass-at-k") else ".panel").filter(has_text=HOSTILE)
+    ).to_have_count(1)
+    expect(page.locator("img, nav")).to_have_count(0)
+
+
+def test_lost_and_unplayable_videos_say_so(page, tmp_path):
+    run = write_run(tmp_path, {"a": 1}, levels=2)
+    (tmp_path / "videos/a/maze/easy_0000_0.mp4").unlink()
+    (tmp_path / "videos/a/sokoban/easy_0001_0.mp4").write_text("not a video")
+    open_site(page, build_site([run], tmp_path / "report"), at="#Videos")
+    expect(page.locator(".absent")).to_contain_text(["is gone", "can't play"])
+
+
+def test_a_rebuild_removes_only_its_own_stale_files(tmp_path):
+    out = tmp_path / "report"
+    build_site([write_run(tmp_path / "large", {"a": 1}, samples=5)], out)
+    assert (out / "data/videos/1.js").exists()
+    (out / "data/videos/mine.js").write_text("mine")
+    build_site([write_run(tmp_path / "small", {"a": 1})], out)
+    assert sorted(path.name for path in (out / "data/videos").iterdir()) == ["0.js", "mine.js"]
+
+
+def test_a_page_of_the_users_is_kept_and_the_run_still_succeeds(tmp_path, capsys):
+    run = write_run(tmp_path, {"a": 1})
+    report_on(run, Config(report=False))
+    (run / "report").mkdir()
+    (run / "report/index.html").write_text("mine")
+    with pytest.raises(InputError, match="would overwrite"):
+        build_site([run], run / "report")
+    report_on(run, Config())
+    assert "could not be built" in capsys.readouterr().out
+    assert [path.read_text() for path in (run / "report").iterdir()] == ["mine"]
+    (run / "report/index.html").unlink()
+    report_on(run, Config())
+    assert capsys.readouterr().out == f"Report: {run / 'report/index.html'}\n"
