@@ -3,4 +3,5 @@
 job: study
 study: length
 count: 4
+samples: 2
 out: runs/study_length

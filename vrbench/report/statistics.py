@@ -40,11 +40,10 @@ def mean_interval(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     if len(sizes) > 1 and 0 < mean < 1:
         variance = float(np.sum((weights * (means - mean)) ** 2 / (1 - weights)))
         share_of_worst = min(variance * (size - 1) / (mean * (1 - mean)), 1)
-        freedom = size - 1 + PRIOR_CLUSTERS
-        gain = freedom / ((size - 1) * share_of_worst + PRIOR_CLUSTERS)
-        # The gain is itself an estimate, which Student's t allows for.
-        size *= max(gain * (Z / float(stdtrit(freedom, 0.975))) ** 2, 1)
-        if np.isin(np.asarray(values), (0, 1)).all():
+        # Near 0 or 1, only the few clusters that differ from the rest tell of the spread.
+        telling = (size - 1) * 4 * mean * (1 - mean)
+        size *= (telling + PRIOR_CLUSTERS) / (telling * share_of_worst + PRIOR_CLUSTERS)
+        if not np.any(np.asarray(values, float) % 1):
             size = min(size, count)
     centre = (size * mean + Z**2 / 2) / (size + Z**2)
     half = Z * sqrt(size * mean * (1 - mean) + Z**2 / 4) / (size + Z**2)

@@ -88,7 +88,8 @@ def solution_moves(table: Outcomes, runs: Sequence[Run], dataset: Path | None = 
 
     def each() -> Iterator[int]:
         for name, record, *place in zip(table.run, table.record, table.game, table.skin, table.difficulty, strict=True):
-            level = (*place, record.level if isinstance(record, VideoResult) else record.cluster.rpartition("/")[2])
+            stem = record.level if isinstance(record, VideoResult) else record.cluster.rpartition("/")[2]
+            level = (*place, str(stem))
             if level not in states(run := by_name[name]):
                 raise InputError(f"{dataset or run.dataset}: has no level {'/'.join(level)}, which {run.folder} has")
             yield moves(states(run)[level])

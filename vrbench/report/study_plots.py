@@ -19,7 +19,7 @@ from vrbench.report.tables import printable
 
 INK, MUTED, GRID = "#1b1f2a", "#667085", "#e6e8ee"
 COLOURS = ("#2563eb", "#e8590c", "#0c9a6f", "#b0399a", "#c79500", "#0e9fc0", "#6d4bd8", "#c92a3a", "#5b6472")
-MARKERS = "osD^vPX"
+MARKERS = "osD^vph"
 PANELS_ACROSS = 3
 _STYLE: Any = {
     "text.parse_math": False,  # or a name with dollar signs would be read as a formula
@@ -45,7 +45,7 @@ _Looks = dict[str, dict[str, Any]]
 
 def plot_study(study: str, rows: Sequence[Row], stem: Path, title: str, note: str) -> list[Path]:
     """Writes `stem` as PNG and SVG."""
-    looks = {
+    looks: _Looks = {
         model: {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
         for index, model in enumerate(sorted({row["model"] for row in rows}))
     }
@@ -116,13 +116,13 @@ def _conditions(figure: Figure, rows: Sequence[Row], looks: _Looks) -> None:
 
 
 def _curves(axes: Axes, rows: Sequence[Row], x_key: str, x_label: str, looks: _Looks) -> None:
-    for model, look in looks.items():
-        x, mean, low, high = _columns([row for row in rows if row["model"] == model], x_key, "mean", "low", "high")
-        if len(x) == 1:
-            _points(axes, x, np.array([mean, low, high]), look)
-        else:
-            axes.fill_between(x, low, high, color=look["color"], alpha=0.11, linewidth=0)
-            axes.plot(x, mean, linewidth=2, markersize=7, markeredgecolor="white", **look)
+    """Models stand slightly apart along x, so that equal figures don't hide each other."""
+    step = max(float(np.ptp([row[x_key] for row in rows])), 1) * min(0.02, 0.12 / len(looks))
+    for index, (model, look) in enumerate(looks.items()):
+        columns = _columns([row for row in rows if row["model"] == model], x_key, "mean", "low", "high")
+        x = columns[0] + (index - (len(looks) - 1) / 2) * step
+        axes.plot(x, columns[1], linewidth=1.8, color=look["color"])
+        _points(axes, x.tolist(), columns[1:], look)
     axes.set_xlabel(x_label, labelpad=8)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
