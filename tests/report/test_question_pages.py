@@ -160,9 +160,9 @@ def test_an_answer_that_holds_html_stays_text(page, folder):
     page.select_option("[aria-label=Task]", label="Light")
     page.select_option("[aria-label=Show]", "No credit for any")
     page.wait_for_selector(".q-pager :text('1–1 of 1')")
-    assert texts(page, "td.q-wrong.q-off") == [HTML[:400]]
+    assert texts(page, "td.q-wrong.q-off") == [HTML[:400]] * 2
     page.click(".q-link")
-    assert texts(page, ".q-answer pre")[:2] == ["red", HTML]
+    assert texts(page, ".q-answer pre") == ["red", HTML, HTML]
     page.wait_for_function("document.querySelector('dialog img').naturalWidth === 64")
     assert page.locator("dialog img").count() == 1 and page.evaluate("window.ran") is None
 

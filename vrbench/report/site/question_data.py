@@ -23,10 +23,11 @@ Row = dict[str, Any]
 _TITLES = {"vladbench": "VLADBench", "physvista": "PhysVista", "puzzles": "Puzzles"}
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
 # Parts of a mark's detail that describe its question, and so are stored once for all models.
-_OF_THE_QUESTION = frozenset(
-    ("sample_index", "question_index", "sample_id", "sequence", "dimension", "stage", "metric", "parser")
-    + ("game", "skin", "difficulty", "sample")
-)
+_OF_THE_QUESTION = {
+    *("sample_index", "question_index", "sample_id", "sequence", "dimension"),
+    *("stage", "metric", "parser"),
+    *("game", "skin", "difficulty", "sample"),
+}
 
 
 def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data: "SiteData") -> list[str]:
@@ -34,8 +35,8 @@ def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data
     imported, registry = read_imports(Path(path).expanduser() for path in imports)
     asked: dict[str, list[tuple[ModelRun, Scored]]] = defaultdict(list)
     for run in runs:
-        for model in run.models if run.kind == "questions" else ():
-            asked[run.benchmark].append((model, read_scores(model.folder / SCORES_FILE, run.name)))
+        if run.benchmark in _TITLES:
+            asked[run.benchmark] += [(each, read_scores(each.folder / SCORES_FILE, run.name)) for each in run.models]
     scored = [each for models in asked.values() for _, each in models] + imported
     _name_models(scored, registry)
 

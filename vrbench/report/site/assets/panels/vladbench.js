@@ -65,13 +65,13 @@
         const row = (label, pick, kind) => el("tr", { class: kind }, el("th", {}, label),
           scoreCells(models.map((model) => pick(model.readings[reading])), (score) => fixed(score), 100));
         const tasks = board.tasks.filter((task) => models.some((model) => task.name in model.readings[reading].tasks));
-        const heading = (model) => [el("small", {}, model.lab ?? ""), el("b", {}, model.name), el("small", {}, model.parameters ?? ""), tagsOf(model)];
+        const heading = (model) => el("div", {}, el("b", {}, model.name), el("small", {}, [model.lab, model.parameters].filter(Boolean).join(" · ")), tagsOf(model));
         holder.replaceChildren(table(["Task", ...models.map(heading)], [
           [...groupsOf(tasks)].map(([group, members]) => [
             el("tr", { class: "q-section" }, el("th", { colspan: models.length + 1 }, words(group), el("span", { class: "muted" }, ` · ${words(members[0].category)}`))),
             members.map((task) => row(words(task.name), (scores) => scores.tasks[task.name])),
             row("MEAN", (scores) => scores.groups[group], "q-mean")]),
-          row("TOTAL", (scores) => scores.total, "q-total")], { kind: "q-matrix" }));
+          row("TOTAL", (scores) => scores.total, "q-total")], { kind: `q-matrix${models.length > 7 ? " q-dense" : ""}` }));
       }
       element.append(el("div", { class: "controls" }, readingSwitch(draw)), holder);
       draw("pixels");

@@ -52,7 +52,7 @@
 
   vrbench.panel({
     id: "vladbench-references", page, title: "Accuracy by reference answer",
-    note: "The mean credit of the models in your runs. A reference that none of them ever matched may be wrong, or out of reach.",
+    note: "The mean credit of the models in your runs, with boxes read as pixels. A reference that none of them ever matched may be wrong, or out of reach.",
     async render(element) {
       const { tasks } = (await vrbench.load("questions")).vladbench, holder = el("div");
       const all = tasks.flatMap((task) => task.references.map((row) => ({ ...row, task: task.name })));

@@ -4,6 +4,7 @@
   const { el, escape } = vrbench, { fixed, number, table, field } = vrbench.questions;
   const { READINGS, dollars, totalOf, readingSwitch, colourOf, nameCell } = vrbench.vladbench;
   const page = "VLADBench cost";
+  const TICKS_USD = [-4, -3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [1, 2, 5].map((digit) => Number(`${digit}e${power}`)));
 
   vrbench.panel({
     id: "vladbench-frontier", page, title: "Score against cost",
@@ -23,7 +24,7 @@
             textposition: shown.map((model) => (isOn(model) ? "top center" : "bottom center")), hovertemplate: "%{text}<br>%{y:.2f} for $%{x:.3~r}<extra></extra>",
             marker: { size: 13, color: shown.map(colourOf), symbol: shown.map((model) => (isOn(model) ? "circle" : "circle-open")), line: { width: 2, color: shown.map(colourOf) } } },
         ], { height: 460, showlegend: false, margin: { l: 56, r: 16, t: 30, b: 48 }, yaxis: { title: { text: "TOTAL" } },
-          xaxis: { type: "log", dtick: "D2", tickprefix: "$", tickformat: ",~r", range: [Math.min(...decades) - 0.3, Math.max(...decades) + 0.3], title: { text: "Billed cost of the run (log scale)" } } });
+          xaxis: { type: "log", tickvals: TICKS_USD, ticktext: TICKS_USD.map((usd) => `$${usd}`), range: [Math.min(...decades) - 0.3, Math.max(...decades) + 0.3], title: { text: "Billed cost of the run (log scale)" } } });
       }
       const unplotted = models.filter((model) => model.ranked && !model.cost_usd).map((model) => model.name);
       element.append(el("div", { class: "controls" }, readingSwitch(draw)), members, chart,
