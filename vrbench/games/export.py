@@ -39,7 +39,7 @@ def export_metadata(
 ) -> Export:
     """An empty filter takes everything. Nothing is written until every prompt has been found."""
     root, aliases = absolute(dataset), game_aliases()
-    levels = _select(_levels_of(dataset, split), [aliases.get(game, game) for game in games], skins, difficulties)
+    levels = select_levels(_levels_of(dataset, split), [aliases.get(game, game) for game in games], skins, difficulties)
     merged_name = "_".join([*sorted(games), *sorted(skins), *sorted(difficulties)]) or "all"
     tables: defaultdict[Path, list[tuple[str, str, str]]] = defaultdict(list)
     prompts: dict[Path, str] = {}
@@ -71,7 +71,7 @@ def _levels_of(dataset: Path, split: str | None) -> list[LevelFiles]:
     return levels
 
 
-def _select(
+def select_levels(
     levels: list[LevelFiles], games: Sequence[str], skins: Sequence[str], difficulties: Sequence[str]
 ) -> list[LevelFiles]:
     for key, wanted in (("game", games), ("skin", skins), ("difficulty", difficulties)):

@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from vrbench.errors import InputError, require_range
-from vrbench.games.export import _select
+from vrbench.games.export import select_levels
 from vrbench.games.registry import game_aliases
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
@@ -45,7 +45,9 @@ def run(config: Config) -> None:
 def _tasks(config: Config) -> list[Task]:
     dataset = config.path("dataset")
     games = [game_aliases().get(name, name) for name in config.names("game")]
-    levels = _select(find_levels(dataset, split=config.split), games, config.names("skin"), config.names("difficulty"))
+    levels = select_levels(
+        find_levels(dataset, split=config.split), games, config.names("skin"), config.names("difficulty")
+    )
     tasks = plan_tasks(levels, config.path("skins_root") if config.skins_root else None)
     if not tasks:
         raise InputError(f"{dataset}: no chosen level has a picture; job=render makes them")
