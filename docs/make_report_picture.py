@@ -17,7 +17,7 @@ from vrbench.games.registry import game_names
 from vrbench.report.site.build import build_site
 
 WIDTH_PX = 1200
-SHOWN = (("maze", "cheated"), ("maze3d", "solved"), ("pathfinder", "cheated"), ("sokoban", "solved"))
+SHOWN = (("maze", "cheated"), ("maze3d", "solved"), ("trapfield", "cheated"), ("sokoban", "solved"))
 
 
 def take_picture(run: Path) -> Image.Image:

@@ -75,6 +75,7 @@
       video.requestVideoFrameCallback(follow);
     }
     video?.requestVideoFrameCallback(follow);
+    video?.addEventListener("ended", () => show(last));
     for (const event of ["play", "pause"]) video?.addEventListener(event, () => (toggle.textContent = video.paused ? "Play" : "Pause"));
     show(video ? 0 : last);
     const faults = (entry.faults ?? []).map(({ kind, frame }) =>
