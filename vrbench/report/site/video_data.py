@@ -75,7 +75,8 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
     videos = videos.take([place[id(result)] for run in runs for result in run.results])
     results, rank = videos.record.tolist(), {name: index for index, name in enumerate(models)}
     samples = [result.sample or 0 for result in results]
-    by_level = np.lexsort((samples, [rank[name] for name in videos.model], videos.item, videos.status != "ok"))
+    ranks = [rank[name] for name in videos.model]
+    by_level = np.lexsort(np.array([samples, ranks, videos.item, videos.status != "ok"]))
     index = {
         **{name: _coded(getattr(videos, name)) for name in ("model", "game", "difficulty")},
         "verdict": _coded(map(_verdict, results)),
