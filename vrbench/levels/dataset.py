@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vrbench.errors import InputError, require_choice
-from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, split_sample, walk
+from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, fold, split_sample, walk
 from vrbench.levels.state_file import read_level
 
 SPLITS = ("train", "eval")
@@ -50,7 +50,7 @@ def find_levels(dataset: Path, *, split: str | None = None) -> list[LevelFiles]:
     for folder, names in walk(root):
         kind = folder.name.lower()
         for path in (folder / name for name in names if name.lower().endswith(_SUFFIXES.get(kind, ()))):
-            files[folder.parent][kind].setdefault(path.stem.casefold(), path)
+            files[folder.parent][kind].setdefault(fold(path.stem), path)
     splits = {folder: _split_of(folder) for folder in sorted(files) if files[folder]["states"]}
     if not splits:
         raise InputError(f"{dataset}: no levels here; expected [<game>/<skin>/<difficulty>/]states/*.json")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from vrbench.errors import InputError
 
 MAX_FOLDERS = 200_000
 VIDEO_SUFFIXES = (".mp4", ".mov", ".webm", ".gif", ".mkv")
+
+
+def fold(name: str) -> str:
+    """For comparing names: without letter case, and with accents composed, which macOS stores apart."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def absolute(path: Path) -> Path:

@@ -23,17 +23,18 @@ PathXY = NDArray[np.float64]
 class Clip:
     """A video to track. One that a box tracker reads as a solution has `resize_to` (width, height).
 
-    One that the robust tracker or the referee should watch has its level's `files`.
+    One that the robust tracker or the referee should watch has its level's `files`. A `grey` one has no colour.
     """
 
     path: Path
     level: Level
     resize_to: tuple[int, int] | None = None
     files: LevelFiles | None = None
+    grey: bool = False
 
     @cached_property
     def court(self) -> Court | None:
-        return load_court(self.files) if self.files else None
+        return load_court(self.files, grey=self.grey) if self.files else None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from concurrent.futures import Future
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from vrbench.scoring.clips import Clip, Ended, Track, VideoFacts
 from vrbench.scoring.fidelity import SAMPLE_STRIDE
 from vrbench.scoring.stages import stage
 from vrbench.tracking.tracker import stack_rows
+from vrbench.video.colour import is_black_and_white
 from vrbench.video.decoders import Decoders
 from vrbench.video.reader import VideoReader
 from vrbench.video.resized import ResizedReader
@@ -83,6 +85,10 @@ class Lane:
             self._run = run
         with stage("decoding"):
             count = reader.read_into(run)
+        if count and not self._frames and self.clip.files and is_black_and_white(run[0], reader.format):
+            self.clip = replace(self.clip, grey=True)
+            with stage("building courts"):
+                _ = self.clip.court
         self._frames += count
         self.ended = count < wanted
         if not self._frames:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles, find_levels
-from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, split_sample, walk
+from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, fold, split_sample, walk
 from vrbench.scoring.video_folders import FolderNames, Place
+from vrbench.video.frame_folder import FRAME_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def pair_videos(
     default_model: str | None = None,
     game_aliases: Mapping[str, str] | None = None,
 ) -> list[Pairing]:
-    """Every video in path order, then the missing ones by model and level.
+    """Every video (a file, or a folder of frames) in path order, then the missing ones by model and level.
 
     With no model folder under `videos`, the model is `default_model`, or else the nearest folder at or above
     `videos` that is not a split, game, skin or difficulty.
@@ -43,7 +45,7 @@ def pair_videos(
     index = _LevelIndex(levels)
     pairings = []
     attempted: set[tuple[str, Path]] = set()
-    for folder, found in _video_folders(root, VIDEO_SUFFIXES):
+    for folder, found in _files_and_frame_folders(root, index):
         place = folder_names.place_of(folder, root)
         below_root = [name for depth, name in sorted(place.others.items()) if depth >= len(root.parts)]
         model = "/".join(below_root) or default_model or place.others[min(place.others)]
@@ -70,18 +72,38 @@ def pair_published(dataset: Path, output: Path, difficulty: str) -> list[Pairing
     root = absolute(output)
     videos = [
         video
-        for _, found in _video_folders(root, (".mp4",))
-        for video in found
-        if video.stem.casefold().startswith(difficulty.casefold())
+        for folder, names in walk(root)
+        for video in (folder / name for name in names if name.lower().endswith(".mp4"))
+        if fold(video.stem).startswith(fold(difficulty))
     ]
     index = _LevelIndex(find_levels(dataset / difficulty) if videos and (dataset / difficulty).is_dir() else [])
     return [index.pair(video, root, root.name, Place())[0] for video in videos]
 
 
-def _video_folders(root: Path, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, list[Path]]]:
+def _files_and_frame_folders(root: Path, index: _LevelIndex) -> Iterator[tuple[Path, list[Path]]]:
+    """The videos in each folder. A folder that holds videos is not one, nor are a file's frames, saved beside it."""
+    files: dict[Path, list[Path]] = {}
+    frame_folders = []
     for folder, names in walk(root):
-        if found := [folder / name for name in names if name.lower().endswith(suffixes)]:
-            yield folder, found
+        files[folder] = [folder / name for name in names if name.lower().endswith(VIDEO_SUFFIXES)]
+        has_frames = index.resembles_a_level(folder.name) and any(n.lower().endswith(FRAME_SUFFIXES) for n in names)
+        if folder != root and (has_frames or folder.name.lower().endswith(VIDEO_SUFFIXES)):
+            frame_folders.append(folder)
+    if frame_folders:
+        taken = {above for folder, found in files.items() if found for above in (folder, *folder.parents)}
+        taken |= {video.with_suffix("") for found in files.values() for video in found}
+        for folder in frame_folders:
+            if folder not in taken:
+                files[folder.parent].append(folder)
+    return ((folder, sorted(found, key=lambda video: video.name)) for folder, found in files.items() if found)
+
+
+def _stem(video: Path) -> str:
+    return video.stem if video.suffix.lower() in VIDEO_SUFFIXES else video.name
+
+
+def _without_numbers(name: str) -> str:
+    return re.sub(r"\d+(_\d+)*$", "0", name)
 
 
 class _LevelIndex:
@@ -89,13 +111,18 @@ class _LevelIndex:
         self.by_name: dict[str, list[LevelFiles]] = defaultdict(list)
         self.by_folder: dict[Path, list[LevelFiles]] = defaultdict(list)
         for level in sorted(levels, key=lambda level: level.state.parts):
-            self.by_name[level.name.casefold()].append(level)
+            self.by_name[fold(level.name)].append(level)
             self.by_folder[level.folder].append(level)
+        self._forms = set(map(_without_numbers, self.by_name))
+
+    def resembles_a_level(self, name: str) -> bool:
+        """Numbers aside, so that frames of a level that the dataset lacks are reported."""
+        return any(_without_numbers(stem) in self._forms for stem in (fold(name), split_sample(fold(name))[0]))
 
     def pair(self, video: Path, root: Path, model: str, place: Place) -> tuple[Pairing, list[LevelFiles]]:
         """The pairing, and all the levels that the video fits."""
         name = "/".join(video.parts[len(root.parts) :])
-        stem = video.stem.casefold()
+        stem = fold(_stem(video))
         namesakes: list[LevelFiles] = []
         for level_name, sample in dict.fromkeys([(stem, None), split_sample(stem)]):
             named = self.by_name.get(level_name, [])
@@ -109,7 +136,7 @@ class _LevelIndex:
         if namesakes:
             error = f"fits no level: its folders say {place}, and the dataset has only {_listed(namesakes)}"
         else:
-            error = f"fits no level: the dataset has none named {video.stem}"
+            error = f"fits no level: the dataset has none named {_stem(video)}"
         return Pairing(video, name, model, None, None, error), []
 
 

@@ -1,5 +1,6 @@
-"""Where engines run: a thread for each core, one thread that drives a GPU, or processes for CSRT."""
+"""Where engines run: a thread for each core, one thread that drives a GPU, or processes for CSRT and suspects."""
 
+import logging
 import multiprocessing
 import queue
 import signal
@@ -9,6 +10,7 @@ from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, Thre
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from multiprocessing.synchronize import Event
 from typing import Protocol
@@ -20,6 +22,7 @@ from vrbench.errors import VideoError
 from vrbench.scoring.batch_limit import BatchLimit
 from vrbench.scoring.clips import Clip, Track
 from vrbench.scoring.engine import Engine, Work
+from vrbench.scoring.open_videos import OpenVideos
 from vrbench.scoring.robust_observer import make_observer
 from vrbench.scoring.runner import Runner
 from vrbench.scoring.settings import Hardware, ScoreSettings, resolve_device
@@ -29,6 +32,8 @@ from vrbench.video.decoders import Decoders, choose_decoders
 CPU = torch.device("cpu")
 
 _pool_closing: Event | None = None  # set in worker processes only
+
+log = logging.getLogger(__name__)
 
 
 class TrackingPool(Protocol):
@@ -50,11 +55,12 @@ class _ThreadPool:
     def __init__(self, settings: ScoreSettings, hardware: Hardware, device: torch.device) -> None:
         self.device, self.decoders = device, choose_decoders(hardware.decoder, device)
         on_gpu = device.type == "cuda"
-        self._settings = settings
+        self._settings, self._hardware = settings, hardware
+        self._isolation: _ProcessPool | None = None
         self._limit = BatchLimit.choose(hardware.batch_size, device)
         self._readers = DecodeThreads(self.decoders, hardware.cores) if on_gpu else None
         self._queue: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
-        self._closing = False
+        self._closing, self._open_videos = False, OpenVideos()
         # Work is spread over videos, so threads within an operation would only compete with it.
         self._library_threads = torch.get_num_threads(), cv2.getNumThreads()
         _set_library_threads(1, 1)
@@ -67,6 +73,9 @@ class _ThreadPool:
             thread.start()
 
     def submit(self, clip: Clip) -> Future[Track]:
+        # Ray replaces a worker that dies, and finds the cause itself.
+        if self._hardware.executor != "ray" and self._open_videos.is_suspect(clip.path):
+            return self._isolate(clip)
         outcome: Future[Track] = Future()
         self._queue.put((clip, outcome))
         return outcome
@@ -79,8 +88,23 @@ class _ThreadPool:
             thread.join()
         if self._readers:
             self._readers.close()
+        self._open_videos.close()
+        if self._isolation:
+            self._isolation.close()
         self.decoders.close()
         _set_library_threads(*self._library_threads)
+
+    def _isolate(self, clip: Clip) -> Future[Track]:
+        def acquit(outcome: Future[Track]) -> None:
+            if not (outcome.cancelled() or outcome.exception()):
+                self._open_videos.acquit(clip.path)
+
+        log.warning("%s was open when an earlier run died, so it is tracked in a separate process", clip.path)
+        if self._isolation is None:
+            self._isolation = _ProcessPool(self._settings, replace(self._hardware, workers=1), self.device)
+        outcome = self._isolation.submit(clip)
+        outcome.add_done_callback(acquit)
+        return outcome
 
     def _work(self) -> None:
         try:
@@ -97,19 +121,20 @@ class _ThreadPool:
 
     def _take(self, block: bool) -> Work | None:
         try:
-            return self._queue.get(block)
+            work = self._queue.get(block)
         except queue.Empty:
             return None
+        if work:
+            self._open_videos.hold(work[0].path, work[1])
+        return work
 
 
 class _ProcessPool:
-    """Each process decodes and tracks whole videos on the CPU, so that no frame crosses between processes."""
+    """Each process decodes and tracks whole videos, so that no frame crosses between processes."""
 
-    device = CPU
-
-    def __init__(self, settings: ScoreSettings, hardware: Hardware) -> None:
-        self.decoders, self.capacity = choose_decoders(hardware.decoder, CPU), hardware.cores
-        self._settings = settings
+    def __init__(self, settings: ScoreSettings, hardware: Hardware, device: torch.device = CPU) -> None:
+        self.device, self.decoders, self.capacity = device, choose_decoders(hardware.decoder, device), hardware.cores
+        self._settings, self._decoder = settings, hardware.decoder
         # Forking this process, with its threads and CUDA, can hang. A fresh server imports torch once for all workers.
         self._context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
         self._context.set_forkserver_preload([__name__])
@@ -141,11 +166,11 @@ class _ProcessPool:
             # Twice, since the process may have died while idle, or been killed for another's use of memory.
             for _ in range(2):
                 try:
-                    return process.submit(_track_alone, clip, self._settings, self.decoders.name).result()
+                    return process.submit(_track_alone, clip, self._settings, self._decoder, self.device).result()
                 except BrokenProcessPool:
                     process.shutdown()
                     process = self._new_process()
-            raise VideoError(f"{clip.path}: the process that tracked it died, twice")
+            raise VideoError(f"{clip.path}: the process that tracked it died, twice: it crashed or ran out of memory")
         finally:
             self._idle.put(process)
 
@@ -164,16 +189,19 @@ def _start_worker(closing: Event) -> None:
 
 
 @cache
-def _cpu_decoders(name: str) -> Decoders:
-    return choose_decoders(name, CPU)
+def _worker_decoders(name: str, device: torch.device) -> Decoders:
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return choose_decoders(name, device)
 
 
 @torch.inference_mode()
-def _track_alone(clip: Clip, settings: ScoreSettings, decoder: str) -> Track:
+def _track_alone(clip: Clip, settings: ScoreSettings, decoder: str, device: torch.device) -> Track:
+    decoders = _worker_decoders(decoder, device)
     outcome: Future[Track] = Future()
     works = iter([(clip, outcome)])
     Runner(
-        lambda: Engine(make_observer(settings, CPU), _cpu_decoders(decoder), CPU),
+        lambda: Engine(make_observer(settings, device), decoders, device),
         BatchLimit(1),
         lambda _block: next(works, None),
     ).run(lambda: outcome.done() or bool(_pool_closing and _pool_closing.is_set()))

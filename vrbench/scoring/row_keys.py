@@ -9,9 +9,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from vrbench import __version__
+from vrbench.errors import VideoError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.settings import ScoreSettings
+from vrbench.video.container import require_file
+from vrbench.video.frame_folder import frame_files
 
 # Raise it with any change, between releases, that can alter a result.
 SCORER_VERSION = 1
@@ -27,8 +30,8 @@ def row_keys(pairings: Sequence[Pairing], settings: ScoreSettings, threads: int)
         if not (pairing.video and pairing.level):
             return None
         try:
-            inputs = _content(pairing.video), describe_level(pairing.level)
-        except OSError:  # Scoring reports it.
+            inputs = _video_content(pairing.video), describe_level(pairing.level)
+        except (OSError, VideoError):  # Scoring reports it.
             return None
         decided_by = scorer, pairing.name, pairing.model, pairing.sample, inputs
         return hashlib.sha256(json.dumps(decided_by).encode()).hexdigest()[:32]
@@ -45,6 +48,13 @@ def _describe_level(files: LevelFiles) -> tuple[object, ...]:
     labels = files.split, files.game, files.skin, files.difficulty, files.name
     solutions = [(video.name, _content(video)) for video in files.solutions]
     return labels, _content(files.state), files.image and _content(files.image), solutions
+
+
+def _video_content(video: Path) -> str | list[str]:
+    files = frame_files(video) if video.is_dir() else [video]
+    for file in files:
+        require_file(file)
+    return list(map(_content, files)) if video.is_dir() else _content(video)
 
 
 def _content(path: Path) -> str:

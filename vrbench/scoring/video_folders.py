@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vrbench.levels.dataset import SPLITS, LevelFiles
+from vrbench.levels.folders import fold
 
 _USUAL_DIFFICULTIES = ("easy", "medium", "hard")
 
@@ -25,9 +26,9 @@ class Place:
     def holds(self, level: LevelFiles) -> bool:
         return (
             (self.split is None or level.split in (None, self.split))
-            and (self.game in (None, level.game.casefold()) or self.game_folder == level.game_folder.casefold())
-            and self.skin in (None, level.skin.casefold())
-            and self.difficulty in (None, level.difficulty.casefold())
+            and (self.game in (None, fold(level.game)) or self.game_folder == fold(level.game_folder))
+            and self.skin in (None, fold(level.skin))
+            and self.difficulty in (None, fold(level.difficulty))
         )
 
     def __str__(self) -> str:
@@ -40,15 +41,15 @@ class FolderNames:
     def __init__(self, levels: Sequence[LevelFiles], game_aliases: Mapping[str, str]) -> None:
         samples = {level.folder: level for level in levels}.values()
         games = {name: name for level in samples for name in (level.game, level.game_folder)} | dict(game_aliases)
-        self._games = {folder.casefold(): game.casefold() for folder, game in games.items()}
-        self._difficulties = {level.difficulty.casefold() for level in samples}.union(_USUAL_DIFFICULTIES)
-        self._skins = {level.skin.casefold() for level in samples}
+        self._games = {fold(folder): fold(game) for folder, game in games.items()}
+        self._difficulties = {fold(level.difficulty) for level in samples}.union(_USUAL_DIFFICULTIES)
+        self._skins = {fold(level.skin) for level in samples}
         self._skin_parents = {level.folder.parent.parent for level in samples}
 
     def place_of(self, folder: Path, root: Path) -> Place:
         """Folders above `root` count only as far up as they follow the layout: they may be named anything."""
         parts = folder.parts
-        names = [part.casefold() for part in parts]
+        names = [fold(part) for part in parts]
         if names[-1] == "videos" and names[-2] in self._difficulties:  # a dataset's own solution videos
             names.pop()
         inside = len(root.parts)
@@ -85,6 +86,4 @@ class FolderNames:
 
     def _is_skin(self, name: str) -> bool:
         """One of the dataset's skins, or one that lies beside them."""
-        return name.casefold() in self._skins or any(
-            any((parent / name).glob("*/states")) for parent in self._skin_parents
-        )
+        return fold(name) in self._skins or any(any((parent / name).glob("*/states")) for parent in self._skin_parents)

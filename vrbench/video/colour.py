@@ -1,6 +1,7 @@
-"""From a decoded frame's tags to the format in which it is handed on."""
+"""From a decoded frame's tags to the format in which it is handed on, and whether it has colour at all."""
 
 import av
+from torch import Tensor
 
 from vrbench.kernels.frames import FrameFormat, YuvMatrix
 
@@ -9,6 +10,19 @@ FULL_RANGE = 2
 # The red and blue weights of luma, by the matrix codes of ITU-T H.273. Other codes, and none, mean BT.601.
 BT601_WEIGHTS = (0.299, 0.114)
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
+# How far rounding and a palette move a grey pixel's planes, in levels.
+GREY_SLACK = 6
+
+
+def is_black_and_white(frame: Tensor, form: FrameFormat) -> bool:
+    """Whether uint8 [frame_bytes] shows something, and no colour. A blank frame says nothing about its video."""
+    pixels = form.width * form.height
+    if form.matrix is None:
+        planes = frame.view(3, pixels)
+        tint = int((planes.amax(0) - planes.amin(0)).max())
+    else:
+        tint = max(abs(int(extreme) - 128) for extreme in frame[pixels:].aminmax())
+    return tint <= GREY_SLACK and int(frame[:pixels].max() - frame[:pixels].min()) > GREY_SLACK
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:

@@ -27,15 +27,23 @@ def reporting(path: Path, cause: str) -> Iterator[None]:
         raise VideoError(f"{path}: {cause} ({error.strerror})") from error
 
 
+def require_file(path: Path) -> None:
+    """Checked without opening it: opening a pipe waits for ever."""
+    with reporting(path, "the file can't be opened"):
+        if not path.exists():
+            raise VideoError(f"{path}: {'it is a link to nothing' if path.is_symlink() else 'there is no such file'}")
+        if not path.is_file():
+            raise VideoError(f"{path}: it is not a regular file")
+        size = path.stat().st_size
+    if not size:
+        raise VideoError(f"{path}: the file is empty")
+    limits.check_bytes(path, size)
+
+
 @contextmanager
 def open_video(path: Path, **options: str) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The container and its first video stream, whose header is within the limits."""
-    with reporting(path, "the file can't be opened"):
-        if not path.is_file():
-            raise VideoError(f"{path}: there is no such file")
-        with path.open("rb") as file:
-            if not file.read(1):
-                raise VideoError(f"{path}: the file is empty")
+    require_file(path)
     with reporting(path, "it is not a video, or its header is damaged or cut off"):
         container = av.open(f"file:{path}", "r", container_options=SELF_CONTAINED | options, metadata_errors="replace")
     with container:
@@ -54,6 +62,8 @@ def checked_packets(path: Path, container: InputContainer, stream: VideoStream) 
     """The stream's packets, one a frame. Raises VideoError if one is incomplete or some are missing."""
     count = 0
     with reporting(path, "the file is damaged or cut short"):
+        if not stream.frames:
+            _check_uncounted_length(path)
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise VideoError(f"{path}: the file is cut short or damaged after {count} frames")
@@ -65,6 +75,13 @@ def checked_packets(path: Path, container: InputContainer, stream: VideoStream) 
             _check_duration(path)
         elif count < stream.frames:
             _check_stored_frames(path)
+
+
+def _check_uncounted_length(path: Path) -> None:
+    # Counting packets is far quicker than decoding up to the limit.
+    with open_video(path) as (container, stream):
+        for count, _ in enumerate((packet for packet in container.demux(stream) if packet.size), start=1):
+            limits.check_length(path, count)
 
 
 def _check_stored_frames(path: Path) -> None:

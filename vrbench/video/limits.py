@@ -6,6 +6,12 @@ from vrbench.errors import VideoError
 
 MAX_SIDE_PX = 4096
 MAX_FRAMES = 20_000
+MAX_FILE_GIB = 8
+
+
+def check_bytes(path: Path, size: int) -> None:
+    if size > MAX_FILE_GIB << 30:
+        raise VideoError(f"{path}: the file is over the limit of {MAX_FILE_GIB} GiB")
 
 
 def check_size(path: Path, width: int, height: int) -> None:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import av
 import numpy as np
 import torch
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 from torch import Tensor
 
 from vrbench.errors import VideoError
@@ -16,6 +18,8 @@ from vrbench.kernels.frames import to_rgb
 from vrbench.video import limits
 from vrbench.video.colour import quarter_turns, upright_format
 from vrbench.video.container import checked_packets, open_video, reporting
+from vrbench.video.frame_folder import folder_frames
+from vrbench.video.gif import gif_timing
 from vrbench.video.planes import clip_planes, frame_planes
 from vrbench.video.reader import VideoReader
 
@@ -23,16 +27,17 @@ DEFAULT_FPS = 24.0
 
 
 class PyAvReader:
-    """A VideoReader. Opening decodes the first frame, whose tags set the format."""
+    """A VideoReader of a file or a folder of frames. Opening decodes the first frame, whose tags set the format."""
 
     decoder = "pyav"
     device = torch.device("cpu")
 
     def __init__(self, path: Path, fallback_reason: str | None = None) -> None:
         self.path, self.fallback_reason = path, fallback_reason
+        self.fps, self.codec = DEFAULT_FPS, "a folder of pictures"
+        self.codec_header: bytes | None = None
         with ExitStack() as stack:
-            self._container, self._stream = stack.enter_context(open_video(path))
-            frames = self._decode()
+            frames = self._alike(folder_frames(path) if path.is_dir() else self._open_file(stack))
             first = next(frames, None)
             if first is None:
                 raise VideoError(f"{path}: it has no frames")
@@ -41,9 +46,6 @@ class PyAvReader:
         self._frames: Iterator[av.VideoFrame] = chain([first], frames)
         self._reformatter = VideoReformatter()
         self.format = upright_format(first)
-        self.fps = float(self._stream.average_rate or self._stream.guessed_rate or DEFAULT_FPS)
-        self.codec = self._stream.codec_context.codec.canonical_name
-        self.codec_header = self._stream.codec_context.extradata
         self.pixel_format = first.format.name
         self.quarter_turns = quarter_turns(first)
         self.interlaced = first.interlaced_frame
@@ -68,24 +70,36 @@ class PyAvReader:
             rgb = self._reformatter.reformat(frame, format="rgb24", threads=1)
         return list(rgb.to_ndarray().transpose(2, 0, 1))
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        codec = self._stream.codec_context
+    def _open_file(self, stack: ExitStack) -> Iterator[av.VideoFrame]:
+        container, stream = stack.enter_context(open_video(self.path))
+        self.fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
+        self.codec, self.codec_header = stream.codec_context.codec.canonical_name, stream.codec_context.extradata
+        frames = self._decode(container, stream)
+        if container.format.name != "gif":
+            return frames
+        self.fps, repeats = gif_timing(self.path)
+        return chain.from_iterable(map(repeat, frames, repeats))
+
+    def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+        codec = stream.codec_context
         codec.thread_count = 1
         # FFmpeg would otherwise paint over damage with pixels of earlier frames.
         codec.options = {"err_detect": "explode"}
-        count, first_shape = 0, None
         with reporting(self.path, "its picture data is damaged"):
-            for packet in chain(checked_packets(self.path, self._container, self._stream), [None]):
-                for frame in codec.decode(packet):
-                    if frame.is_corrupt:
-                        raise VideoError(f"{self.path}: its picture data is damaged at frame {count}")
-                    shape = frame.width, frame.height, frame.format.name
-                    first_shape = first_shape or shape
-                    if shape != first_shape:
-                        change = "from {}x{} {} to {}x{} {}".format(*first_shape, *shape)
-                        raise VideoError(f"{self.path}: its size or pixel format changes at frame {count}, {change}")
-                    count += 1
-                    yield frame
+            for packet in chain(checked_packets(self.path, container, stream), [None]):
+                yield from codec.decode(packet)
+
+    def _alike(self, frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+        first_shape = None
+        for count, frame in enumerate(frames):
+            if frame.is_corrupt:
+                raise VideoError(f"{self.path}: its picture data is damaged at frame {count}")
+            shape = frame.width, frame.height, frame.format.name
+            first_shape = first_shape or shape
+            if shape != first_shape:
+                change = "from {}x{} {} to {}x{} {}".format(*first_shape, *shape)
+                raise VideoError(f"{self.path}: its size or pixel format changes at frame {count}, {change}")
+            yield frame
 
 
 def first_frame(path: Path) -> Tensor:

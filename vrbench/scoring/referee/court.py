@@ -15,6 +15,7 @@ from torch import Tensor
 from vrbench.errors import InputError
 from vrbench.games.game import Game
 from vrbench.games.registry import play
+from vrbench.kernels.frames import to_grey
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
@@ -69,20 +70,21 @@ class Court:
 
 
 @lru_cache(maxsize=COURTS_KEPT)
-def read_court(state: Path, picture: Path, _modified: tuple[int, int]) -> Court:
+def read_court(state: Path, picture: Path, grey: bool, _modified: tuple[int, int]) -> Court:
     level = read_level(state)
     try:
-        return Court.of(level, read_picture(picture))
+        rgb = read_picture(picture)
+        return Court.of(level, to_grey(rgb).expand_as(rgb) if grey else rgb)
     except InputError as error:
         raise InputError(f"{state}: {error}") from error
 
 
-def load_court(files: LevelFiles) -> Court:
-    """From the level's state and its picture, or else the first frame of a solution video."""
+def load_court(files: LevelFiles, *, grey: bool = False) -> Court:
+    """From the level's state and its picture, or else a solution's first frame. `grey` is for videos with no colour."""
     picture = files.image or next(iter(files.solutions), None)
     if picture is None:
         raise InputError(f"{files.state}: the level has no picture in images/; job=render can draw it")
-    return read_court(files.state, picture, (files.state.stat().st_mtime_ns, picture.stat().st_mtime_ns))
+    return read_court(files.state, picture, grey, (files.state.stat().st_mtime_ns, picture.stat().st_mtime_ns))
 
 
 def read_picture(path: Path) -> Tensor:
