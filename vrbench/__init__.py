@@ -4,18 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vrbench.errors import InputError
     from vrbench.generation.levels import generate_levels
     from vrbench.levels.dataset import find_levels
     from vrbench.scoring.pairing import pair_videos
     from vrbench.scoring.reward import Reward, RewardWeights
     from vrbench.scoring.scorer import Scorer
-    from vrbench.scoring.settings import ScoreSettings
+    from vrbench.scoring.settings import Hardware, ScoreSettings
 
 __version__ = "0.1.0"
-__all__ = ["Reward", "RewardWeights", "ScoreSettings", "Scorer", "find_levels", "generate_levels", "pair_videos"]
+__all__ = [
+    "Hardware",
+    "InputError",
+    "Reward",
+    "RewardWeights",
+    "ScoreSettings",
+    "Scorer",
+    "find_levels",
+    "generate_levels",
+    "pair_videos",
+]
 
 # Imported on first use: torch takes seconds, and `--help` and the generators' processes don't need it.
 _MODULES = {
+    "Hardware": "scoring.settings",
+    "InputError": "errors",
     "Reward": "scoring.reward",
     "RewardWeights": "scoring.reward",
     "ScoreSettings": "scoring.settings",
