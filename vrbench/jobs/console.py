@@ -28,6 +28,11 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"vrbench: {error}")
+    except RuntimeError as error:
+        # Numba has no error class for this. It has tried the package's folder and the user's cache folder.
+        if "no locator available" not in str(error):
+            raise
+        sys.exit("vrbench: compiled kernels can't be cached; set NUMBA_CACHE_DIR to a folder that can be written")
     except KeyboardInterrupt:
         print("vrbench: interrupted", file=sys.stderr)
         sys.exit(130)
