@@ -42,7 +42,13 @@ hydra:
       download    out=DIR [revision=REV | archive=FILE]
       export      dataset=DIR [merge=true]
 
-      == Groups (protocol=NAME, model=NAME, sampler=NAME, +experiment=NAME) ==
-      $APP_CONFIG_GROUPS
+      == Experiments (+experiment=NAME) ==
+      ${vrbench.presets:experiment}
+
+      == Groups (GROUP=NAME) ==
+      protocol    ${vrbench.presets:protocol}
+      model       ${vrbench.presets:model}
+      sampler     ${vrbench.presets:sampler}
+
       == Settings (key=value) ==
       $CONFIG

@@ -8,6 +8,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from hashlib import sha256
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from typing import cast
 from urllib.parse import quote
@@ -48,10 +49,18 @@ JOBS = (
 )
 GROUPS = ("protocol", "experiment", "hydra")
 MAX_NAME = 200
-_OVERRIDE = r"[+~]*(\w+)[\w./@]*="
+_OVERRIDE = r"[+~]*(\w[\w-]*)[\w./@]*="
 _LIST_ITEM = r"""\s*(?:('[^']*'|"[^"]*")|([^,]*?))\s*(?:,|$)"""
 
+
+def _presets(group: str) -> str:
+    """For --help. Hydra's own list would include conf/games, which is not a group."""
+    names = (file.name for file in (files("vrbench.conf") / group).iterdir())
+    return ", ".join(sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml")))
+
+
 ConfigStore.instance().store(name="schema", node=Config)
+OmegaConf.register_new_resolver("vrbench.presets", _presets, replace=True)
 
 
 @hydra.main(config_path="pkg://vrbench.conf", config_name="config", version_base="1.3")
@@ -91,7 +100,7 @@ def _check_key(argument: str) -> None:
     """Hydra would advise adding a mistyped key with a +, and then take it without a word."""
     keys = [*(field.name for field in fields(Config)), *GROUPS]
     if (override := re.match(_OVERRIDE, argument)) and override[1] not in keys:
-        close = get_close_matches(override[1], keys, n=1)
+        close = get_close_matches(override[1].lower(), keys, n=1)
         raise InputError(f"there is no setting {override[1]}; {f'did you mean {close[0]}?' if close else 'see --help'}")
 
 

@@ -78,6 +78,10 @@ def test_any_folder_name(vrbench, solved, name):
     [
         ("trakcer=ncc", "did you mean tracker"),
         ("+trakcer=ncc", "did you mean tracker"),
+        ("+max-cost=1", "did you mean max_cost"),
+        ("OUT=out", "did you mean out"),
+        ("model=opneai", "openai"),
+        ("sampler=difusers", "diffusers"),
         ("tracker=kcf", "ncc, optical_flow, csrt"),
         ("threshold=high", "high"),
         ("frame_step=0", "frame_step=0"),
@@ -101,6 +105,36 @@ def test_a_mistake_gives_one_line(vrbench, solved, capsys, argument, words):
     assert words in stop.value.code
     assert "\n" not in stop.value.code
     assert not capsys.readouterr().err.strip()
+
+
+MISTYPED_PATHS = {
+    "score": ["dataset=nowhere videos=videos", "dataset=dataset videos=nowhere"],
+    "experiment": ["dataset=nowhere videos=videos", "dataset=dataset videos=nowhere"],
+    "generate": ["config_file=nowhere", "game=maze skin=nowhere"],
+    "render": ["dataset=nowhere", "dataset=dataset skin=nowhere", "dataset=dataset skins_root=nowhere"],
+    "skin": ["game=maze out=videos/model/maze/1/easy_0001.mp4/nowhere"],
+    "check_skin": ["game=maze skin=nowhere"],
+    "download": ["archive=nowhere"],
+    "export": ["dataset=nowhere", "dataset=dataset skins_root=nowhere"],
+    "profile": ["dataset=nowhere videos=videos", "dataset=dataset videos=nowhere"],
+    "ask": [f"model=perfect dataset=nowhere benchmark={name}" for name in ("puzzles", "vladbench", "physvista")],
+    "grade": ["out=nowhere", "benchmark=vladbench config_file=nowhere"],
+    "validate": ["dataset=nowhere", "benchmark=vladbench config_file=nowhere"],
+    "tables": ["out=nowhere"],
+    "fit_tokens": ["out=nowhere"],
+    "sample": ["dataset=nowhere sampler=command sampler.name=a sampler.command=[cp,{image},{output}]"],
+    "report": ["runs=nowhere"],
+    "compare": ["runs=nowhere"],
+    "study": ["study=game runs=nowhere", "study=game dataset=nowhere videos=videos"],
+}
+
+
+@pytest.mark.parametrize(("job", "settings"), [(job, each) for job in run.JOBS for each in MISTYPED_PATHS[job]])
+def test_every_job_names_a_mistyped_path(vrbench, solved, job, settings):
+    with pytest.raises(SystemExit) as stop:
+        vrbench(f"job={job}", "out=out", *settings.split())
+    assert "nowhere" in stop.value.code
+    assert "\n" not in stop.value.code
 
 
 def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):

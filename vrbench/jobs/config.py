@@ -99,7 +99,11 @@ class Config:
         value = getattr(self, key)
         if not value:
             raise InputError(f"job={self.job} needs {key}=PATH; see --help")
-        return Path(value).expanduser()
+        path = Path(value).expanduser()
+        # Skins that it lacks are looked for elsewhere, so a mistyped one would pass unnoticed.
+        if key == "skins_root" and not path.is_dir():
+            raise InputError(f"skins_root={value}: no such folder")
+        return path
 
     def names(self, key: str) -> list[str]:
         """The items of a comma list, each once. Empty if the setting is not given."""
