@@ -21,10 +21,10 @@ class Usage(NamedTuple):
 def describe_machine() -> str:
     import torch
 
-    from vrbench.scoring.settings import usable_cores
+    from vrbench.records.cores import usable_cores
 
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
+    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
     cpu = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
     return f"{usable_cores()} cores of {cpu}, {gpu}, torch {torch.__version__}"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.datasets import corridor
 from vrbench.errors import InputError
-from vrbench.levels.state_file import MAX_STATE_BYTES, read_level, write_level
+from vrbench.levels.state_file import MAX_STATE_MIB, read_level, write_level
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_bom_crlf_xy_cells_and_absent_optional_keys(path):
         ("[2, 0, 3]", "[2, 0]", "grid: data is not 1 rows of 3"),
         ("[2, 0, 3]", "[2, 256, 3]", "grid.data.0.1"),
         ('"metadata": {}', '"metadata": ' + "[" * 5000, "not a UTF-8 JSON"),
-        ("{", " " * MAX_STATE_BYTES + "{", "at most 8 MiB"),
+        ("{", " " * MAX_STATE_MIB * 2**20 + "{", "at most 8 MiB"),
     ],
     ids=range(9),
 )

@@ -9,7 +9,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vrbench.errors import InputError, invalid, require_choice
@@ -17,6 +16,7 @@ from vrbench.games.game import Game, Params
 from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
+from vrbench.records.documents import checked, read_yaml
 
 ENTRY_POINT_GROUP = "vrbench.games"
 
@@ -135,16 +135,7 @@ def _config_beside(entry: EntryPoint) -> Path:
 
 
 def _read_config(path: Path, class_name: str | None = None) -> _GameConfig:
-    try:
-        fields = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: {error}") from error
-    if not isinstance(fields, dict):
-        raise InputError(f"{path}: a game's config must be a mapping")
-    try:
-        return _GameConfig.model_validate({"class": class_name, **fields, "path": path})
-    except ValidationError as error:
-        raise invalid(path, error) from error
+    return checked(path, _GameConfig, {"class": class_name, **read_yaml(path, "difficulties"), "path": path})
 
 
 def may_be_of(level: LevelFiles, games: Collection[str]) -> bool:

@@ -1,12 +1,12 @@
 """Write batches of levels in the published layout. A level's file that exists is never written again."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
+from vrbench.games.registry import game_class
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, distinct_draws
 from vrbench.generation.manifest import SUFFIXES, Entry, Manifest, digests_in
@@ -16,9 +16,10 @@ from vrbench.levels.level import Level
 from vrbench.levels.state_file import write_level
 from vrbench.records.cluster import EXECUTORS, connected
 from vrbench.records.cores import usable_cores
-from vrbench.records.files import write_atomically, write_json
+from vrbench.records.files import write_json
 from vrbench.records.lock import only_writer
 from vrbench.render.skin import Skin
+from vrbench.render.skins.folder import phrases_file, write_skin
 
 # What is being done, how many are done, and of how many.
 Report = Callable[[str, int, int], None]
@@ -106,8 +107,7 @@ def _draw_again(manifest: Manifest, entry: Entry) -> Level:
 
 def _write_state(level: Level, folders: list[Path], name: str) -> None:
     for folder in folders:
-        with write_atomically(folder / name) as partial:
-            write_level(level, partial)
+        write_level(level, folder / name)
 
 
 def _write_media(manifest: Manifest, skin: Skin, fill_in: FillIn, report: Report) -> None:
@@ -118,10 +118,9 @@ def _write_media(manifest: Manifest, skin: Skin, fill_in: FillIn, report: Report
 
 
 def _write_description(manifest: Manifest, skin: Skin) -> None:
-    path = manifest.batch.folder(manifest.out, skin).parent / "description.json"
-    if skin.phrases and not path.exists():
-        game = manifest.batch.recipe.game
-        write_json(path, {"game_type": game, "skin_id": skin.name, "visual_description": dict(skin.phrases)})
+    folder = manifest.batch.folder(manifest.out, skin).parent
+    if skin.phrases and not phrases_file(folder):
+        write_skin(game_class(manifest.batch.recipe.game).skin_spec, Skin(skin.name, phrases=skin.phrases), folder)
 
 
 def _write_results(manifest: Manifest, skin: Skin) -> None:
@@ -152,8 +151,7 @@ def _write_results(manifest: Manifest, skin: Skin) -> None:
             for level_id, entry in enumerate(entries, 1)
         ],
     }
-    with write_atomically(folder / "results.json") as partial:
-        partial.write_text(json.dumps(results), encoding="ascii")  # Indenting would take json off its C encoder.
+    write_json(folder / "results.json", results, indent=None)
 
 
 def _names_in(folder: Path) -> set[str]:

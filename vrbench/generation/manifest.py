@@ -10,10 +10,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.generation.plan import Batch, Media
+from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
 from vrbench.render.skin import Skin
 
@@ -42,7 +43,7 @@ class Manifest:
         self._ledger = self._path.with_suffix(".draws")
         self.entries = _read_entries(self._ledger)
         # A run that found no level binds the folder to nothing.
-        earlier = self._read_settings() if self.entries else {}
+        earlier = read_json(self._path, _Stored).settings if self.entries else {}
         wanted = _settings(batch, media)
         self._check_layout()
         if changed := [
@@ -68,12 +69,6 @@ class Manifest:
             for entry in entries:
                 file.write(f"{entry.draw} {entry.digest} {entry.repeats}\n".encode())
                 self.entries.append(entry)
-
-    def _read_settings(self) -> dict[str, Any]:
-        try:
-            return _Stored.model_validate_json(self._path.read_bytes()).settings
-        except ValidationError as error:
-            raise invalid(self._path, error) from error
 
     def _check_layout(self) -> None:
         """Scoring would take levels outside any split together with the eval split's."""
@@ -102,7 +97,7 @@ def digests_in(out: Path, game: str) -> set[str]:
 
 def _read_entries(ledger: Path) -> list[Entry]:
     try:
-        lines = ledger.read_text("ascii").split("\n")[:-1] if ledger.exists() else []
+        lines = ledger.read_text("utf-8-sig").split("\n")[:-1] if ledger.exists() else []
         return [Entry(int(draw), digest, int(repeats)) for draw, digest, repeats in map(str.split, lines)]
     except ValueError as error:
         raise InputError(f"{ledger}: is damaged; each line must be a draw's number, digest and repeats") from error

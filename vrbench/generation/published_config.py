@@ -3,21 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.games.game import Params
 from vrbench.games.registry import difficulties, difficulty_keys, game_class, game_params
 from vrbench.generation.levels import MAX_COUNT
+from vrbench.records.documents import Fields, checked, read_yaml
 from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins import find_skin, read_skin
 
-Schema = TypeVar("Schema", bound=BaseModel)
-
-MAX_BYTES = 2**20
 # Keys that any game's file may have, and that mean nothing unless the game's own settings have them.
 _IDLE_KEYS = {
     *("add_grid", "generate_video", "max_retries", "timeout_seconds", "video", "colors", "fps"),
@@ -27,17 +24,17 @@ _IDLE_KEYS = {
 _NOT_PARAMS = {"image_size", "difficulty"}
 
 
-class _Settings(BaseModel):
+class _Settings(Fields):
     model_config = ConfigDict(extra="allow")
 
     count: int | None = Field(None, ge=0, le=MAX_COUNT)
 
 
-class _Parallel(BaseModel):
+class _Parallel(Fields):
     max_workers: int = Field(0, ge=0, le=1024)
 
 
-class _File(BaseModel):
+class _File(Fields):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     game_type: str = "sokoban"
@@ -60,7 +57,7 @@ class PublishedConfig(NamedTuple):
 
 def read_published_config(path: Path) -> PublishedConfig:
     """Raises InputError naming the file and the field."""
-    file = read_yaml(path, _File, "game_type and difficulties")
+    file = checked(path, _File, read_yaml(path, "game_type and difficulties"))
     try:
         game = game_class(file.game_type).name
     except InputError as error:
@@ -94,21 +91,6 @@ def skins_under(spec: SkinSpec, root: Path | None, warn: Callable[[str], None]) 
     if not skins:
         raise InputError(f"{root}: {f'holds no {spec.game} skin' if root.is_dir() else 'no such folder'}")
     return tuple(skins)
-
-
-def read_yaml(path: Path, schema: type[Schema], some_keys: str) -> Schema:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: a config file may hold at most {MAX_BYTES // 2**20} MiB")
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise InputError(f"{path}: not YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: must hold keys such as {some_keys}")
-    try:
-        return schema.model_validate(content)
-    except ValidationError as error:
-        raise invalid(path, error) from error
 
 
 def _params(game: str, name: str, settings: dict[str, Any]) -> Params:

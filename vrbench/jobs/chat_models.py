@@ -4,11 +4,11 @@ from importlib.resources import files
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
-from vrbench.errors import InputError, invalid, require_choice
+from vrbench.errors import InputError, require_choice
 from vrbench.jobs.config import Config
 from vrbench.models.chat.spec import ModelSpec
+from vrbench.records.documents import checked
 
 
 def chosen_models(config: Config) -> list[ModelSpec]:
@@ -46,7 +46,4 @@ def _spec(entry: dict[str, Any], name: str, seed: int) -> ModelSpec:
     if settings.get("kind") == "scripted":
         require_choice("model.name", name, ("perfect", "random"))
         settings["extra_body"] = {"seed": seed}  # It enters the hash, so another seed plays again.
-    try:
-        return ModelSpec.model_validate(settings)
-    except ValidationError as error:
-        raise invalid("model", error) from None
+    return checked("model", ModelSpec, settings)

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import TypeAdapter, ValidationError
 
-from vrbench.errors import InputError, invalid, require_choice, require_range
+from vrbench.errors import InputError, require_choice, require_range
 from vrbench.games.filming import write_media
 from vrbench.games.game import Game
 from vrbench.games.registry import game_aliases, game_class, load_game, may_be_of
@@ -26,17 +25,17 @@ from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import split_sample
+from vrbench.records.documents import read_json
 from vrbench.records.files import write_atomically, write_json
 from vrbench.records.lock import only_writer
 from vrbench.render.skin import Skin
 from vrbench.render.skins import find_skin, write_skin
-from vrbench.render.skins.folder import PHRASES_FILE
+from vrbench.render.skins.folder import phrases_file
 from vrbench.scoring.settings import Hardware, resolve_device
 from vrbench.video.limits import MAX_FRAMES
 
 FORMAT_VERSION = 1
 RECORD_FILE = "render.json"
-_RECORD = TypeAdapter(dict[str, Any])
 
 
 @dataclass
@@ -155,10 +154,7 @@ def _require_same_settings(folder: Path, settings: dict[str, Any]) -> None:
     path = folder / RECORD_FILE
     if not (path.exists() and any(folder.glob("videos/*.mp4"))):
         return
-    try:
-        record = _RECORD.validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise invalid(path, error) from error
+    record = read_json(path, dict[str, Any])
     for key, value in settings.items():
         if record.get(key) != value:
             raise InputError(
@@ -168,7 +164,7 @@ def _require_same_settings(folder: Path, settings: dict[str, Any]) -> None:
 
 def _describe(folder: _Folder, skin: Skin, settings: dict[str, Any], config: Config) -> None:
     target = folder.under(skin)
-    if skin.phrases and (config.overwrite or not (target.parent / PHRASES_FILE).exists()):
+    if skin.phrases and (config.overwrite or not phrases_file(target.parent)):
         write_skin(game_class(folder.game).skin_spec, Skin(skin.name, phrases=skin.phrases), target.parent)
     if config.video or not (target / RECORD_FILE).exists():
         sources = {name: os.path.relpath(state, config.path("dataset")) for name, state in folder.states.items()}

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
 from vrbench.questions.vladbench.benchmark import VladBench
 from vrbench.questions.vladbench.tables import write_tables
 from vrbench.records.ask_folder import read_run
+from vrbench.records.documents import checked
 from vrbench.records.lock import only_writer
 
 FOLDER = "tables"
@@ -24,10 +25,7 @@ class _Options(BaseModel):
 
 
 def run(config: Config) -> None:
-    try:
-        options = _Options.model_validate(config.options)
-    except ValidationError as error:
-        raise invalid("options", error) from error
+    options = checked("options", _Options, config.options)
     out = config.path("out")
     stored = read_run(out)
     if stored["benchmark"] != VladBench.name:

@@ -12,8 +12,10 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_vali
 
 from vrbench.errors import InputError
 from vrbench.levels.level import Box, Entity, Level
+from vrbench.records.documents import read_file
+from vrbench.records.files import write_atomically
 
-MAX_STATE_BYTES = 8 * 2**20
+MAX_STATE_MIB = 8
 MAX_SIDE_PX = 32768
 
 Coordinate = Annotated[int, Field(ge=-MAX_SIDE_PX, le=MAX_SIDE_PX)]
@@ -92,13 +94,7 @@ class _State(BaseModel):
 
 def read_level(path: Path) -> Level:
     """Raises InputError naming the file and the first field at fault."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_STATE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    if len(content) > MAX_STATE_BYTES:
-        raise InputError(f"{path}: a state file may hold at most {MAX_STATE_BYTES // 2**20} MiB")
+    content = read_file(path, MAX_STATE_MIB)
     try:
         state = _State.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
@@ -136,8 +132,8 @@ def write_level(level: Level, path: Path) -> None:
     }
     if level.grid is not None:
         state["grid"] = {"data": level.grid.tolist(), "height": level.grid.shape[0], "width": level.grid.shape[1]}
-    # Indenting would take json off its C encoder.
-    path.write_text(json.dumps(state), encoding="utf-8")
+    with write_atomically(path) as partial:
+        partial.write_text(json.dumps(state), encoding="ascii")  # Indenting would take json off its C encoder.
 
 
 def _entity_fields(entity: Entity) -> dict[str, Any]:

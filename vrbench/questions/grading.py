@@ -12,10 +12,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from vrbench import __version__
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import json_hash, request_hash
@@ -23,16 +21,14 @@ from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, 
 from vrbench.records import ask_folder
 from vrbench.records.answers import Answer, each_answer
 from vrbench.records.cores import usable_cores
+from vrbench.records.documents import checked
 
 TOKENS = ("prompt_tokens", "completion_tokens")
 ANSWERS_A_WORKER = 20_000  # Fewer are graded sooner than a process starts.
 
 
 def stored_models(out: Path) -> list[ModelSpec]:
-    try:
-        return [ModelSpec.model_validate(model) for model in ask_folder.read_run(out)["models"]]
-    except ValidationError as error:
-        raise invalid(out / ask_folder.RUN_FILE, error) from error
+    return [checked(out / ask_folder.RUN_FILE, ModelSpec, model) for model in ask_folder.read_run(out)["models"]]
 
 
 def current_answers(

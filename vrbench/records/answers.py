@@ -1,5 +1,6 @@
 """The append-only record of a model's answers: one JSON line each, in <Task>.jsonl."""
 
+import codecs
 import json
 import os
 import re
@@ -85,6 +86,7 @@ def each_answer(folder: Path) -> Iterator[Answer]:
                 try:
                     answer = _parse(line)
                 except ValueError:
+                    _require_utf8(path, line)
                     continue
                 if answer.format_version > FORMAT_VERSION:
                     raise InputError(f"{path}: format version {answer.format_version} needs a newer vrbench")
@@ -94,6 +96,14 @@ def each_answer(folder: Path) -> Iterator[Answer]:
 def read_answers(folder: Path) -> dict[str, Answer]:
     """By question id: the last record of each."""
     return {answer.id: answer for answer in each_answer(folder)}
+
+
+def _require_utf8(path: Path, line: bytes) -> None:
+    """Or a file saved in another encoding would pass for torn lines, and be paid for again. A cut character is torn."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(line.rstrip())
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text: {error}") from error
 
 
 def _parse(line: bytes) -> Answer:

@@ -10,6 +10,7 @@ from typing import Any
 from vrbench import __version__
 from vrbench.errors import InputError
 from vrbench.records.answers import MARKS_FILE, Answer, each_answer, safe_name
+from vrbench.records.documents import read_json
 from vrbench.records.files import write_atomically, write_json
 from vrbench.records.marks import Mark
 
@@ -38,10 +39,7 @@ def write_versioned(path: Path, value: dict[str, Any]) -> None:
 
 
 def read_versioned(path: Path, *required: str) -> dict[str, Any]:
-    try:
-        value = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path}: not JSON: {error}") from error
+    value = read_json(path, object)
     if not isinstance(value, dict) or not value.keys() >= set(required):
         raise InputError(f"{path}: not a file of job=ask")
     if value.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:

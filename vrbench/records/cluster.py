@@ -51,7 +51,7 @@ def _private_cluster(ray: ModuleType) -> Iterator[None]:
     """On loopback, and asking nothing of the network. `ray.init` has a setting for neither."""
     with TemporaryDirectory() as home, patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False):
         # Without this file in its home, Ray asks cloud metadata services where it is, even with statistics off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="ascii")
         # Packages and compiled kernels stay in the real home.
         kept = {
             "PYTHONUSERBASE": site.getuserbase(),

@@ -18,14 +18,21 @@ def write_atomically(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename is None:  # A full disk's error names no file.
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: object) -> None:
-    """Strict JSON (no NaN) in ASCII, whose escapes also carry file names that aren't valid UTF-8."""
+def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:
+    """Strict JSON (no NaN) in ASCII, whose escapes also carry file names that aren't valid UTF-8.
+
+    With no `indent`, json uses its much quicker C encoder.
+    """
     with write_atomically(path) as partial:
-        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="ascii")
+        partial.write_text(json.dumps(value, indent=indent, allow_nan=False) + "\n", encoding="ascii")
 
 
 def cache_folder() -> Path:

@@ -18,6 +18,7 @@ from vrbench.records.run_folder import (
     SUMMARY_FILE,
     parse_record,
     parse_result,
+    read_record,
     read_summary,
 )
 
@@ -55,7 +56,6 @@ class Resumption:
 
     def begin(self) -> None:
         """Leave only whole rows that won't be scored again. New rows are then appended, in the run's order."""
-        (self._out / SUMMARY_FILE).unlink(missing_ok=True)
         self._rewrite([row.offsets for row in self._kept])
         write_json(self._out / SOURCES_FILE, self._sources)
 
@@ -73,7 +73,7 @@ class Resumption:
         if (self._out / SUMMARY_FILE).exists():
             read_summary(self._out)  # A newer or foreign one is refused.
         stored, path = list(_whole_rows(self._out)), self._out / SOURCES_FILE
-        earlier = parse_record(path.read_bytes(), str(path)) if path.exists() else {}
+        earlier = read_record(path) if path.exists() else {}
         # A folder that has only moved loses nothing, since keys hold no absolute path.
         if earlier != self._sources and (lost := sum(row.ok and not _holds(row, keys) for row in stored)):
             changed = [f"{name}={value}" for name, value in earlier.items() if self._sources.get(name) != value]
@@ -89,6 +89,7 @@ class Resumption:
             for column, (source, target) in enumerate(((results, new_results), (paths, new_paths))):
                 source.touch()
                 _copy_lines(source, target, (pair[column] for pair in offsets))
+            (self._out / SUMMARY_FILE).unlink(missing_ok=True)
 
 
 def _holds(row: _Stored, keys: Mapping[str, str | None]) -> bool:

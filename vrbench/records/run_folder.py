@@ -1,6 +1,7 @@
 """A run's output folder: results.jsonl, paths.jsonl (line for line with it) and summary.json."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
-from vrbench.errors import InputError
+from vrbench.errors import InputError, invalid
+from vrbench.records.documents import read_file
 from vrbench.records.files import write_json
 from vrbench.records.results import VideoResult
 
@@ -59,7 +61,7 @@ class ResultsWriter:
             try:
                 self._out.mkdir(parents=True, exist_ok=True)
                 self._results, self._paths = (
-                    files.enter_context((self._out / name).open("a" if self._append else "w", encoding="ascii"))
+                    files.enter_context((self._out / name).open("ab" if self._append else "wb"))
                     for name in (RESULTS_FILE, PATHS_FILE)
                 )
                 # An earlier summary would describe rows that are gone.
@@ -67,10 +69,16 @@ class ResultsWriter:
             except OSError as error:
                 raise InputError(f"can't write results to {self._out}: {error.strerror}") from error
             self._files = files.pop_all()
+        self._whole_bytes = self._results.tell(), self._paths.tell()
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._files.close()
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        try:
+            self._files.close()
+        finally:
+            if kind:  # A full disk or Ctrl-C may have cut a row short.
+                for name, size in zip((RESULTS_FILE, PATHS_FILE), self._whole_bytes, strict=True):
+                    os.truncate(self._out / name, size)
 
     def add(
         self,
@@ -85,8 +93,9 @@ class ResultsWriter:
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
         lines = _line(asdict(result)), _line({"video": result.video, "key": result.key} | paths)
         for file, line in zip((self._results, self._paths), lines, strict=True):
-            file.write(line)
+            file.write(line.encode())
             file.flush()
+        self._whole_bytes = self._results.tell(), self._paths.tell()
 
 
 def read_results(out: Path) -> list[VideoResult]:
@@ -109,9 +118,11 @@ def write_summary(out: Path, summary: dict[str, Any]) -> None:
 
 
 def read_summary(out: Path) -> dict[str, Any]:
-    path = out / SUMMARY_FILE
-    with _open(path) as file:
-        return parse_record(file.read(), str(path))
+    return read_record(out / SUMMARY_FILE)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    return parse_record(read_file(path), str(path))
 
 
 def _line(row: dict[str, Any]) -> str:
@@ -141,8 +152,7 @@ def _validate(adapter: TypeAdapter[_Row], record: dict[str, Any], place: str) ->
     try:
         return adapter.validate_python(record)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{place}: {first['loc'][0]}: {first['msg']}") from error
+        raise invalid(place, error) from error
 
 
 def parse_result(record: dict[str, Any], place: str) -> VideoResult:

@@ -63,12 +63,15 @@ class Run:
         return self.summary.get("config" if self.kind == "videos" else "settings", {})
 
     @property
+    def sources(self) -> dict[str, Any]:
+        """Has `dataset`, and a video run's `videos`. Unlike its settings, a video run's sources have full paths."""
+        path = self.folder / SOURCES_FILE
+        return run_folder.read_record(path) if path.is_file() else self.settings
+
+    @property
     def dataset(self) -> Path | None:
-        """Where the levels were when the run was made. Unlike the settings, a video run's sources have a full path."""
-        path, found = self.folder / SOURCES_FILE, self.settings
-        if path.is_file():
-            found = run_folder.parse_record(path.read_bytes(), str(path))
-        return Path(found["dataset"]).expanduser() if found.get("dataset") else None
+        """Where the levels were when the run was made."""
+        return Path(folder).expanduser() if (folder := self.sources.get("dataset")) else None
 
     def spec(self, model_id: str) -> dict[str, Any] | None:
         """The settings that a question run asked this model with."""

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
-
 from vrbench.errors import InputError
 from vrbench.models.chat.spec import ModelSpec
-
-ENV_FILE = ".env"
+from vrbench.records.documents import ENV_FILE, read_env
 
 
 def is_loopback(endpoint: str) -> bool:
@@ -25,10 +22,7 @@ def is_loopback(endpoint: str) -> bool:
 
 def read_keys(models: Sequence[ModelSpec]) -> dict[str, str | None]:
     """By model id. The environment wins over .env in the current folder. An endpoint on this machine may have none."""
-    try:
-        saved = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
-    except UnicodeError:
-        raise InputError(f"{ENV_FILE} is not UTF-8 text") from None
+    saved = read_env()
     keys: dict[str, str | None] = {}
     problems = []
     for model in models:

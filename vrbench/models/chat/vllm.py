@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.models.chat.vllm_process import HOST, free_port, running_server
+from vrbench.records.documents import checked
 
 
 class ServerSettings(BaseModel):
@@ -33,10 +34,7 @@ class ServerSettings(BaseModel):
 @contextmanager
 def serve(spec: ModelSpec, log_path: Path) -> Iterator[ModelSpec]:
     """Yields `spec` as an endpoint on loopback. Raises InputError, with the log's end, if the server dies."""
-    try:
-        settings = ServerSettings.model_validate(spec.server)
-    except ValidationError as error:
-        raise invalid("model.server", error) from error
+    settings = checked("model.server", ServerSettings, spec.server)
     port = free_port()
     arguments = serve_arguments(spec.name, settings, port)
     executable = find_executable(settings.executable)

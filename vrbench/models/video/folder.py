@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.levels.folders import VIDEO_SUFFIXES, walk
+from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
 
 MANIFEST_FILE = "sampling.json"
@@ -57,10 +58,7 @@ def _merged(folder: Path, new: Manifest) -> Manifest:
     path = folder / MANIFEST_FILE
     if not path.is_file():
         raise InputError(f"{folder}: holds videos but no {MANIFEST_FILE} to say what made them; {_ADVICE}")
-    try:
-        old = Manifest.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except ValidationError as error:
-        raise invalid(path, error) from error
+    old = read_json(path, Manifest)
     if changed := [key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)]:
         raise InputError(f"{folder}: its videos were made with other settings ({', '.join(changed)}); {_ADVICE}")
     for level, digest in new.inputs.items():

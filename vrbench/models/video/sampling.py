@@ -1,5 +1,6 @@
 """Which videos a dataset calls for, and making them one at a time."""
 
+import errno
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -104,6 +105,8 @@ def make_videos(sampler: Sampler, shots: Iterable[Shot], folder: Path, *, seed: 
                 sampler(request)
                 check_video(request.output)
             except Exception as error:  # The user's code may raise anything.
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise  # Every later video would be paid for and lost too.
                 cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
                 outcome.failures[shot] = cause.replace(str(request.output), "the sampler's output")
                 continue

@@ -7,9 +7,10 @@ from json import dumps
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from vrbench.errors import InputError, invalid, require_choice
+from vrbench.errors import InputError, require_choice
+from vrbench.records.documents import checked
 
 MAX_ASPECT = 8
 
@@ -109,12 +110,8 @@ def read_spec(settings: Mapping[str, Any]) -> SamplerSpec:
     if "kind" not in settings:
         raise InputError("job=sample needs sampler=NAME; see --help")
     require_choice("sampler.kind", str(settings["kind"]), _KINDS)
-    try:
-        return _KINDS[settings["kind"]].model_validate(
-            {key: value for key, value in settings.items() if value is not None}
-        )
-    except ValidationError as error:
-        raise invalid("sampler", error) from error
+    given = {key: value for key, value in settings.items() if value is not None}
+    return checked("sampler", _KINDS[settings["kind"]], given)
 
 
 def _aspect(ratio: str) -> float:

@@ -9,13 +9,14 @@ from pydantic import BaseModel, Field
 from vrbench.errors import InputError
 from vrbench.questions.physvista.source import inside
 from vrbench.questions.question import Frame
+from vrbench.records.documents import Fields
 
 MAX_FRAMES = 10_000  # Indexes have four digits.
 Count = Annotated[int, Field(gt=0, le=MAX_FRAMES)]
 Name = Annotated[str, Field(min_length=1)]
 
 
-class Wording(BaseModel):
+class Wording(Fields):
     prefix: str | None = None
     question: str | None
     options: str | None = None

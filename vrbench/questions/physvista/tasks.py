@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from vrbench.errors import invalid, require_choice
+from vrbench.errors import require_choice
+from vrbench.records.documents import checked
 
 REPO = "HelenPeng/PhysVista"
 COMMIT = "[0-9a-f]{40}"
@@ -71,7 +72,4 @@ class Settings(BaseModel):
 
 
 def read_settings(fields: Mapping[str, Any]) -> Settings:
-    try:
-        return Settings.model_validate(fields)
-    except ValidationError as error:
-        raise invalid("physvista", error) from error
+    return checked("physvista", Settings, fields)

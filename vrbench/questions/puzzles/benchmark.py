@@ -9,9 +9,7 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from pydantic import ValidationError
-
-from vrbench.errors import InputError, invalid, require_choice
+from vrbench.errors import InputError, require_choice
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.puzzles.metrics import Metrics, measure, unparsed_metrics
 from vrbench.questions.puzzles.picture import backdrop, draw_plan
@@ -19,6 +17,7 @@ from vrbench.questions.puzzles.puzzle import Puzzle
 from vrbench.questions.puzzles.selection import Settings, select_levels
 from vrbench.questions.question import Benchmark, Question
 from vrbench.records.answers import Answer
+from vrbench.records.documents import checked
 from vrbench.records.files import write_atomically
 from vrbench.records.marks import Grades, Mark
 
@@ -30,10 +29,7 @@ class Puzzles(Benchmark):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__(settings)
-        try:
-            self._settings = Settings.model_validate(self.settings)
-        except ValidationError as error:
-            raise invalid(self.name, error) from error
+        self._settings = checked(self.name, Settings, self.settings)
 
     @cached_property
     def _puzzles(self) -> dict[str, Puzzle]:

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.games.registry import difficulties, game_class, game_names, game_params
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.puzzles.published_config import read_published_config
 from vrbench.questions.puzzles.selection import Settings, select_levels
 from vrbench.questions.registry import Plan
+from vrbench.records.documents import checked
 from vrbench.render.skins import find_skin
 from vrbench.render.skins.folder import PHRASES_FILE, phrases_file
 
@@ -61,10 +60,7 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
         if out is None:
             raise InputError("job=ask needs out=PATH; see --help")
         fields["dataset"] = out / "levels"
-    try:
-        settings = Settings.model_validate(fields | dict(options.get("options") or {}))
-    except ValidationError as error:
-        raise invalid("", error) from error
+    settings = checked("", Settings, fields | dict(options.get("options") or {}))
     if generating:
         _generate(settings, skins or ["plain"], options)
     for note in select_levels(settings).notes:

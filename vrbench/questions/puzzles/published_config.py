@@ -3,17 +3,17 @@
 import os
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from vrbench.errors import InputError
 from vrbench.games.registry import game_class
-from vrbench.generation.published_config import read_yaml
 from vrbench.models.chat.spec import ModelSpec
+from vrbench.records.documents import Fields, checked, read_yaml
 
 _DEFAULT_ENDPOINT = "https://api.openai.com/v1"
 
 
-class _Model(BaseModel):
+class _Model(Fields):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name: str = Field(min_length=1)
@@ -22,7 +22,7 @@ class _Model(BaseModel):
     temperature: float = Field(default=0, ge=0, allow_inf_nan=False)
 
 
-class PublishedConfig(BaseModel):
+class PublishedConfig(Fields):
     """Paths are relative to the working folder."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -52,9 +52,7 @@ class PublishedConfig(BaseModel):
 
 def read_published_config(path: Path) -> PublishedConfig:
     """Raises InputError naming the file and the field."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    file = read_yaml(path, PublishedConfig, "game, dataset and models")
+    file = checked(path, PublishedConfig, read_yaml(path, "game, dataset and models"))
     try:
         file.game = game_class(file.game).name
     except InputError as error:

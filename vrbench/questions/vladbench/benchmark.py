@@ -5,9 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from vrbench.errors import invalid
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import request_hash
@@ -19,6 +16,7 @@ from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.settings import Settings
 from vrbench.questions.vladbench.tasks import SCORED_TASKS, TASKS
 from vrbench.records.answers import Answer
+from vrbench.records.documents import checked
 from vrbench.records.marks import Grades
 
 
@@ -28,10 +26,7 @@ class VladBench(Benchmark):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__(settings)
-        try:
-            self.chosen = Settings.model_validate(settings)
-        except ValidationError as error:
-            raise invalid("settings", error) from error
+        self.chosen = checked("settings", Settings, settings)
 
     @cached_property
     def data(self) -> dict[str, TaskData]:

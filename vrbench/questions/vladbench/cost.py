@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
 from vrbench.models.chat.completion import usage_figure
 from vrbench.records.answers import Answer
+from vrbench.records.documents import read_json
 
 RULE_FILE = "token_rule.json"
 RULE_VERSION = 1
@@ -147,7 +148,4 @@ def read_rule(folder: Path, model_id: str) -> TokenRule | None:
     path = folder / RULE_FILE
     if not path.exists():
         return PUBLISHED_RULES.get(model_id)
-    try:
-        return _RuleFile.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace")).rule
-    except ValidationError as error:
-        raise invalid(path, error) from error
+    return read_json(path, _RuleFile).rule

@@ -21,6 +21,7 @@ from vrbench.questions.vladbench.protocol import (
 from vrbench.questions.vladbench.settings import Condition, Settings
 from vrbench.questions.vladbench.tasks import SCORED_TASKS
 from vrbench.records.ask_folder import RUN_FILE, read_run
+from vrbench.records.documents import checked
 
 
 class _Options(BaseModel):
@@ -33,10 +34,7 @@ class _Options(BaseModel):
 
 def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
     """With a protocol file, `models` only choose among its models, by id."""
-    try:
-        own = _Options.model_validate(options.get("options") or {})
-    except ValidationError as error:
-        raise invalid("options", error) from error
+    own = checked("options", _Options, options.get("options") or {})
     revision, condition = options.get("revision"), None
     if path := options.get("config_file"):
         protocol, digest = read_protocol(Path(path).expanduser())

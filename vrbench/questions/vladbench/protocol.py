@@ -1,14 +1,13 @@
 """The published protocol file and model registry."""
 
-import json
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from vrbench.errors import InputError
 from vrbench.models.chat.spec import ModelSpec
+from vrbench.records.documents import Fields, read_json
 
 Revision = Annotated[str, Field(pattern="^[0-9a-f]{40}$")]
 BoxConvention = Literal["pixels", "grid", "grid_yx"]
@@ -20,11 +19,11 @@ class _Exact(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class _Video(BaseModel):
+class _Video(Fields):
     fps: float = Field(default=1, gt=0, allow_inf_nan=False)
 
 
-class _Rules(BaseModel):
+class _Rules(Fields):
     """Its other keys only declare a policy."""
 
     prompt: Literal["original"]
@@ -116,7 +115,7 @@ class Protocol(_Exact):
         ]
 
 
-class RegistryEntry(BaseModel):
+class RegistryEntry(Fields):
     model_config = ConfigDict(extra="allow")
 
     label: str
@@ -131,20 +130,8 @@ class RegistryEntry(BaseModel):
 
 def read_protocol(path: Path) -> tuple[Protocol, str]:
     """With the SHA-256 of its bytes, which identifies the condition."""
-    return _read(path, TypeAdapter(Protocol)), sha256(path.read_bytes()).hexdigest()
+    return read_json(path, Protocol), sha256(path.read_bytes()).hexdigest()
 
 
 def read_registry(path: Path) -> dict[str, RegistryEntry]:
-    return _read(path, TypeAdapter(dict[str, RegistryEntry]))
-
-
-def _read(path: Path, form: TypeAdapter) -> Any:
-    try:
-        return form.validate_python(json.loads(path.read_bytes()))
-    except ValidationError as error:
-        causes = (": ".join(filter(None, (".".join(map(str, each["loc"])), each["msg"]))) for each in error.errors())
-        raise InputError(f"{path}: {'; '.join(causes)}") from None  # pydantic's own text quotes values, maybe a key.
-    except ValueError as error:
-        raise InputError(f"{path}: not JSON: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    return read_json(path, dict[str, RegistryEntry])

@@ -9,10 +9,10 @@ from io import BytesIO
 from typing import Any
 
 import openai
-from dotenv import dotenv_values
 from PIL import Image
 
 from vrbench.errors import InputError
+from vrbench.records.documents import read_env
 from vrbench.render.skins.folder import decode
 
 SETTINGS = ("IMAGE_GEN_API_KEY", "IMAGE_GEN_BASE_URL", "IMAGE_GEN_MODEL")
@@ -24,7 +24,7 @@ class ImageEndpoint:
     """Set up by `SETTINGS`, from the environment or else from ./.env."""
 
     def __init__(self) -> None:
-        saved = dotenv_values(".env", encoding="utf-8-sig")
+        saved = read_env()
         values = {name: (os.environ.get(name) or saved.get(name) or "").strip() for name in SETTINGS}
         if missing := [name for name, value in values.items() if not value]:
             raise InputError(f"theme= needs {', '.join(missing)} in the environment or in .env")

@@ -1,24 +1,23 @@
 """The published skin folder: one picture an asset (or colors.json), and description.json."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from PIL import Image, ImageColor, ImageOps
 from pydantic import BaseModel, StringConstraints, TypeAdapter, ValidationError
 
-from vrbench.errors import InputError, invalid
+from vrbench.errors import InputError
+from vrbench.records.documents import read_json
+from vrbench.records.files import write_atomically, write_json
 from vrbench.render.skin import Skin, SkinSpec
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
 COLOURS_FILE = "colors.json"
 PHRASES_FILE = "description.json"
 MAX_SIDE_PX = 4096
-MAX_JSON_BYTES = 1 << 20
+MAX_JSON_MIB = 1
 FORMAT_VERSION = 1
 
-Parsed = TypeVar("Parsed")
 _HEX = TypeAdapter(Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")])
 
 
@@ -67,7 +66,7 @@ def phrases_file(folder: Path) -> Path | None:
 
 
 def read_phrases(path: Path) -> dict[str, str]:
-    return _read_json(path, TypeAdapter(_Description)).visual_description
+    return read_json(path, _Description, max_mib=MAX_JSON_MIB).visual_description
 
 
 def decode(image: Image.Image) -> Image.Image:
@@ -79,18 +78,18 @@ def decode(image: Image.Image) -> Image.Image:
 
 def write_skin(spec: SkinSpec, skin: Skin, folder: Path | str) -> None:
     folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
     for name, image in skin.images.items():
-        image.save(folder / f"{name}.png", optimize=True)
+        with write_atomically(folder / f"{name}.png") as partial:
+            image.save(partial, optimize=True)
     if skin.colours:
-        _write_json(folder / COLOURS_FILE, {name: "#" + bytes(rgb).hex().upper() for name, rgb in skin.colours.items()})
+        write_json(folder / COLOURS_FILE, {name: "#" + bytes(rgb).hex().upper() for name, rgb in skin.colours.items()})
     head = {"version": FORMAT_VERSION, "game_type": spec.game, "skin_id": skin.name}
-    _write_json(folder / PHRASES_FILE, head | {"visual_description": dict(skin.phrases)})
+    write_json(folder / PHRASES_FILE, head | {"visual_description": dict(skin.phrases)})
 
 
 def _read_colours(spec: SkinSpec, path: Path, problems: list[str]) -> dict[str, tuple[int, int, int]]:
     try:
-        stored = _read_json(path, TypeAdapter(dict[str, object]))
+        stored = read_json(path, dict[str, object], max_mib=MAX_JSON_MIB)
     except InputError as error:
         problems.append(str(error))
         return {}
@@ -102,20 +101,3 @@ def _read_colours(spec: SkinSpec, path: Path, problems: list[str]) -> dict[str, 
         except ValidationError:
             problems.append(f"{path}: {asset.name}: {'must be #RRGGBB' if asset.name in stored else 'is missing'}")
     return colours
-
-
-def _read_json(path: Path, schema: TypeAdapter[Parsed]) -> Parsed:
-    try:
-        if path.stat().st_size > MAX_JSON_BYTES:
-            raise InputError(f"is past the limit of {MAX_JSON_BYTES:,} bytes")
-        return schema.validate_json(path.read_text(encoding="utf-8-sig"))
-    except ValidationError as error:
-        raise invalid(path, error) from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def _write_json(path: Path, content: Mapping[str, object]) -> None:
-    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

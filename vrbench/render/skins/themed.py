@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 from PIL import Image
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from vrbench.errors import InputError, invalid, require_range
+from vrbench.errors import InputError, require_range
+from vrbench.records.documents import read_json
+from vrbench.records.files import write_json
 from vrbench.render.skin import Kind, Skin, SkinSpec
 from vrbench.render.skins.colours import as_bytes, darker, mean_colour, nearest_name
 from vrbench.render.skins.cutout import as_asset, palette
@@ -56,16 +58,13 @@ def draw_themed_skin(spec: SkinSpec, theme: str, folder: Path, *, resume: bool =
 
 
 def _progress(folder: Path) -> _Progress:
-    try:
-        return _Progress.model_validate_json((folder / PROGRESS_FILE).read_text("utf-8-sig", "replace"))
-    except ValidationError as error:
-        raise invalid(folder / PROGRESS_FILE, error) from error
+    return read_json(folder / PROGRESS_FILE, _Progress)
 
 
 def _save(spec: SkinSpec, skin: Skin, progress: _Progress, folder: Path) -> None:
     write_skin(spec, skin, folder)
     progress.finished = [*skin.images, *skin.colours]
-    (folder / PROGRESS_FILE).write_text(progress.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    write_json(folder / PROGRESS_FILE, progress.model_dump())
 
 
 def _draw_pictures(spec: SkinSpec, endpoint: ImageEndpoint, progress: _Progress, folder: Path) -> None:

@@ -12,8 +12,6 @@ from vrbench.report.site.question_data import write_question_data
 from vrbench.report.site.site_data import SiteData
 from vrbench.report.site.video_data import write_video_data
 
-__all__ = ["SiteData", "build_site"]
-
 _HERE = Path(__file__).parent
 _PAGES = ("index.html", "embed.html")
 
@@ -23,14 +21,11 @@ def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Pa
     runs, data = load_runs(folders), SiteData(out)
     for page in _PAGES:
         data.require_own(page)
-    try:
+    with data:
         panels, models = write_video_data(runs, data)
         panels += write_question_data(runs, imports, data)
         data.write("site", {"panels": panels, "models": models, "runs": [run.name for run in runs]})
         _write_pages(data)
-        data.remove_stale()
-    finally:
-        data.write_manifest()
     return out / _PAGES[0]
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vrbench.questions.vladbench.boxes import is_box
 from vrbench.questions.vladbench.choice import is_multi_answer
@@ -15,9 +15,7 @@ from vrbench.records.marks import Mark
 from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site import vladbench_data
 from vrbench.report.site.score_files import PhysVistaScores, PuzzleScores, Scored, VladScores, read_imports, read_scores
-
-if TYPE_CHECKING:
-    from vrbench.report.site.build import SiteData
+from vrbench.report.site.site_data import SiteData
 
 Row = dict[str, Any]
 _TITLES = {"vladbench": "VLADBench", "physvista": "PhysVista", "puzzles": "Puzzles"}
@@ -30,7 +28,7 @@ _OF_THE_QUESTION = {
 }
 
 
-def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data: "SiteData") -> list[str]:
+def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data: SiteData) -> list[str]:
     """Returns the ids of the panels that have data."""
     imported, registry = read_imports(Path(path).expanduser() for path in imports)
     asked: dict[str, list[tuple[ModelRun, Scored]]] = defaultdict(list)
@@ -75,7 +73,7 @@ def _name_models(scored: Sequence[Scored], registry: Mapping[str, RegistryEntry]
 
 
 def _write_grids(
-    benchmark: str, models: Sequence[tuple[ModelRun, Scored]], locate: Callable[[str], Row], data: "SiteData"
+    benchmark: str, models: Sequence[tuple[ModelRun, Scored]], locate: Callable[[str], Row], data: SiteData
 ) -> Row:
     """One file for each task. Runs share a row only where they asked the same thing."""
     by_task: dict[str, dict[tuple[str, str, str], Row]] = defaultdict(dict)
@@ -115,7 +113,7 @@ def _cell(benchmark: str, mark: Mark) -> Row:
     return {"status": mark.status, "credit": mark.credit, "answer": mark.answer, "detail": detail}
 
 
-def _locate(place: str, data: "SiteData") -> Row:
+def _locate(place: str, data: SiteData) -> Row:
     """Whatever is neither an http(s) URL nor a picture on this machine is only named."""
     if place.lower().startswith(("http://", "https://")):
         return {"remote": place}

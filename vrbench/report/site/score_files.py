@@ -1,20 +1,20 @@
 """Score files as the report reads them: our own scores.json, published VLADBench scores, and model registries."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from vrbench.errors import InputError, invalid, require_choice
+from vrbench.errors import InputError, require_choice
 from vrbench.questions.vladbench.aggregate import total
 from vrbench.questions.vladbench.cost import Prices, TokenRule
 from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
+from vrbench.records.documents import Fields, checked, read_json
 
-MAX_FILE_BYTES = 50_000_000
+MAX_FILE_MIB = 50
 TOTAL_ROUNDING = 0.06  # Scores may be given to one decimal.
 
 
@@ -28,7 +28,7 @@ Amount = Annotated[float, Field(ge=0)]
 Points = Annotated[float, Field(ge=0, le=100 + 1e-9)]
 
 
-class _Figures(BaseModel):
+class _Figures(Fields):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
@@ -50,10 +50,10 @@ class VladScores(_Figures):
 
     tasks: dict[TaskName, TaskFigures]
     grid_task_scores: dict[TaskName, Points] | None = None
-    total: dict[Literal["pixels", "grid", "none"], Points | None] = {}
+    total: dict[Literal["pixels", "grid", "none"], Points | None] = Field(default_factory=dict)
     cost_usd: Amount | None = None
     video_cost: VideoPrices | None = None
-    latency_seconds: dict[str, Amount | None] = {}
+    latency_seconds: dict[str, Amount | None] = Field(default_factory=dict)
     truncated_answers: int = 0
     registry: RegistryEntry | None = None
 
@@ -115,47 +115,33 @@ def read_imports(paths: Iterable[Path]) -> tuple[list[Scored], dict[str, Registr
         if "format_version" in value:
             models.append(_ours(path, value))
         elif all(isinstance(each, dict) and "label" in each and "tasks" not in each for each in value.values()):
-            registry |= _checked(path, dict[str, RegistryEntry], value)
+            registry |= checked(path, dict[str, RegistryEntry], value)
         else:
-            for model_id, scores in _checked(path, dict[str, VladScores], value).items():
+            for model_id, scores in checked(path, dict[str, VladScores], value).items():
                 _require_consistent(f"{path}: {model_id}", scores)
                 models.append(Scored(model_id, path.name, scores))
     return models, registry
 
 
 def _json(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise OSError(0, f"over {MAX_FILE_BYTES:,} bytes, so not a score file")
-        value = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON: {error}") from error
+    value = read_json(path, object, max_mib=MAX_FILE_MIB)
     if not isinstance(value, dict) or not value:
         raise InputError(f"{path}: not a scores.json, published scores by model id, or a model registry")
     return value
 
 
-def _checked(path: Path, form: Any, value: object) -> Any:
-    try:
-        return TypeAdapter(form).validate_python(value)
-    except ValidationError as error:
-        raise invalid(path, error) from error
-
-
 def _ours(path: Path, value: dict[str, Any]) -> Scored:
-    stored = _checked(path, _Ours, value)
+    stored = checked(path, _Ours, value)
     scores, source = stored.scores, path.absolute().parent.parent.name or path.name
     if "by_game" in scores:
-        return Scored(stored.id, source, _checked(path, PuzzleScores, scores))
+        return Scored(stored.id, source, checked(path, PuzzleScores, scores))
     if "stages" in scores:
-        return Scored(stored.id, source, _checked(path, PhysVistaScores, scores))
+        return Scored(stored.id, source, checked(path, PhysVistaScores, scores))
     try:
         published = _as_published(scores)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not the scores of puzzles, VLADBench or PhysVista: {error!r}") from error
-    return Scored(stored.id, source, _checked(path, VladScores, published))
+    return Scored(stored.id, source, checked(path, VladScores, published))
 
 
 def _as_published(scores: dict[str, Any]) -> dict[str, Any]:

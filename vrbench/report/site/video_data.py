@@ -10,8 +10,7 @@ from urllib.parse import quote
 import numpy as np
 
 from vrbench.records.results import VideoResult
-from vrbench.records.resume import SOURCES_FILE
-from vrbench.records.run_folder import PATHS_FILE, parse_record
+from vrbench.records.run_folder import PATHS_FILE
 from vrbench.report import leaderboard
 from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.runs import Run
@@ -101,7 +100,7 @@ def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
 
 def _rows(run: Run, data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
     """Each result with its line of paths.jsonl. The line stays text: the browser parses the few that it shows."""
-    folder, step = _videos_folder(run), run.settings.get("frame_step", 1)
+    folder, step = run.sources.get("videos"), run.settings.get("frame_step", 1)
     folder_url = folder and data.link(folder)
     for result, paths in zip(run.results, chain(_path_lines(run), repeat("null")), strict=False):
         row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
@@ -115,8 +114,3 @@ def _path_lines(run: Run) -> Iterator[str]:
     if (path := run.folder / PATHS_FILE).is_file():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             yield from filter(None, map(str.strip, file))
-
-
-def _videos_folder(run: Run) -> str | None:
-    path = run.folder / SOURCES_FILE
-    return parse_record(path.read_bytes(), str(path)).get("videos") if path.is_file() else run.settings.get("videos")

@@ -1,0 +1,191 @@
+"""Files as editors save them give the same result or name the cause, and a failed write costs no earlier result."""
+
+import errno
+import json
+import os
+import resource
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.support.boards import save, trapfield
+from tests.support.scored_runs import puzzle_run, video, video_run
+from vrbench.errors import InputError
+from vrbench.games.registry import game_class
+from vrbench.generation.published_config import read_published_config as read_generation_config
+from vrbench.jobs import generate, render
+from vrbench.jobs.config import Config
+from vrbench.levels.state_file import read_level, write_level
+from vrbench.models.video.sampling import Shot, Task, make_videos
+from vrbench.questions.puzzles.published_config import read_published_config as read_vlm_config
+from vrbench.questions.vladbench.protocol import read_registry
+from vrbench.records.answers import Answer, append_answer, read_answers
+from vrbench.records.documents import read_env
+from vrbench.records.resume import Resumption
+from vrbench.records.run_folder import ResultsWriter, read_paths, read_results
+from vrbench.render.skins import find_skin, read_skin, write_skin
+from vrbench.render.skins.folder import read_phrases
+from vrbench.report import leaderboard
+from vrbench.report.runs import load_runs
+from vrbench.report.site.build import build_site
+from vrbench.report.site.score_files import read_imports
+
+LEVEL = trapfield("P....", "..x..", "..G..", ".....", ".....")
+GENERATION = "game_type: maze\noutput_root: café\ndifficulties:\n  easy: {count: 2}\n"
+VLM = "game: maze\ndataset: café\nmodels:\n  - name: m\n    base_url: http://127.0.0.1:1/v1\n"
+REGISTRY = '{"m": {\n"label": "café",\n"box_convention": "grid"}}'
+WRITTEN_BY_HAND = {
+    "generation.yaml": (GENERATION, read_generation_config),
+    "vlm.yaml": (VLM, read_vlm_config),
+    "registry.json": (REGISTRY, read_registry),
+    "imported.json": (REGISTRY, lambda path: read_imports([path])),
+    "description.json": ('{"visual_description": {\n"player": "café"}}', read_phrases),
+    ".env": ("KEY=a${b}\nNOTE=café\n", lambda _: read_env()),
+    "Task.jsonl": ('{"id": "1", "task": "Task", "answer": "café"}\n', lambda path: read_answers(path.parent)),
+}
+
+
+def save_in_notepad(folder):
+    for path in folder.rglob("*"):
+        if path.suffix in (".json", ".jsonl", ".draws"):
+            path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def disk_full_at(file_bytes):
+    """Expects the system's error, which is in `.value` afterwards."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match="too large") as caught:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, limits[1]))
+        try:
+            yield caught
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("name", WRITTEN_BY_HAND)
+def test_a_bom_and_crlf_change_nothing_and_another_encoding_is_named(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (text, read), path = WRITTEN_BY_HAND[name], tmp_path / name
+    path.write_text(text, "utf-8")
+    plain = read(path)
+    assert "café" in repr(plain)
+    path.write_text(text, "utf-8-sig", newline="\r\n")
+    assert read(path) == plain
+    path.write_text(text, "cp1252")
+    with pytest.raises(InputError, match=f"(?i){name}.*(utf-8|invalid continuation byte)"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("generation.yaml", "game_type"), ("vlm.yaml", "base_url"), ("registry.json", "box_convention")]
+)
+def test_a_key_in_other_letter_case_is_not_replaced_by_its_default(tmp_path, name, key):
+    (text, read), path = WRITTEN_BY_HAND[name], tmp_path / name
+    path.write_text(text.replace(key, key.title()), "utf-8")
+    with pytest.raises(InputError, match=f"{name}.*{key.title()} must be written {key}"):
+        read(path)
+
+
+def test_an_answer_cut_inside_a_character_is_only_a_torn_line(tmp_path):
+    (tmp_path / "Task.jsonl").write_bytes('{"id": "0", "task": "Task", "answer": "café'.encode()[:-1])
+    append_answer(tmp_path, Answer("1", "Task", "up"))
+    assert list(read_answers(tmp_path)) == ["1"]
+
+
+def test_runs_that_were_saved_again_give_the_same_leaderboard(tmp_path):
+    runs = [video_run(tmp_path / "v", [video("café", 1, True)]), puzzle_run(tmp_path / "q", {"é": [1.0, 0.0]})]
+    before = leaderboard.build(load_runs(runs))
+    save_in_notepad(tmp_path)
+    assert leaderboard.build(load_runs(runs)) == before
+
+
+def test_generating_resumes_in_a_folder_that_was_saved_again(tmp_path):
+    config = Config(game="maze", difficulty="easy", count=1, out=str(tmp_path), images=False, video=False, workers=1)
+    generate.run(config)
+    save_in_notepad(tmp_path)
+    phrases = tmp_path / "maze/plain/description.json"
+    phrases.rename(phrases.with_name("Description.JSON"))
+    generate.run(replace(config, count=2))
+    assert len(list(tmp_path.rglob("states/*.json"))) == 2
+    assert [path.name for path in phrases.parent.glob("*.*")] == ["Description.JSON"]
+
+
+def test_rendering_resumes_in_a_folder_that_was_saved_again(tmp_path, capsys):
+    save(LEVEL, tmp_path / "in/trapfield/1/easy")
+    config = Config(dataset=str(tmp_path / "in"), out=str(tmp_path / "out"), resolution="64x64", frames=3, device="cpu")
+    render.run(config)
+    save_in_notepad(tmp_path)
+    render.run(config)
+    assert "1 were already there" in capsys.readouterr().out
+
+
+def test_accents_do_not_depend_on_the_locale(tmp_path):
+    (tmp_path / "a.yaml").write_text("name: café", "utf-8")
+    script = """
+from pathlib import Path
+from vrbench.records import documents, files
+files.write_json(Path("a.json"), documents.read_yaml(Path("a.yaml"), "name"))
+assert documents.read_json(Path("a.json"), dict) == {"name": "caf\\xe9"}
+"""
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONPATH": str(Path(__file__).parents[1])}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | ascii_locale, check=True)
+    assert json.loads((tmp_path / "a.json").read_bytes()) == {"name": "café"}
+
+
+def test_a_full_disk_leaves_whole_rows(tmp_path):
+    results = [video("m", level, True) for level in range(50)]
+    with disk_full_at(3000), ResultsWriter(tmp_path) as writer:
+        for result in results:
+            writer.add(result)
+    kept = read_results(tmp_path)
+    assert kept and kept == results[: len(kept)] and len(read_paths(tmp_path)) == len(kept)
+
+
+def test_a_run_that_has_no_room_to_resume_is_still_a_finished_run(tmp_path):
+    result = video("m", 1, True, key="k")
+    before = contents(video_run(tmp_path, [result]))
+    with disk_full_at(10):
+        Resumption(tmp_path, {result.video: "k"}, {}).begin()
+    assert contents(tmp_path) == before
+
+
+def test_a_full_disk_leaves_the_earlier_report(tmp_path):
+    runs = [video_run(tmp_path / model, [video(model, 1, True)]) for model in "ab"]
+    build_site(runs[:1], tmp_path / "site")
+    before = contents(tmp_path / "site")
+    with disk_full_at(500_000):
+        build_site(runs, tmp_path / "site")
+    assert contents(tmp_path / "site") == before
+
+
+def test_a_full_disk_leaves_the_earlier_skin_and_state_and_names_the_file(tmp_path):
+    spec = game_class("maze").skin_spec
+    skin = find_skin(spec, "plain")
+    write_skin(spec, skin, tmp_path)
+    write_level(LEVEL, tmp_path / "state.json")
+    with disk_full_at(10):
+        write_skin(spec, skin, tmp_path)
+    with disk_full_at(10) as caught:
+        write_level(LEVEL, tmp_path / "state.json")
+    assert "state.json" in str(caught.value)
+    assert read_skin(spec, tmp_path).images.keys() == skin.images.keys()
+    assert read_level(tmp_path / "state.json").player == LEVEL.player
+
+
+def test_sampling_stops_at_a_full_disk(tmp_path):
+    def sampler(request):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Image.new("RGB", (8, 8)).save(tmp_path / "level.png")
+    with pytest.raises(OSError, match="No space"):
+        make_videos(sampler, [Shot(Task("level", tmp_path / "level.png", ""), 0)], tmp_path, seed=0, aspect=None)

@@ -1,0 +1,77 @@
+"""Reading the JSON, YAML and .env files that people write or re-save. Every error names the file and the cause."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from dotenv import dotenv_values
+from pydantic import BaseModel, TypeAdapter, ValidationError, model_validator
+
+from vrbench.errors import InputError, invalid
+
+ENV_FILE = ".env"
+MAX_YAML_MIB = 1
+
+_Form = TypeVar("_Form")
+
+
+class Fields(BaseModel):
+    """For a file whose unknown keys are let through: a known key in other letter case would silently be one of them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_in_lower_case(cls, content: Any) -> Any:
+        for key in content if isinstance(content, dict) else ():
+            if key not in cls.model_fields and (meant := str(key).lower()) in cls.model_fields:
+                raise ValueError(f"{key} must be written {meant}")
+        return content
+
+
+def read_file(path: Path, max_mib: int | None = None) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(-1 if max_mib is None else max_mib * 2**20 + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if max_mib is not None and len(content) > max_mib * 2**20:
+        raise InputError(f"{path}: this kind of file may hold at most {max_mib} MiB")
+    return content
+
+
+def read_json(path: Path, form: type[_Form], *, max_mib: int | None = None) -> _Form:
+    """As an instance of `form`: a pydantic model, or any type that pydantic can check."""
+    content = read_file(path, max_mib)
+    try:
+        value = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON: {error}") from error
+    return checked(path, form, value)
+
+
+def read_yaml(path: Path, some_keys: str) -> dict[str, Any]:
+    """`some_keys` are named to a user who gave another kind of file."""
+    content = read_file(path, MAX_YAML_MIB)
+    try:
+        value = yaml.safe_load(content)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(value, dict):
+        raise InputError(f"{path}: must hold keys such as {some_keys}")
+    return value
+
+
+def checked(source: object, form: type[_Form], value: object) -> _Form:
+    """`value` as an instance of `form`. `source` is the file or setting that it came from."""
+    try:
+        return TypeAdapter(form).validate_python(value)
+    except ValidationError as error:
+        raise invalid(source, error) from None  # pydantic's own text quotes values, maybe a key.
+
+
+def read_env() -> dict[str, str | None]:
+    """The variables in the current folder's .env, as written: a $ in a key stays."""
+    try:
+        return dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
+    except UnicodeError:
+        raise InputError(f"{ENV_FILE} is not UTF-8 text") from None
