@@ -57,7 +57,7 @@ def test_the_generate_job_makes_its_levels(site, tmp_path):
     ("config", "message"),
     [
         (None, r"ice\.yaml: .*No such file"),
-        ("difficulties: [", r"ice\.yaml: while parsing"),
+        ("difficulties: [", r"ice\.yaml: not YAML: while parsing"),
         ("size_key: rink_size", r"ice\.yaml: difficulties: Field required"),
         ("difficulties: {easy: {rink_size: 2}}", r"ice\.yaml: rink_size: "),
         ("class: ice:IceParams\ndifficulties: {easy: {}}", r"ice\.yaml: class: "),
