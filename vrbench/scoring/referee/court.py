@@ -1,6 +1,6 @@
 """A level made ready for judging: what the tracker looks for, and the rules as distance fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +25,8 @@ from vrbench.video.pyav_reader import first_frame
 
 FIELD_SIZE = 256
 COURTS_KEPT = 32
+# In grey a faint player is easily taken for a box or a wall, so it must stand out more to count as clear at all.
+MIN_GREY_CLARITY = 0.15
 # The top speed a frame: a cell on a grid, and otherwise two widths of a sprite that fills 0.8 of its box.
 TOP_SPEED_ON_GRID, TOP_SPEED = 1.0, 1.6
 
@@ -74,9 +76,12 @@ def read_court(state: Path, picture: Path, grey: bool, _modified: tuple[int, int
     level = read_level(state)
     try:
         rgb = read_picture(picture)
-        return Court.of(level, to_grey(rgb).expand_as(rgb) if grey else rgb)
+        court = Court.of(level, to_grey(rgb).expand_as(rgb) if grey else rgb)
     except InputError as error:
         raise InputError(f"{state}: {error}") from error
+    if grey and court.stage.clarity < MIN_GREY_CLARITY:
+        return replace(court, stage=replace(court.stage, clarity=0.0))
+    return court
 
 
 def load_court(files: LevelFiles, *, grey: bool = False) -> Court:
