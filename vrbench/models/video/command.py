@@ -12,6 +12,7 @@ from vrbench.models.video.spec import CommandSpec, Request
 
 _PLACEHOLDER = re.compile(r"\{(image|prompt|prompt_file|output|seed)\}")
 LAST_LINE_CHARS = 300
+DYING_S = 5
 
 
 class CommandSampler:
@@ -50,3 +51,4 @@ def _end(process: subprocess.Popen[bytes]) -> None:
             with suppress(psutil.NoSuchProcess):
                 child.kill()
         process.wait()
+        psutil.wait_procs(children, timeout=DYING_S)
