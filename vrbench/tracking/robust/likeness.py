@@ -20,12 +20,13 @@ class Patches(NamedTuple):
     """Of the player and a box, SIDE×SIDE samples each.
 
     colours: [B, 2, 3, P], times opacity. opacity, weight: [B, 2, 1, P]. span_xy: [B, 2, 2], in level sizes.
-    scene: [B, 3, G, G].
+    added: [B, 2, 3, P], the picture less the scene. scene: [B, 3, G, G].
     """
 
     colours: Tensor
     opacity: Tensor
     weight: Tensor
+    added: Tensor
     span_xy: Tensor
     scene: Tensor
 
@@ -38,9 +39,10 @@ class Patches(NamedTuple):
         centre_xy = torch.tensor([box.centre_xy for box in boxes]) / size_xy
         layers = _cut(torch.cat([view, scene, opacity])[None], centre_xy[None], span_xy[None])[0]
         own = torch.stack([layers[0, 6:7], layers[1, 7:8]])
+        added = layers[:, :3] - layers[:, 3:6]
         colours = layers[:, :3] - (1 - own) * layers[:, 3:6]
         weight = max_pool2d(own.view(2, 1, SIDE, SIDE), 3, 1, 1).flatten(2)
-        return cls(colours[None], own[None], weight[None], span_xy[None], scene[None])
+        return cls(colours[None], own[None], weight[None], added[None], span_xy[None], scene[None])
 
 
 def _cut(images: Tensor, centre_xy: Tensor, span_xy: Tensor) -> Tensor:
@@ -58,11 +60,13 @@ def unlikeness(planes: Tensor, to_ycc: Tensor, centre_xy: Tensor, patches: Patch
     seen = _cut(planes.flatten(0, 1), *(part.reshape(rows * length, -1, 2) for part in (centre_xy, span_xy)))
     seen = recolour(to_ycc[:, :, None, None], seen.reshape(rows, length, movers, count, 3, SIDE, SIDE)).flatten(-2)
     behind = _cut(patches.scene, centre_xy.flatten(1, 3), span_xy.flatten(1, 3)).reshape(seen.shape)
-    colours, opacity, weight = (part[:, None, :, None] for part in patches[:3])
+    colours, opacity, weight, added_at_start = (part[:, None, :, None] for part in patches[:4])
     added = colours - opacity * behind
     # Coarse sums forgive blur and a fraction of a pixel, which are no change of looks.
     steps = torch.arange(SIDE, device=planes.device)
     pool = (1 - (steps[:, None] + 0.5 - steps[POOL::POOL]).abs() / (POOL + 0.5)).clamp(min=0)
     pool = torch.kron(pool, pool) / pool.sum(0)[0] ** 2
-    error, contrast = (((weight * part) @ pool).square().mean((-2, -1)) for part in (seen - behind - added, added))
-    return error / (contrast + FAINT_CONTRAST**2)
+    parts = seen - behind - added, added, added_at_start
+    error, contrast, contrast_at_start = (((weight * part) @ pool).square().mean((-2, -1)) for part in parts)
+    # Over ground of its own colour a sprite adds little, and the flaws of its outline would count for too much.
+    return error / (torch.maximum(contrast, contrast_at_start) + FAINT_CONTRAST**2)
