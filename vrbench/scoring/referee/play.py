@@ -10,7 +10,7 @@ from torch.nn.functional import grid_sample, pad
 from vrbench.kernels.best_path.plain import SURE_WORTH
 from vrbench.kernels.evidence.plain import BOX, OTHER, PLAYER
 from vrbench.scoring.referee.court import Court
-from vrbench.tracking.robust.linking import HINT_WORTH, appraise, link, steady
+from vrbench.tracking.robust.linking import HINT_WORTH, WEAK, appraise, link, steady
 from vrbench.tracking.tracker import stack_rows
 
 GROUND, GOAL_ZONE = range(2)
@@ -134,9 +134,13 @@ def _candidates(sightings: Tensor, unlikeness: Tensor, start_xy: Tensor, goal_xy
     movers = start_xy.shape[1]
     own, unlike = (part[:, :, [PLAYER, *[BOX] * (movers - 1)]] for part in (sightings, unlikeness))
     worth = appraise(own[..., 2], unlike)
-    # Of two players that part ways, the one that goes on to the goal or to a box is taken for the original.
     boxes = sightings[:, :, BOX, None]
-    at_box = ((own[:, :, 0, :, None, :2] - boxes[..., :2]).norm(dim=-1) < AT_BOX) & (boxes[..., 2] > CLEAR_SIGHTING)
+    to_box = (own[:, :, 0, :, None, :2] - boxes[..., :2]).norm(dim=-1)
+    # A box may share colours with the player. What looks much more like the box is the box.
+    more_like_box = 2 * unlikeness[:, :, BOX, None] < unlike[:, :, 0, :, None]
+    worth[:, :, 0] *= ~((to_box < TRACE) & (boxes[..., 2] > WEAK) & more_like_box).any(-1)
+    # Of two players that part ways, the one that goes on to the goal or to a box is taken for the original.
+    at_box = (to_box < AT_BOX) & (boxes[..., 2] > CLEAR_SIGHTING)
     at_goal = (own[:, :, 0, :, :2] - goal_xy[:, None, None]).norm(dim=-1) < AT_GOAL
     worth[:, :, 0] *= 1 + PURPOSE * torch.where(sightings[:, :1, BOX, :1, 2] > CLEAR_SIGHTING, at_box.any(-1), at_goal)
     # A player in colours that it never had is still something round, of its size, that differs from the scene.
