@@ -105,10 +105,10 @@ def test_files_as_people_save_them(folder):
 def test_the_check_names_every_problem(folder):
     (folder / "wall.png").unlink()
     (folder / "target.png").write_bytes((folder / "target.png").read_bytes()[:200])
-    Image.new("1", (5000, 8)).save(folder / "floor.png")
+    Image.new("1", (9000, 8)).save(folder / "floor.png")
     (folder / "description.json").write_text('{"visual_description": {"player": "a", "goal": " ", "wall": "b"}}')
     problems = "\n".join(check_skin(MAZE, folder))
-    for part in ("wall.png is missing", "target.png: can't", "4096", "description.goal", "description.floor"):
+    for part in ("wall.png is missing", "target.png can't", "8192", "description.goal", "description.floor"):
         assert part in problems
     with pytest.raises(InputError, match=r"wall\.png"):
         read_skin(MAZE, folder)

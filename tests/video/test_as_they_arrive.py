@@ -98,6 +98,7 @@ FORMS = {
     "gif": (".gif", as_gif),
     "png frames": ("", as_frames),
     "jpeg frames": ("_3", partial(as_frames, suffix=".JPG")),
+    "animated webp": (".webp", as_gif),
     "webp frames": (".mp4", partial(as_frames, suffix=".webp")),
     "h265": (".mp4", partial(encode, codec="libx265", options=FAST | {"x265-params": "log-level=none"})),
     "av1": (".mp4", partial(encode, codec="libsvtav1", options={"preset": "11"})),
@@ -258,7 +259,8 @@ BROKEN = {
     "cut webm": (".webm", cut(partial(encode, **VP9)), "cut short"),
     "cut gif": (".gif", cut(as_gif), "cut short"),
     "a web page": (".mp4", lambda path, _: path.write_text("<html>404</html>"), "not a video"),
-    "animated webp": (".webp", lambda path, clip: as_gif(path, clip[:3]), "convert it to MP4"),
+    "cut webp": (".webp", lambda path, clip: os.truncate(as_gif(path, clip[:3]), 300), "cut short"),
+    "animated png": (".apng", lambda path, clip: as_gif(path, clip[:3]), "convert it to MP4"),
     "sound alone": (".mp4", sound_alone, "no video stream"),
     "overstated": (".mp4", overstated, "lists 900 frames"),
     "a pipe": (".mp4", lambda path, _: os.mkfifo(path), "not a regular file"),
@@ -286,6 +288,7 @@ def test_a_broken_video_is_one_error_row(root, filmed, ending, write, cause):
 def test_a_long_video_is_refused_before_any_frame_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FRAMES", 19)
     clip = moving_square(20)
-    for path in (h264(tmp_path / "a.mkv", clip), as_gif(tmp_path / "a.gif", clip), as_frames(tmp_path / "a", clip)):
+    animations = (as_gif(tmp_path / name, clip) for name in ("a.gif", "a.webp"))
+    for path in (h264(tmp_path / "a.mkv", clip), *animations, as_frames(tmp_path / "a", clip)):
         with pytest.raises(VideoError, match="limit of 19 frames"):
             PyAvReader(path)

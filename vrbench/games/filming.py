@@ -20,9 +20,8 @@ from vrbench.render.film import i420_frames
 from vrbench.render.skin import Skin
 from vrbench.render.tiles import blend
 from vrbench.video.encode import write_i420_video
-from vrbench.video.limits import MAX_FRAMES, MAX_SIDE_PX
+from vrbench.video.limits import MAX_FRAMES, MAX_PICTURE_SIDE_PX, MAX_SIDE_PX
 
-MAX_PICTURE_SIDE_PX = 8192
 FPS = 24
 _CHUNK_BYTES = 2**26
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
-from PIL import Image
 from rich.console import Console
 from rich.table import Table
 
@@ -23,6 +21,7 @@ from vrbench.records.ask_folder import model_folder, read_run
 from vrbench.records.files import write_json
 from vrbench.records.lock import only_writer
 from vrbench.report.tables import printable
+from vrbench.video.pictures import open_picture
 
 MAX_OBSERVATIONS = 200  # Each may cost the download of one frame.
 
@@ -74,11 +73,8 @@ def _observe(
 
 
 def _size_wh(frame: Frame) -> tuple[int, int]:
-    data = frame.read()
-    try:
-        return Image.open(BytesIO(data)).size
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{frame.path or frame.name}: not a readable picture") from error
+    with open_picture(frame.read(), name=frame.path or frame.name) as stored:
+        return stored.size
 
 
 def _write(path: Path, result: RuleFits, observations: Mapping[str, Observation]) -> None:

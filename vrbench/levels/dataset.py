@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vrbench.errors import InputError, require_choice
-from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, fold, split_sample, walk
+from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, fold, split_sample, walk
 from vrbench.levels.state_file import read_level
 
 SPLITS = ("train", "eval")
 UNKNOWN_GAME = "unknown"
-_SUFFIXES = {"states": (".json",), "images": (".png", ".jpg", ".jpeg"), "videos": VIDEO_SUFFIXES}
+_SUFFIXES = {"states": (".json",), "images": PICTURE_SUFFIXES, "videos": (*VIDEO_SUFFIXES, ".webp")}
 
 _FilesByStem = dict[str, Path]
 

@@ -10,9 +10,26 @@ from pathlib import Path
 from vrbench.errors import InputError
 
 MAX_FOLDERS = 200_000
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+# A .webp is a video too if it is animated: see `is_video_file`.
 VIDEO_SUFFIXES = (".mp4", ".mov", ".webm", ".gif", ".mkv", ".m4v", ".avi", ".ts", ".flv", ".ogv")
 # Videos that can't be read. They get an error row, and are not passed over as other files are.
-UNREAD_SUFFIXES = (".webp", ".apng", ".wmv", ".mpg", ".mpeg")
+UNREAD_SUFFIXES = (".apng", ".wmv", ".mpg", ".mpeg")
+_WEBP_FLAGS, _ANIMATED = 20, 0x02
+
+
+def is_video_file(path: Path) -> bool:
+    """By its name, and for a .webp by its header. One whose header is cut off counts, so that it is reported."""
+    if path.suffix.lower() != ".webp":
+        return path.suffix.lower() in VIDEO_SUFFIXES
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            head = file.read(_WEBP_FLAGS + 1)
+    except OSError:
+        return True
+    return len(head) <= _WEBP_FLAGS or (head[8:16] == b"WEBPVP8X" and bool(head[_WEBP_FLAGS] & _ANIMATED))
 
 
 def fold(name: str) -> str:

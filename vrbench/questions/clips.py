@@ -11,13 +11,14 @@ from pathlib import Path
 import av
 import numpy as np
 from filelock import FileLock
-from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.questions.question import Frame
 from vrbench.records.files import cache_folder, write_atomically, write_json
+from vrbench.video.pictures import read_image
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_JPEG_MARK = b"\xff\xd8"
 _LOSSLESS = ("libx264rgb", "rgb24", {"crf": "0", "preset": "fast"})
 _LOSSY = ("libx264", "yuv420p", {"crf": "18", "preset": "medium"})
 
@@ -62,17 +63,13 @@ def _pictures(frames: Sequence[Frame], hashes: list[str]) -> Iterator[np.ndarray
     for frame in frames:
         data = frame.read()
         hashes.append(sha256(data).hexdigest())
-        try:
-            picture: Image.Image = Image.open(BytesIO(data))
-            if picture.format != "JPEG":
-                picture.convert("RGB").save(jpeg := BytesIO(), "JPEG", quality=100, subsampling=0)
-                picture = Image.open(jpeg)
-            pixels = np.asarray(picture.convert("RGB"))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise InputError(f"{frame.name}: not a readable picture") from error
+        picture = read_image(data, name=frame.name)
+        if not data.startswith(_JPEG_MARK):
+            picture.save(jpeg := BytesIO(), "JPEG", quality=100, subsampling=0)
+            picture = read_image(jpeg.getvalue())
         if picture.size != (size_xy := size_xy or picture.size):
             raise InputError(f"{frame.name}: a video's frames must share one size, not {size_xy} and {picture.size}")
-        yield pixels
+        yield np.asarray(picture)
 
 
 def _padded_to_even(pixels: np.ndarray) -> np.ndarray:

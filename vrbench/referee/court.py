@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
 from torch import Tensor
 
 from vrbench.errors import InputError
@@ -25,6 +24,7 @@ from vrbench.levels.level import Level
 from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.stage import Stage, build_stage
+from vrbench.video import pictures
 from vrbench.video.pyav_reader import first_frame
 
 FIELD_SIZE = 256
@@ -127,11 +127,7 @@ def read_picture(path: Path) -> Tensor:
     """uint8 [3, H, W]."""
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return first_frame(path)
-    try:
-        with Image.open(path) as image:
-            return torch.from_numpy(np.stack([np.asarray(plane) for plane in image.convert("RGB").split()]))
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} can't be read as a picture: {error}") from error
+    return torch.from_numpy(pictures.read_picture(path)).permute(2, 0, 1).contiguous()
 
 
 def _solve(game: Game) -> tuple[Points, float | None]:

@@ -11,9 +11,17 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles, find_levels
-from vrbench.levels.folders import UNREAD_SUFFIXES, VIDEO_SUFFIXES, absolute, fold, split_sample, walk
+from vrbench.levels.folders import (
+    PICTURE_SUFFIXES,
+    UNREAD_SUFFIXES,
+    VIDEO_SUFFIXES,
+    absolute,
+    fold,
+    is_video_file,
+    split_sample,
+    walk,
+)
 from vrbench.scoring.video_folders import FolderNames, Place
-from vrbench.video.frame_folder import FRAME_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -85,8 +93,15 @@ def _files_and_frame_folders(root: Path, index: _LevelIndex) -> Iterator[tuple[P
     files: dict[Path, list[Path]] = {}
     frame_folders = []
     for folder, names in walk(root):
-        files[folder] = [folder / name for name in names if name.lower().endswith(VIDEO_SUFFIXES)]
-        has_frames = index.resembles_a_level(folder.name) and any(n.lower().endswith(FRAME_SUFFIXES) for n in names)
+        named = [folder / name for name in names if name.lower().endswith((*VIDEO_SUFFIXES, ".webp"))]
+        full = {path.stem for path in named if path.suffix.lower() != ".webp"}  # A WebP beside one is its preview.
+        files[folder] = [
+            path
+            for path in named
+            if path.suffix.lower() != ".webp"
+            or (path.stem not in full and index.resembles_a_level(path.stem) and is_video_file(path))
+        ]
+        has_frames = index.resembles_a_level(folder.name) and any(n.lower().endswith(PICTURE_SUFFIXES) for n in names)
         if folder != root and (has_frames or folder.name.lower().endswith(VIDEO_SUFFIXES)):
             frame_folders.append(folder)
         elif unread := [folder / name for name in names if name.lower().endswith(UNREAD_SUFFIXES)]:
@@ -102,7 +117,7 @@ def _files_and_frame_folders(root: Path, index: _LevelIndex) -> Iterator[tuple[P
 
 
 def _stem(video: Path) -> str:
-    return video.stem if video.suffix.lower() in VIDEO_SUFFIXES + UNREAD_SUFFIXES else video.name
+    return video.stem if video.suffix.lower() in (*VIDEO_SUFFIXES, *UNREAD_SUFFIXES, ".webp") else video.name
 
 
 def _without_numbers(name: str) -> str:

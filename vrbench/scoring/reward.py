@@ -13,6 +13,7 @@ from torch import Tensor
 from vrbench.errors import InputError, require_choice, require_range
 from vrbench.kernels.clip_views import ValueRange, to_bytes
 from vrbench.levels.dataset import LevelFiles
+from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.levels.level import Level
 from vrbench.records.results import Verdict
 from vrbench.referee.cache import Courts
@@ -25,7 +26,6 @@ from vrbench.tracking.robust.watcher import NOTES, Watcher
 UNPUNISHED = ("never_arrives", *sorted(REPORTED_ONLY))
 FAULT_KINDS = tuple(FAULTS)
 MAX_WEIGHT = 1e6
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".JPEG")
 
 AnyLevel = Level | LevelFiles | Court | Path | str
 Picture = Tensor | Path | str | None
@@ -158,5 +158,6 @@ def _own_picture(level: Level | LevelFiles | Path | str) -> Path | None:
     if isinstance(level, LevelFiles):
         return picture_of(level)
     state = _state(level).absolute()
-    beside = (state.parent.parent / "images" / f"{state.stem}{suffix}" for suffix in IMAGE_SUFFIXES)
+    suffixes = (*PICTURE_SUFFIXES, *map(str.upper, PICTURE_SUFFIXES))
+    beside = (state.parent.parent / "images" / f"{state.stem}{suffix}" for suffix in suffixes)
     return next((image for image in beside if image.is_file()), None)

@@ -1,7 +1,7 @@
 """The CPU decoder, with no torch. It uses one thread, because many videos are read at once."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from vrbench.video.frame_folder import folder_frames
 from vrbench.video.gif import gif_timing
 from vrbench.video.orientation import orientation_of
 from vrbench.video.planes import clip_planes, frame_planes
+from vrbench.video.webp import is_webp, webp_frames, webp_timing
 
 DEFAULT_FPS = 24.0
 
@@ -64,6 +65,11 @@ class FrameDecoder:
         return list(rgb.to_ndarray().transpose(2, 0, 1))
 
     def _open_file(self, stack: ExitStack) -> Iterator[av.VideoFrame]:
+        if is_webp(self.path):
+            self.codec = "webp"
+            self.fps, repeats = webp_timing(self.path, DEFAULT_FPS)
+            stored = stack.enter_context(closing(webp_frames(self.path, len(repeats))))
+            return chain.from_iterable(map(repeat, stored, repeats))
         container, stream = stack.enter_context(open_video(self.path))
         self.fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         self.codec, self.codec_header = stream.codec_context.codec.canonical_name, stream.codec_context.extradata

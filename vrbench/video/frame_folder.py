@@ -6,19 +6,18 @@ from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image, ImageOps
 
-from vrbench.errors import VideoError
+from vrbench.errors import InputError, VideoError
+from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.video import limits
 from vrbench.video.container import reporting, require_file
-
-FRAME_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+from vrbench.video.pictures import open_picture, read_picture
 
 
 def frame_files(folder: Path) -> list[Path]:
     """The visible pictures in natural order: 2.png comes before 10.png."""
     with reporting(folder, "the folder can't be read"):
-        files = [path for path in folder.iterdir() if path.name[0] != "." and path.suffix.lower() in FRAME_SUFFIXES]
+        files = [path for path in folder.iterdir() if path.name[0] != "." and path.suffix.lower() in PICTURE_SUFFIXES]
     if not files:
         raise VideoError(f"{folder}: it is a folder with no PNG, JPEG or WebP frames")
     limits.check_length(folder, len(files))
@@ -37,12 +36,10 @@ def _natural_order(path: Path) -> tuple[list[int | str], str]:
 
 
 def _upright_rgb(path: Path) -> np.ndarray:
+    name = f"{path}: this frame"
     try:
-        with Image.open(path, formats=("PNG", "JPEG", "WEBP")) as stored:
+        with open_picture(path, name=name) as stored:
             limits.check_size(path, *stored.size)
-            image = ImageOps.exif_transpose(stored)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise VideoError(f"{path}: this frame is not a picture, or is damaged ({error})") from error
-    if image.mode == "I;16":  # Pillow would clip it to 255.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image.convert("RGB"))
+        return read_picture(path, name=name)
+    except InputError as error:
+        raise VideoError(str(error)) from error

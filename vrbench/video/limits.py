@@ -1,10 +1,11 @@
-"""The largest video that is read. Real model videos are about 1,000 px a side and 200 frames."""
+"""The largest video and picture that are read. Real model videos are about 1,000 px a side and 200 frames."""
 
 from pathlib import Path
 
 from vrbench.errors import VideoError
 
 MAX_SIDE_PX = 4096
+MAX_PICTURE_SIDE_PX = 8192
 MAX_FRAMES = 20_000
 MAX_FILE_GIB = 8
 

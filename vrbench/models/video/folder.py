@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from vrbench.errors import InputError
-from vrbench.levels.folders import VIDEO_SUFFIXES, walk
+from vrbench.levels.folders import is_video_file, walk
 from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
 
@@ -38,7 +38,7 @@ def claim(folder: Path, manifest: Manifest, rank: int, world_size: int) -> Itera
             if any(path == mine or not path.name.endswith(f"-of-{world_size}") for path in running):
                 raise InputError(f"{folder}: another run is writing here; wait for it, or {_ADVICE}")
             held.enter_context(FileLock(mine))
-            has_videos = any(name.lower().endswith(VIDEO_SUFFIXES) for _, names in walk(folder) for name in names)
+            has_videos = any(is_video_file(below / name) for below, names in walk(folder) for name in names)
             # A first try that made nothing binds nobody to its settings.
             if running or has_videos:
                 manifest = _merged(folder, manifest)

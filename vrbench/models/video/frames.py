@@ -12,6 +12,7 @@ from torch import Tensor
 
 from vrbench.errors import InputError
 from vrbench.video.encode import write_video
+from vrbench.video.pictures import read_image
 from vrbench.video.pyav_reader import PyAvReader, read_clip
 
 # Low enough that compression adds little to a model's own artefacts.
@@ -20,8 +21,7 @@ CRF = 16
 
 def input_picture(path: Path, aspect: float | None) -> Image.Image:
     """In RGB, centred between black bars where `aspect` (width over height) asks for them. It is never resampled."""
-    with Image.open(path) as opened:
-        picture = opened.convert("RGB")
+    picture = read_image(path)
     if aspect is None:
         return picture
     width, height = picture.size

@@ -10,11 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from PIL import Image
-
 from vrbench.errors import InputError
 from vrbench.models.video.frames import write_frames
 from vrbench.models.video.spec import CallableSpec, Request
+from vrbench.video.pictures import read_image
 
 DEFAULT_FUNCTION = "sample"
 
@@ -24,8 +23,8 @@ class FunctionSampler:
         self._spec, self._function = spec, _find_function(spec.function)
 
     def __call__(self, request: Request) -> None:
-        with Image.open(request.image) as image:
-            made = self._function(image=image.copy(), prompt=request.prompt, seed=request.seed, **self._spec.arguments)
+        image = read_image(request.image)
+        made = self._function(image=image, prompt=request.prompt, seed=request.seed, **self._spec.arguments)
         if made is None:
             raise InputError("the function returned None, not frames or a video's path")
         if isinstance(made, str | os.PathLike):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
 
 from vrbench.errors import InputError, import_extra
 from vrbench.models.video.frames import write_frames
 from vrbench.models.video.spec import DiffusersSpec, Request
+from vrbench.video.pictures import read_image
 
 ADAPTER = "vrbench"
 _OUR_ARGUMENTS = {"self", "image", "prompt", "generator", "return_dict"}
@@ -44,8 +44,7 @@ class PipelineSampler:
         # The CPU's generator gives a seed the same noise on every device.
         generator = torch.Generator().manual_seed(request.seed)
         arguments = self._spec.arguments | ({"prompt": request.prompt} if self._takes_prompt else {})
-        with Image.open(request.image) as image:
-            frames = self._pipeline(image=image, generator=generator, **arguments).frames[0]
+        frames = self._pipeline(image=read_image(request.image), generator=generator, **arguments).frames[0]
         write_frames(request.output, frames, self._spec.fps)
 
 

@@ -16,7 +16,7 @@ from vrbench.games.registry import load_game
 from vrbench.levels.dataset import LevelFiles
 from vrbench.questions.puzzles.parser import parse_plan, parse_published
 from vrbench.questions.question import Frame, Question
-from vrbench.render.skins.folder import decode
+from vrbench.video.pictures import read_image
 
 # Enters the request's hash. Raise it whenever a game draws its annotations differently.
 ANNOTATION_VERSION = 1
@@ -44,7 +44,7 @@ class Puzzle:
             planning.check()
         except InputError as error:
             raise InputError(f"{files.state}: {error}") from error
-        _open_picture(files.image)
+        read_image(files.image)
         content = files.image.read_bytes()
         if planning.annotates:
             content += f"{ANNOTATION_VERSION} {published} {files.state.read_bytes()!r}".encode()
@@ -82,7 +82,7 @@ class Puzzle:
 
     def picture(self) -> Image.Image:
         """As the model sees it."""
-        return _open_picture(BytesIO(self.encoded()) if self.annotated else self.image)
+        return read_image(self.encoded() if self.annotated else self.image)
 
     def encoded(self) -> bytes:
         return _annotated_png(self) if self.annotated else self.image.read_bytes()
@@ -102,13 +102,5 @@ def _planning(puzzle: Puzzle) -> Planning[Any]:
 @lru_cache(maxsize=16)
 def _annotated_png(puzzle: Puzzle) -> bytes:
     png = BytesIO()
-    puzzle.planning.annotate(_open_picture(puzzle.image)).save(png, "PNG", compress_level=3)
+    puzzle.planning.annotate(read_image(puzzle.image)).save(png, "PNG", compress_level=3)
     return png.getvalue()
-
-
-def _open_picture(source: Path | BytesIO) -> Image.Image:
-    try:
-        with Image.open(source, formats=("PNG", "JPEG")) as image:
-            return decode(image).convert("RGB")
-    except (OSError, SyntaxError, InputError, Image.DecompressionBombError) as error:
-        raise InputError(f"{source}: not a usable PNG or JPEG picture: {error}") from error

@@ -13,10 +13,11 @@ from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.records.documents import read_env
-from vrbench.render.skins.folder import decode
+from vrbench.video.pictures import read_image
 
 SETTINGS = ("IMAGE_GEN_API_KEY", "IMAGE_GEN_BASE_URL", "IMAGE_GEN_MODEL")
 _TIMEOUT_S = 300
+_NO_PICTURE = "the image endpoint's answer has no readable picture in data[0].b64_json"
 _EDITS_UNSUPPORTED = (400, 404, 405, 415, 422, 501)
 
 
@@ -46,12 +47,10 @@ class ImageEndpoint:
             cause = " ".join(str(error).replace(self._client.api_key, "[key]").split())[:300]
             raise InputError(f"the image endpoint failed: {cause}") from None
         try:
-            with Image.open(BytesIO(base64.b64decode(answer.data[0].b64_json))) as image:
-                return decode(image)
-        except InputError:
-            raise
-        except (AttributeError, LookupError, TypeError, ValueError, OSError, Image.DecompressionBombError):
-            raise InputError("the image endpoint's answer has no readable picture in data[0].b64_json") from None
+            data = base64.b64decode(answer.data[0].b64_json)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise InputError(_NO_PICTURE) from None
+        return read_image(data, "RGBA", name=f"{_NO_PICTURE}: it")
 
     def _ask(self, prompt: str, reference: Image.Image | None) -> Any:
         if reference is not None and self._takes_references:

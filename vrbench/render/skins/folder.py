@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from PIL import Image, ImageColor, ImageOps
+from PIL import ImageColor
 from pydantic import StringConstraints, TypeAdapter, ValidationError
 
 from vrbench.errors import InputError
+from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.records.documents import Fields, read_json
 from vrbench.records.files import write_atomically, write_json
 from vrbench.render.skin import Skin, SkinSpec
+from vrbench.video.pictures import read_image
 
-SUFFIXES = (".png", ".jpg", ".jpeg")
 COLOURS_FILE = "colors.json"
 PHRASES_FILE = "description.json"
-MAX_SIDE_PX = 4096
 MAX_JSON_MIB = 1
 FORMAT_VERSION = 1
 
@@ -42,15 +42,15 @@ def read_what_is_there(spec: SkinSpec, folder: Path) -> tuple[Skin, list[str]]:
     colours = _read_colours(spec, files.get(COLOURS_FILE, folder / COLOURS_FILE), problems) if spec.colours_only else {}
     images = {}
     for asset in () if spec.colours_only else spec.assets:
-        path = next((files[key] for suffix in SUFFIXES if (key := asset.name.lower() + suffix) in files), None)
+        names = (asset.name.lower() + suffix for suffix in PICTURE_SUFFIXES)
+        path = next((files[name] for name in names if name in files), None)
         if path is None:
-            problems.append(f"{folder / asset.name}.png is missing (.jpg or .jpeg would do)")
+            problems.append(f"{folder / asset.name}.png is missing (.jpg, .jpeg or .webp would do)")
             continue
         try:
-            with Image.open(path) as image:
-                images[asset.name] = decode(image)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            problems.append(f"{path}: can't be read as a picture: {error}")
+            images[asset.name] = read_image(path, "RGBA")
+        except InputError as error:
+            problems.append(str(error))
     phrases = {}
     try:
         if path := phrases_file(folder):
@@ -67,13 +67,6 @@ def phrases_file(folder: Path) -> Path | None:
 
 def read_phrases(path: Path) -> dict[str, str]:
     return read_json(path, _Description, max_mib=MAX_JSON_MIB).visual_description
-
-
-def decode(image: Image.Image) -> Image.Image:
-    """An opened picture as upright RGBA. One that is too large is refused before its pixels are read."""
-    if max(image.size) > MAX_SIDE_PX:
-        raise InputError(f"{image.width}x{image.height} is past the limit of {MAX_SIDE_PX} px a side")
-    return ImageOps.exif_transpose(image).convert("RGBA")
 
 
 def write_skin(spec: SkinSpec, skin: Skin, folder: Path | str) -> None:

@@ -15,6 +15,7 @@ from vrbench.errors import VideoError
 from vrbench.records.results import VideoResult
 from vrbench.report.site.site_data import SiteData
 from vrbench.video.container import open_video, reporting
+from vrbench.video.webp import is_webp
 
 STILL_PX = 640
 STEADY_FRAMES = 0.25  # How far a frame may lie from its place at the mean rate.
@@ -58,6 +59,8 @@ class Playback:
     def _examine(self, path: Path, fps: float | None, still_name: str) -> dict[str, Any]:
         if path.is_dir():
             return {"url": None, "form": "a folder of frames", "still": self._still(path, still_name)}
+        if is_webp(path):
+            return {"url": None, "form": "an animated WebP", "still": self._still(path, still_name)}
         # No decoder is allowed, or FFmpeg would decode frames only to learn their format.
         with open_video(path, codec_whitelist="none") as (container, stream), reporting(path, "it is damaged"):
             codec, profile, form = stream.codec_context.codec.canonical_name, stream.profile, container.format.name

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.questions.vladbench.boxes import is_box
 from vrbench.questions.vladbench.choice import is_multi_answer
 from vrbench.questions.vladbench.protocol import RegistryEntry
@@ -20,7 +21,7 @@ from vrbench.report.site.site_data import SiteData
 Row = dict[str, Any]
 _REWORDED = "vladbench-reworded"  # Its answers are kept out of the figures of the benchmark proper.
 _TITLES = {"vladbench": "VLADBench", _REWORDED: "VLADBench, reworded", "physvista": "PhysVista", "puzzles": "Puzzles"}
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
+_PICTURE_SUFFIXES = (*PICTURE_SUFFIXES, ".gif", ".bmp")
 # Parts of a mark's detail that describe its question, and so are stored once for all models.
 _OF_THE_QUESTION = {
     *("sample_index", "question_index", "sample_id", "sequence", "dimension"),
