@@ -9,3 +9,9 @@ difficulties:
 presets:
   default: {layout: varied}
   published: {layout: published}
+  large: {layout: varied}
+preset_difficulties:
+  large:
+    easy: {grid_size: [8, 8, 7], route_moves: [4, 6]}
+    medium: {route_moves: [7, 9]}
+    hard: {route_moves: [10, 12]}

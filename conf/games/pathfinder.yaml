@@ -9,3 +9,4 @@ difficulties:
 presets:
   default: {clear_junctions: true, stored_route: shortest}
   published: {clear_junctions: false, stored_route: fewest_roads}
+  large: {clear_junctions: true, stored_route: shortest}

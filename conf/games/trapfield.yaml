@@ -7,3 +7,9 @@ difficulties:
 presets:
   default: {min_moves: 3, l_route: false}
   published: {min_moves: 2, l_route: true}
+  large: {min_moves: 3, l_route: false}
+preset_difficulties:
+  large:
+    easy: {grid_size: 6, lengths_of: 5}
+    medium: {grid_size: 7, lengths_of: 7}
+    hard: {grid_size: 11, lengths_of: 11}

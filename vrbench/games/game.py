@@ -33,6 +33,10 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    def seed_text(self) -> str:
+        """Seeds the draws. Leave out a new field while it is unset, so that old seeds keep their levels."""
+        return self.model_dump_json()
+
 
 @dataclass(frozen=True, eq=False)
 class Ground:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from random import Random
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
+from vrbench.games.board_size import Size, sides_within, width_and_height
 from vrbench.games.grid import (
     BLOCKED,
     FLOOR,
@@ -16,25 +17,29 @@ from vrbench.games.grid import (
     MAX_SIDE,
     PLAYER,
     WALLED_ASSETS,
+    Cell,
     Grid,
-    GridParams,
     WalkingGame,
+    cells_where,
     grid_prompt,
 )
+from vrbench.games.same_lengths import BoardParams, cells_at_distance, draw_level
 from vrbench.levels.level import Level
 from vrbench.render.skin import SkinSpec
 
 
-class MazeParams(GridParams):
-    """`maze_size` counts the border."""
+class MazeParams(BoardParams):
+    """Sizes count the border."""
 
-    maze_size: int = Field(default=9, ge=5, le=MAX_SIDE)
+    maze_size: Annotated[Size, sides_within(5, MAX_SIDE)] = 9
+    lengths_of: Annotated[Size, sides_within(5, MAX_SIDE)] | None = None
 
-    @field_validator("maze_size")
+    @field_validator("maze_size", "lengths_of")
     @classmethod
-    def _is_odd(cls, size: int) -> int:
-        if size % 2 == 0:
-            raise ValueError(f"must be odd, not {size}")
+    def _is_odd(cls, size: Size | None) -> Size | None:
+        for side in width_and_height(size) if size else ():
+            if side % 2 == 0:
+                raise ValueError(f"must be odd, not {side}")
         return size
 
 
@@ -47,8 +52,12 @@ class Maze(WalkingGame):
 
     @classmethod
     def generate(cls, params: MazeParams, random: Random) -> Level | None:
+        return draw_level(cls, params.maze_size, params, random)
+
+    @classmethod
+    def draw_freely(cls, size: Size, params: MazeParams, random: Random) -> Level | None:
         """The goal lies at the third largest Manhattan distance that the player has to any open cell."""
-        grid = _carve(params.maze_size, random)
+        grid = _carve(size, (1, 1), random)
         rows, cols = (grid == FLOOR).nonzero()
         start = random.randrange(len(rows))
         distances = abs(rows - rows[start]) + abs(cols - cols[start])
@@ -61,6 +70,19 @@ class Maze(WalkingGame):
         return level if wanted >= params.min_moves or cls(level).solution.length >= params.min_moves else None
 
     @classmethod
+    def draw_with_length(cls, length: int, params: MazeParams, random: Random) -> Level | None:
+        """Carving from any cell gives several times as many mazes as from the corner."""
+        width, height = width_and_height(params.maze_size)
+        grid = _carve(params.maze_size, (random.randrange(1, height, 2), random.randrange(1, width, 2)), random)
+        floor = cells_where(grid == FLOOR)
+        player = random.choice(floor)
+        if not (goals := cells_at_distance(floor, player, length)):
+            return None
+        goal = random.choice(goals)
+        grid[player], grid[goal] = PLAYER, GOAL
+        return cls.level_of(grid, player, goal)
+
+    @classmethod
     def describe(cls, phrases: Mapping[str, str]) -> str:
         return grid_prompt(
             f"It is a maze with corridors of {phrases['floor']} and walls of {phrases['wall']}. "
@@ -69,21 +91,22 @@ class Maze(WalkingGame):
         )
 
 
-def _carve(size: int, random: Random) -> Grid:
-    """A tree of corridors, depth first from (1, 1) over the cells of odd row and column."""
+def _carve(size: Size, first: Cell, random: Random) -> Grid:
+    """A tree of corridors, depth first from `first` over the cells of odd row and column."""
+    width, height = width_and_height(size)
     # Cells go by flat index. Two steps over any edge land outside `fresh`.
-    fresh = {row * size + col for row in range(1, size, 2) for col in range(1, size, 2)}
-    cells = bytearray([BLOCKED]) * size**2
-    trail = [size + 1]
-    fresh.remove(size + 1)
-    cells[size + 1] = FLOOR
+    fresh = {row * width + col for row in range(1, height, 2) for col in range(1, width, 2)}
+    cells = bytearray([BLOCKED]) * (width * height)
+    trail = [first[0] * width + first[1]]
+    fresh.remove(trail[0])
+    cells[trail[0]] = FLOOR
     while fresh:
         here = trail[-1]
-        if options := [cell for cell in (here - 2 * size, here + 2 * size, here - 2, here + 2) if cell in fresh]:
+        if options := [cell for cell in (here - 2 * width, here + 2 * width, here - 2, here + 2) if cell in fresh]:
             there = random.choice(options)
             fresh.remove(there)
             cells[there] = cells[(here + there) // 2] = FLOOR
             trail.append(there)
         else:
             trail.pop()
-    return np.frombuffer(cells, dtype=np.uint8).reshape(size, size)
+    return np.frombuffer(cells, dtype=np.uint8).reshape(height, width)

@@ -7,11 +7,12 @@ from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vrbench.errors import InputError, invalid, require_choice
+from vrbench.games.board_size import Size
 from vrbench.games.game import Game, Params
 from vrbench.games.solution import Solution
 from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles
@@ -32,6 +33,14 @@ class _GameConfig(BaseModel):
     max_dry_draws: int = Field(20_000, ge=1)
     difficulties: dict[str, dict[str, Any]] = Field(min_length=1)
     presets: dict[str, dict[str, Any]] = {"default": {}}
+    preset_difficulties: dict[str, dict[str, dict[str, Any]]] = {}
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for preset, by_difficulty in self.preset_difficulties.items():
+            if unknown := ({preset} - self.presets.keys()) | (by_difficulty.keys() - self.difficulties.keys()):
+                raise ValueError(f"preset_difficulties: {min(unknown)} is not among the presets or difficulties")
+        return self
 
 
 def game_names() -> list[str]:
@@ -87,13 +96,19 @@ def presets(game: str) -> list[str]:
 
 
 def game_params(
-    game: str, difficulty: str, *, preset: str = "default", size: int | None = None, overrides: Mapping[str, Any] = {}
+    game: str,
+    difficulty: str,
+    *,
+    preset: str = "default",
+    size: Size | str | None = None,
+    overrides: Mapping[str, Any] = {},
 ) -> Params:
-    """The difficulty's settings, overlaid by the preset's, then `overrides`, then `size`."""
+    """The difficulty's settings, overlaid by the preset's, then `overrides`, then `size`: 9, (15, 9) or "15x9"."""
     config = _configs()[_game_name(game)]
     require_choice("difficulty", difficulty, config.difficulties)
     require_choice("preset", preset, config.presets)
-    fields = {**config.difficulties[difficulty], **config.presets[preset], **overrides}
+    for_difficulty = config.preset_difficulties.get(preset, {}).get(difficulty, {})
+    fields = {**config.difficulties[difficulty], **config.presets[preset], **for_difficulty, **overrides}
     if size is not None:
         if config.size_key is None:
             raise InputError(f"size={size}: {config.path} has no size_key")

@@ -6,15 +6,17 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import product
 from random import Random
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from vrbench.errors import InputError
-from vrbench.games.grid import STEPS, WALLED_ASSETS, Cell, GridGame, GridParams, cells_where, grid_prompt
+from vrbench.games.board_size import Size, sides_within, width_and_height
+from vrbench.games.grid import STEPS, WALLED_ASSETS, Cell, GridGame, cells_where, grid_prompt
 from vrbench.games.planning import Planning
+from vrbench.games.same_lengths import BoardParams, draw_level
 from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution, TooLargeError
 from vrbench.levels.level import Level
@@ -25,10 +27,11 @@ EMPTY, WALL, BOX, TARGET, BOX_ON_TARGET, PLAYER, PLAYER_ON_TARGET = SYMBOLS.valu
 MAX_BOARD = 32
 
 
-class SokobanParams(GridParams):
-    """`board_size` counts the border."""
+class SokobanParams(BoardParams):
+    """Sizes count the border."""
 
-    board_size: int = Field(default=8, ge=5, le=MAX_BOARD)
+    board_size: Annotated[Size, sides_within(5, MAX_BOARD)] = 8
+    lengths_of: Annotated[Size, sides_within(5, MAX_BOARD)] | None = None
     num_boxes: int = Field(default=1, ge=1, le=12)
     wall_density: float = Field(default=0.1, ge=0, lt=1)
     # Published configs set it. Levels are solvable either way.
@@ -36,10 +39,11 @@ class SokobanParams(GridParams):
 
     @model_validator(mode="after")
     def _boxes_fit(self) -> Self:
-        inner_cells = (self.board_size - 2) ** 2
-        if 2 * self.num_boxes >= inner_cells:
-            raise InputError(f"num_boxes: {self.num_boxes} boxes and targets don't fit in {inner_cells} cells")
-        _require_searchable("num_boxes", inner_cells, self.num_boxes)
+        for width, height in map(width_and_height, filter(None, (self.board_size, self.lengths_of))):
+            inner_cells = (width - 2) * (height - 2)
+            if 2 * self.num_boxes >= inner_cells:
+                raise InputError(f"num_boxes: {self.num_boxes} boxes and targets don't fit in {inner_cells} cells")
+            _require_searchable("num_boxes", inner_cells, self.num_boxes)
         return self
 
 
@@ -71,16 +75,32 @@ class Sokoban(GridGame[Movers]):
 
     @classmethod
     def generate(cls, params: SokobanParams, random: Random) -> Level | None:
-        size, count = params.board_size, params.num_boxes
-        inner = range(1, size - 1)
-        floor = [cell for cell in product(inner, inner) if random.random() >= params.wall_density]
+        return draw_level(cls, params.board_size, params, random)
+
+    @classmethod
+    def draw_freely(cls, size: Size, params: SokobanParams, random: Random) -> Level | None:
+        floor, count = _draw_floor(size, params.wall_density, random), params.num_boxes
         if len(floor) <= 2 * count:
             return None
         player, *others = random.sample(floor, 2 * count + 1)
         boxes, targets = sorted(others[:count]), sorted(others[count:])
         if not params.min_moves <= MovesToWin(floor, targets, count)((player, *boxes)) < math.inf:
             return None
-        grid = np.full((size, size), WALL, dtype=np.uint8)
+        return cls._arranged(size, floor, targets, (player, *boxes))
+
+    @classmethod
+    def draw_with_length(cls, length: int, params: SokobanParams, random: Random) -> Level | None:
+        floor, count = _draw_floor(params.board_size, params.wall_density, random), params.num_boxes
+        if len(floor) <= 2 * count:
+            return None
+        targets = sorted(random.sample(floor, count))
+        start = MovesToWin(floor, targets, count).draw_start(length, random)
+        return cls._arranged(params.board_size, floor, targets, start) if start else None
+
+    @classmethod
+    def _arranged(cls, size: Size, floor: list[Cell], targets: list[Cell], start: Movers) -> Level:
+        player, *boxes = start
+        grid = np.full(width_and_height(size)[::-1], WALL, dtype=np.uint8)
         for code, cells in (EMPTY, floor), (BOX, boxes), (TARGET, targets), (PLAYER, [player]):
             grid[tuple(zip(*cells, strict=True))] = code
         return cls.level_of(grid, player, targets[0], boxes, symbols=dict(SYMBOLS))
@@ -122,6 +142,11 @@ class Sokoban(GridGame[Movers]):
 
     def _cells_of(self, *codes: int) -> list[Cell]:
         return cells_where((self.grid[..., None] == codes).any(axis=-1))
+
+
+def _draw_floor(size: Size, wall_density: float, random: Random) -> list[Cell]:
+    width, height = width_and_height(size)
+    return [cell for cell in product(range(1, height - 1), range(1, width - 1)) if random.random() >= wall_density]
 
 
 def _require_searchable(field: str, floor_cells: int, boxes: int) -> None:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from random import Random
 from threading import Lock
 
 from vrbench.games.grid import Cell
@@ -31,7 +32,8 @@ class MovesToWin:
         # A spare column keeps shifts from wrapping round to the next row.
         self._stride = max(col for _, col in floor) + 2
         self._floor = self._bits(floor)
-        self._live = self._live_cells(self._bits(targets))
+        self._targets = self._bits(targets)
+        self._live = self._live_cells(self._targets)
         won = map(self._bits, combinations(targets, boxes))
         # All three go from an arrangement of the boxes to the player's places.
         self._frontier = {arrangement: self._floor ^ arrangement for arrangement in won}
@@ -62,6 +64,22 @@ class MovesToWin:
                     return False
                 self._deepen()
             return self._steps_to_depth[int(min(self._depth_of(player, boxes), self._depth))] <= most_steps
+
+    def draw_start(self, moves: int, random: Random) -> Movers | None:
+        """Any of the states that are exactly so many moves from a win and have nothing on a target, if there is one."""
+        with self._lock:
+            while self._frontier and self._depth < moves:
+                self._deepen()
+            starts = [
+                (places & ~self._targets, boxes)
+                for boxes, found in self._by_depth.items()
+                for depth, places in found
+                if depth == moves and not boxes & self._targets and places & ~self._targets
+            ]
+        if not starts:
+            return None
+        places, boxes = random.choices(starts, [places.bit_count() for places, _ in starts])[0]
+        return random.choice(self._cells(places)), *self._cells(boxes)
 
     def _depth_of(self, player: int, boxes: int) -> float:
         return next((depth for depth, places in self._by_depth.get(boxes, ()) if places & player), math.inf)
@@ -104,6 +122,9 @@ class MovesToWin:
             for shift in 1, self._stride:
                 live |= floor & (live << shift & floor >> shift | live >> shift & floor << shift)
         return live
+
+    def _cells(self, bits: int) -> list[Cell]:
+        return [divmod(index, self._stride) for index in range(bits.bit_length()) if bits >> index & 1]
 
     def _bits(self, cells: Iterable[Cell]) -> int:
         return sum(1 << row * self._stride + col for row, col in cells)

@@ -6,22 +6,26 @@ import math
 from collections.abc import Mapping
 from itertools import product
 from random import Random
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from vrbench.games.grid import BLOCKED, FLOOR, GOAL, PLAYER, Cell, GridParams, WalkingGame, grid_prompt, manhattan
+from vrbench.games.board_size import Size, sides_within, width_and_height
+from vrbench.games.grid import BLOCKED, FLOOR, GOAL, PLAYER, Cell, WalkingGame, grid_prompt, manhattan
+from vrbench.games.same_lengths import BoardParams, cells_at_distance, draw_level
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, SkinSpec
 
 GOAL_DRAWS = 100
+MAX_FIELD = 127
 
 
-class TrapfieldParams(GridParams):
+class TrapfieldParams(BoardParams):
     """`l_route` keeps the route that goes vertically, then horizontally, free of traps. Without it both Ls hold one."""
 
-    grid_size: int = Field(default=7, ge=5, le=127)
+    grid_size: Annotated[Size, sides_within(5, MAX_FIELD)] = 7
+    lengths_of: Annotated[Size, sides_within(5, MAX_FIELD)] | None = None
     trap_density: float = Field(default=0.3, ge=0, le=1)
     l_route: bool = False
 
@@ -43,22 +47,36 @@ class Trapfield(WalkingGame):
 
     @classmethod
     def generate(cls, params: TrapfieldParams, random: Random) -> Level | None:
-        cells = list(product(range(params.grid_size), range(params.grid_size)))
+        return draw_level(cls, params.grid_size, params, random)
+
+    @classmethod
+    def draw_freely(cls, size: Size, params: TrapfieldParams, random: Random) -> Level | None:
+        cells = _cells(size)
         player = random.choice(cells)
         goal = max(random.choices(cells, k=GOAL_DRAWS), key=lambda cell: manhattan(cell, player))
-        vertical_first, horizontal_first = _l_route(player, goal), _l_route(goal, player)
-        reserved = vertical_first if params.l_route else {player, goal}
+        reserved = _l_route(player, goal) if params.l_route else {player, goal}
         others = [cell for cell in cells if cell not in reserved]
         traps = random.sample(others, int(params.trap_density * len(others)))
-        has_shortcut = vertical_first.isdisjoint(traps) or horizontal_first.isdisjoint(traps)
-        if player == goal or (has_shortcut and not params.l_route):
+        if player == goal or not _suits(params, traps, player, goal):
             return None
-        grid = np.full((params.grid_size, params.grid_size), FLOOR, dtype=np.uint8)
+        level = cls._with_traps(size, traps, player, goal)
+        return level if params.min_moves <= cls(level).solution.length < math.inf else None
+
+    @classmethod
+    def draw_with_length(cls, length: int, params: TrapfieldParams, random: Random) -> Level | None:
+        cells = _cells(params.grid_size)
+        player, *traps = random.sample(cells, 1 + int(params.trap_density * (len(cells) - 2)))
+        far_enough = cells_at_distance(set(cells).difference(traps), player, length)
+        goals = [goal for goal in far_enough if _suits(params, traps, player, goal)]
+        return cls._with_traps(params.grid_size, traps, player, random.choice(goals)) if goals else None
+
+    @classmethod
+    def _with_traps(cls, size: Size, traps: list[Cell], player: Cell, goal: Cell) -> Level:
+        grid = np.full(width_and_height(size)[::-1], FLOOR, dtype=np.uint8)
         for trap in traps:
             grid[trap] = BLOCKED
         grid[player], grid[goal] = PLAYER, GOAL
-        level = cls.level_of(grid, player, goal)
-        return level if params.min_moves <= cls(level).solution.length < math.inf else None
+        return cls.level_of(grid, player, goal)
 
     @classmethod
     def describe(cls, phrases: Mapping[str, str]) -> str:
@@ -67,6 +85,18 @@ class Trapfield(WalkingGame):
             f"The {phrases['player']} takes the shortest safe route to the {phrases['goal']} and stops exactly on it. "
             "It never steps on a trap or leaves the field."
         )
+
+
+def _cells(size: Size) -> list[Cell]:
+    width, height = width_and_height(size)
+    return list(product(range(height), range(width)))
+
+
+def _suits(params: TrapfieldParams, traps: list[Cell], player: Cell, goal: Cell) -> bool:
+    """Whether the L-shaped routes are as `l_route` asks."""
+    if _l_route(player, goal).isdisjoint(traps):
+        return params.l_route
+    return not (params.l_route or _l_route(goal, player).isdisjoint(traps))
 
 
 def _l_route(start: Cell, end: Cell) -> set[Cell]:

@@ -5,7 +5,8 @@ from contextlib import closing
 from typing import Any
 
 from vrbench.errors import InputError, require_range
-from vrbench.games.registry import game_params, max_dry_draws
+from vrbench.games.board_size import Size
+from vrbench.games.registry import game_params, max_dry_draws, presets
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.recipe import Draw, Recipe
 from vrbench.levels.level import Level
@@ -27,7 +28,7 @@ def generate_levels(
     *,
     seed: int = 0,
     preset: str = "default",
-    size: int | None = None,
+    size: Size | str | None = None,
     params: Mapping[str, Any] | None = None,
     min_length: int | None = None,
     max_length: int | None = None,
@@ -69,6 +70,10 @@ def distinct_draws(
 def _why(recipe: Recipe, repeats: int, dry_draws: int) -> str:
     bounded = recipe.min_length or recipe.max_length
     advice = "widen min_length and max_length, or change size" if bounded else "raise size or change params"
+    if getattr(recipe.params, "lengths_of", None) and bounded:
+        advice = "widen min_length and max_length, or change params.lengths_of, which decides the lengths"
     if repeats:
+        if "large" in presets(recipe.game):
+            advice += ". preset=large, at its own size, has over 100,000 levels of each difficulty"
         return f"too few distinct levels: the last {repeats:,} drawn were all repeats; lower count, or {advice}"
     return f"too few distinct levels: {dry_draws:,} draws in a row gave none that fits the settings; {advice}"

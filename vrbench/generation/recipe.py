@@ -42,7 +42,7 @@ class Recipe:
     def draw(self, numbers: range) -> list[Draw]:
         """Those of the draws that gave a level of a wanted length."""
         kind = game_class(self.game)
-        sequence = f"{self.seed}/{kind.name}/{self.params.model_dump_json()}/{self.held_out}"
+        sequence = f"{self.seed}/{kind.name}/{self.params.seed_text()}/{self.held_out}"
         draws = []
         for number in numbers:
             level = kind.generate(self.params, Random(f"{sequence}/{number}"))

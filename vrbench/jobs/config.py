@@ -29,7 +29,7 @@ class Config:
     eval_count: int = 0
     seed: int = 0
     preset: str = "default"
-    size: int | None = None
+    size: int | str | None = None
     min_length: int | None = None
     max_length: int | None = None
     params: dict[str, Any] = field(default_factory=dict)

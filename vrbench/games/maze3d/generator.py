@@ -6,8 +6,9 @@ from random import Random
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
+from vrbench.games.board_size import Size, sides_within, split_sides, width_and_height
 from vrbench.games.game import Params
 from vrbench.games.maze3d.camera import IMAGE_PX, Camera
 from vrbench.games.maze3d.lattice import Lattice
@@ -18,13 +19,17 @@ _Side = Annotated[int, Field(ge=6, le=24)]
 _Moves = Annotated[int, Field(ge=2, le=100)]
 _Tree = tuple[list[Cube], list[Edge]]
 
+_FLOOR: TypeAdapter[Size] = TypeAdapter(Annotated[Size, sides_within(6, 24)])
 _TRIES = 10
 _TOP_POINTS = np.array([[0.5, 0.5, 1], [0.2, 0.2, 1], [0.2, 0.8, 1], [0.8, 0.2, 1], [0.8, 0.8, 1]])
 _lattice = lru_cache(maxsize=8)(Lattice)
 
 
 class Maze3DParams(Params):
-    """`grid_size=N` stands for [N, N, N - 1]. `route_moves` is the varied layout's least and most moves."""
+    """`grid_size=N` stands for [N, N, N - 1], and `XxY` for a floor of X by Y, as high as their mean less 1.
+
+    `route_moves` is the varied layout's least and most moves.
+    """
 
     grid_size: tuple[_Side, _Side, Annotated[int, Field(ge=4, le=24)]] = (8, 8, 7)
     layout: Literal["varied", "published"] = "varied"
@@ -34,8 +39,14 @@ class Maze3DParams(Params):
 
     @field_validator("grid_size", mode="before")
     @classmethod
-    def _from_one_side(cls, size: object) -> object:
-        return (size, size, size - 1) if isinstance(size, int) else size
+    def _from_the_floor(cls, size: object) -> object:
+        if isinstance(size, int):
+            return size, size, size - 1
+        sides = split_sides(size)
+        if isinstance(sides, str) or (isinstance(sides, list | tuple) and len(sides) == 2):
+            x, y = width_and_height(_FLOOR.validate_python(sides))
+            return x, y, (x + y) // 2 - 1
+        return sides
 
     @model_validator(mode="after")
     def _suits_the_layout(self) -> Self:

@@ -1,12 +1,14 @@
 """Make pathfinder levels: the edges of a Voronoi diagram, slightly bent."""
 
+import math
 from itertools import pairwise
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from vrbench.games.board_size import Size, sides_within, width_and_height
 from vrbench.games.game import Params
 from vrbench.games.pathfinder.layout import Links, Places, scatter, untangle, voronoi_links
 from vrbench.games.pathfinder.roads import Point, Road, RoadMap
@@ -14,6 +16,7 @@ from vrbench.games.solution import Move, Solution, distances_to_goal
 from vrbench.levels.level import Box, Entity, Level
 
 _FULL_SIDE_PX = 1024
+_MAX_ASPECT = 3
 _MIN_SEEDS = 5
 _MAX_BEND = 0.04
 
@@ -33,17 +36,25 @@ _GRADES = {
 
 
 class PathfinderParams(Params):
-    """An `image_size` above 1024 holds more roads. Below it, the roads shrink with the image.
+    """An `image_size` of more area than 1024 by 1024 holds more roads. With less, the roads shrink with the image.
 
     `clear_junctions` merges junctions that look like one, and drops roads that would touch without a junction.
     `stored_route` is what `solution_path` holds; the solver goes by length either way.
     """
 
     difficulty: Literal["easy", "medium", "hard"] = "medium"
-    image_size: int = Field(default=_FULL_SIDE_PX, ge=128, le=4096)
+    image_size: Annotated[Size, sides_within(128, 4096)] = _FULL_SIDE_PX
     clear_junctions: bool = True
     stored_route: Literal["shortest", "fewest_roads"] = "shortest"
     max_attempts: int = Field(default=50, ge=1, le=10_000)
+
+    @field_validator("image_size")
+    @classmethod
+    def _has_room_for_roads(cls, size: Size) -> Size:
+        short, long = sorted(width_and_height(size))
+        if long > _MAX_ASPECT * short:
+            raise ValueError(f"one side may be at most {_MAX_ASPECT} times the other")
+        return size
 
 
 def generate_level(params: PathfinderParams, random: Random) -> Level | None:
@@ -52,13 +63,13 @@ def generate_level(params: PathfinderParams, random: Random) -> Level | None:
 
 
 def _attempt(params: PathfinderParams, rng: np.random.Generator) -> Level | None:
-    grade, side = _GRADES[params.difficulty], params.image_size
-    scale = min(1, side / _FULL_SIDE_PX)
+    grade, size_xy = _GRADES[params.difficulty], width_and_height(params.image_size)
+    scale = min(1, math.sqrt(math.prod(size_xy)) / _FULL_SIDE_PX)
     width = round(grade.road_width_px * scale)
-    seeds = scatter(side, grade.seed_spacing_px * scale, rng)
+    seeds = scatter(size_xy, grade.seed_spacing_px * scale, rng)
     if len(seeds) < _MIN_SEEDS:
         return None
-    places, links = voronoi_links(seeds, side, width)
+    places, links = voronoi_links(seeds, size_xy, width)
     if len(places) < grade.min_route_nodes + 2:
         return None
     if params.clear_junctions:
@@ -74,7 +85,7 @@ def _attempt(params: PathfinderParams, rng: np.random.Generator) -> Level | None
     route = [road_map.node_at[place.real, place.imag] for place in places[farthest]]
     if params.stored_route == "shortest":
         route = _shortest_route(road_map, route[0], route[-1])
-    return _level(road_map, route, width, side)
+    return _level(road_map, route, width, size_xy)
 
 
 def _fewest_link_routes(links: Links, junctions: int, start: int) -> dict[int, list[int]]:
@@ -105,7 +116,7 @@ def _shortest_route(road_map: RoadMap, start: int, goal: int) -> list[int]:
     return Solution(start, moves, distances_to_goal(start, moves, lambda node: node == goal).__getitem__).states()
 
 
-def _level(road_map: RoadMap, route: list[int], width: int, side: int) -> Level:
+def _level(road_map: RoadMap, route: list[int], width: int, size_xy: tuple[int, int]) -> Level:
     def entity(point: Point) -> Entity:
         x, y = map(int, point)
         return Entity(Box(x - width // 2, y - width // 2, width, width), (x, y))
@@ -119,4 +130,4 @@ def _level(road_map: RoadMap, route: list[int], width: int, side: int) -> Level:
         "solution_path": [list(point) for point in path],
         "road_width": width,
     }
-    return Level("pathfinder", entity(path[0]), entity(path[-1]), width, side, side, metadata=metadata)
+    return Level("pathfinder", entity(path[0]), entity(path[-1]), width, *size_xy, metadata=metadata)

@@ -14,19 +14,20 @@ MIN_JUNCTION_GAP_WIDTHS = 1.5
 _CLEARANCE_WIDTHS = 1.45
 
 
-def _inside(places: Places, low: float, high: float) -> NDArray[np.bool_]:
-    return (np.minimum(places.real, places.imag) >= low) & (np.maximum(places.real, places.imag) <= high)
+def _inside(places: Places, size_xy: tuple[int, int], margin: float = 0) -> NDArray[np.bool_]:
+    x, y = places.real, places.imag
+    return (np.minimum(x, y) >= margin) & (x <= size_xy[0] - margin) & (y <= size_xy[1] - margin)
 
 
-def scatter(side: float, spacing: float, rng: np.random.Generator) -> Places:
-    """Poisson-disk seeds over a square, by Bridson's method."""
-    seeds = np.array([complex(*rng.uniform(0.2 * side, 0.8 * side, 2))])
+def scatter(size_xy: tuple[int, int], spacing: float, rng: np.random.Generator) -> Places:
+    """Poisson-disk seeds over the image, by Bridson's method."""
+    seeds = np.array([complex(*(rng.uniform(0.2 * side, 0.8 * side) for side in size_xy))])
     active = [seeds[0]]
     while active:
         index = int(rng.random() * len(active))
         radius, turn = rng.random((2, _TRIES_PER_SEED))
         tries = active[index] + spacing * (1 + radius) * np.exp(2j * np.pi * turn)
-        free = tries[_inside(tries, 0, side) & (np.abs(tries - seeds[:, None]).min(0) >= spacing)]
+        free = tries[_inside(tries, size_xy) & (np.abs(tries - seeds[:, None]).min(0) >= spacing)]
         if len(free):
             seeds = np.concatenate([seeds, free[:1]])
             active.append(free[0])
@@ -35,15 +36,15 @@ def scatter(side: float, spacing: float, rng: np.random.Generator) -> Places:
     return seeds
 
 
-def voronoi_links(seeds: Places, side: float, width: float) -> tuple[Places, Links]:
+def voronoi_links(seeds: Places, size_xy: tuple[int, int], width: float) -> tuple[Places, Links]:
     """The seeds' Voronoi vertices clear of the border, and the ridges [links, 2] between them."""
     from scipy.spatial import Voronoi  # Slow to import, and playing a level doesn't need it.
 
     margin = _MARGIN_WIDTHS * width
-    corners = [complex(x, y) for x in (-margin, side + margin) for y in (-margin, side + margin)]
+    corners = [complex(x, y) for x in (-margin, size_xy[0] + margin) for y in (-margin, size_xy[1] + margin)]
     diagram = Voronoi(np.concatenate([seeds, corners]).view(np.float64).reshape(-1, 2))
     places = diagram.vertices[:, 0] + 1j * diagram.vertices[:, 1]
-    kept = _inside(places, margin, side - margin)
+    kept = _inside(places, size_xy, margin)
     ridges = np.array(diagram.ridge_vertices, dtype=np.intp)
     ridges = ridges[((ridges >= 0) & kept[ridges]).all(1)]
     places, links = places[kept], (np.cumsum(kept) - 1)[ridges]
