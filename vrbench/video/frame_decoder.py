@@ -55,6 +55,12 @@ class FrameDecoder:
             count += 1
         return count
 
+    def next_rgb(self) -> np.ndarray:
+        """The next frame, upright: uint8 [H, W, 3], in FFmpeg's own conversion."""
+        pixels = np.empty((self.format.height, self.format.width, 3), np.uint8)
+        self.orientation.as_stored(pixels.transpose(2, 0, 1))[:] = self._rgb_planes(next(self._frames))
+        return pixels
+
     def close(self) -> None:
         self._frames = iter(())
         self._resources.close()

@@ -1,0 +1,98 @@
+"""Where a level lies in a picture that may be padded.
+
+A flat margin is as likely the level's own wall or background, so no colour is trimmed. Each place that the margins
+allow is tried, and the one is taken at which the level's layout best explains the picture.
+"""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vrbench.games.game import Game
+from vrbench.video.margins import Edges, centred, content, crop, inside_bars, shrunk, whole
+from vrbench.video.pictures import Pixels
+
+SAMPLES, DRAWN_PX = 128, 512
+# A cell of a grid is cut into this many parts a side, since a tile's pattern repeats.
+CELL_PARTS = 4
+# By these factors a place must explain more than an earlier and likelier one, and one found by search than them all.
+BETTER, FAR_BETTER = 1.01, 1.05
+SEARCH_STEPS, MOVES_A_STEP = (0.02, 0.01, 0.005, 0.0025), 6
+
+
+def without_padding(pixels: Pixels, game: Game[Any]) -> Pixels:
+    """The part of a picture [H, W, 3] that shows the level, which may be stretched."""
+    return crop(pixels, find_board(pixels, game))
+
+
+def find_board(pixels: Pixels, game: Game[Any]) -> Edges:
+    size = np.array([game.level.width, game.level.height])
+    everything = whole(pixels)
+    if (everything[2:] == size).all() or ((shown := content(pixels)) == everything).all():
+        return everything
+    layout = _Layout(game, pixels, shown)
+    fitted = [centred(pixels, size[0] / size[1], place) for place in (0.5, 0, 1)]
+    corner = (everything[2:] - size) // 2
+    places = [everything, fitted[0], np.concatenate([corner, corner + size]), inside_bars(pixels), *fitted[1:]]
+    # Only what is flat may be cut off, give or take a blurred edge.
+    slack = 2 + everything[2:].max() / 200
+    outward = np.array([-1, -1, 1, 1])
+    best, most = everything, 0.0
+    for place in places:
+        possible = ((place - shown) * outward >= -slack).all() and ((everything - place) * outward >= 0).all()
+        if possible and (explained := layout.explains(place)) > BETTER * most:
+            best, most = place, explained
+    # Padding in the background's own colour leaves no edge to go by.
+    found = layout.search()
+    if layout.explains(found) > FAR_BETTER * most and ((found - shown) * outward >= -slack).all():
+        return found.clip(0, np.tile(everything[2:], 2))
+    return best
+
+
+class _Layout:
+    """The level in its plain skin, as regions that any skin draws alike, against samples of the picture's content."""
+
+    def __init__(self, game: Game[Any], pixels: Pixels, shown: Edges) -> None:
+        from vrbench.games.filming import picture  # It loads torch.
+        from vrbench.render.skins.lookup import find_skin
+
+        level, self._shown = game.level, shown
+        size_xy = (level.width, level.height) if max(level.width, level.height) <= 4 * DRAWN_PX else (2048, 2048)
+        drawn = picture(game, find_skin(game.skin_spec), size_xy).permute(1, 2, 0).contiguous().numpy()
+        drawn = shrunk(drawn, DRAWN_PX)
+        self._drawn_content = content(drawn) / np.tile(whole(drawn)[2:], 2)
+        self._regions: NDArray[np.int64] = (drawn >> 5).astype(np.int64) @ (64, 8, 1)
+        if level.grid is not None:
+            down, across = (
+                np.arange(side) * cells * CELL_PARTS // side % CELL_PARTS
+                for side, cells in zip(drawn.shape[:2], level.grid.shape, strict=True)
+            )
+            self._regions = (self._regions * CELL_PARTS + down[:, None]) * CELL_PARTS + across
+        samples = cv2.resize(crop(pixels, shown), (SAMPLES, SAMPLES), interpolation=cv2.INTER_AREA).reshape(-1, 3)
+        self._colours = np.ascontiguousarray((samples - samples.mean(axis=0)).T)
+        self._samples_xy = shown[:2] + (np.arange(SAMPLES)[:, None] + 0.5) / SAMPLES * (shown[2:] - shown[:2])
+
+    def explains(self, place: Edges) -> float:
+        """The variance of the samples that the regions' mean colours account for, with the level at `place`."""
+        size_xy = np.array(self._regions.shape[::-1])
+        x, y = ((self._samples_xy - place[:2]) / (place[2:] - place[:2]) * size_xy).astype(int).clip(0, size_xy - 1).T
+        regions = self._regions[y[:, None], x].ravel()
+        sums = np.stack([np.bincount(regions, channel) for channel in self._colours])
+        return float((sums**2 / np.bincount(regions).clip(1)).sum())
+
+    def search(self) -> Edges:
+        """From where the drawing's content covers the picture's, move one edge at a time while that explains more."""
+        drawn, shown = self._drawn_content, self._shown
+        size = (shown[2:] - shown[:2]) / (drawn[2:] - drawn[:2])
+        place = np.concatenate([corner := shown[:2] - drawn[:2] * size, corner + size])
+        most = self.explains(place)
+        for step in SEARCH_STEPS:
+            moves = np.concatenate([np.eye(4), -np.eye(4)]) * np.tile(size, 2) * step
+            for _ in range(MOVES_A_STEP):
+                explained = [self.explains(place + move) for move in moves]
+                if max(explained) <= most:
+                    break
+                place, most = place + moves[np.argmax(explained)], max(explained)
+        return place
