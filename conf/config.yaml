@@ -36,11 +36,11 @@ hydra:
       study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
-      render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [frames=N]
+      render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [fit=pad] [frames=N] [hold=N]
       skin        game=NAME out=DIR [seed=N | theme=PHRASE]
       check_skin  game=NAME skin=DIR
       download    out=DIR [revision=REV | archive=FILE]
-      export      dataset=DIR [merge=true]
+      export      dataset=DIR [merge=true] [input_image=frame0] [prompt=TEMPLATE]
 
       == Experiments (+experiment=NAME) ==
       ${vrbench.presets:experiment}

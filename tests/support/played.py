@@ -7,6 +7,7 @@ from vrbench import Scorer, ScoreSettings, find_levels, pair_videos
 from vrbench.games.filming import film, write_media
 from vrbench.levels.state_file import write_level
 from vrbench.models.scripted import perfect, wall_crossing
+from vrbench.render.look import Look
 from vrbench.render.skins.lookup import find_skin
 from vrbench.scoring.settings import Hardware
 
@@ -17,7 +18,7 @@ def write_played(root, games=("maze", "sokoban")):
         skin, folder = find_skin(game.skin_spec), root / "dataset" / name / "plain/easy"
         (folder / "states").mkdir(parents=True)
         write_level(game.level, folder / "states/easy_0001.json")
-        write_media(game, skin, folder, "easy_0001", size_xy=(192, 192))
+        write_media(game, skin, folder, "easy_0001", Look((192, 192)))
         route = perfect(game, Random(0))
         ways = {"perfect": route, "half": route[: len(route) // 2], "cheat": wall_crossing(game, Random(0))}
         for side, (model, way) in zip((192, 208, 224), ways.items(), strict=True):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vrbench.engine.fidelity import FidelityMeter
-from vrbench.engine.videos import Subject
+from vrbench.engine.videos import Subject, framed_levels
 from vrbench.kernels.frames import COUNT, FrameBatch
 from vrbench.levels.level import video_box
 from vrbench.tracking.tracker import BoxTracker
@@ -27,19 +27,21 @@ class BoxObserver:
         self._next_frame = torch.empty(0, 1, dtype=torch.int64, device=device)  # for each target
 
     def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
+        sizes_xy = first.host_size_xy.tolist()
+        levels = framed_levels(subjects, sizes_xy)
         boxes = [
-            video_box(box, subject.level, *size)
-            for subject, size in zip(subjects, first.host_size_xy.tolist(), strict=True)
-            for box in (subject.level.player.bbox, *subject.boxes)
+            video_box(entity.bbox, level, *size)
+            for subject, level, size in zip(subjects, levels, sizes_xy, strict=True)
+            for entity in (level.player, *level.boxes[: subject.boxes])
         ]
-        targets = _Targets([1 + len(subject.boxes) for subject in subjects], self._device)
+        targets = _Targets([1 + subject.boxes for subject in subjects], self._device)
         self._tracker.add(targets.frames(first), torch.tensor(boxes))
         start_xy = torch.tensor([[box.centre_xy] for box in boxes]).to(self._device, non_blocking=True)
         self._targets = _Targets(self._targets.counts + targets.counts, self._device)
         self._held_xy = torch.cat([self._held_xy, start_xy])
         self._next_frame = torch.cat([self._next_frame, self._next_frame.new_ones(len(boxes), 1)])
         notes = targets.by_video(start_xy)
-        return notes | {"counts": self._fidelity.add(first, [one.level for one in subjects], notes["player_xy"])}
+        return notes | {"counts": self._fidelity.add(first, levels, notes["player_xy"])}
 
     def observe(self, frames: FrameBatch) -> dict[str, Tensor]:
         of_targets = self._targets.frames(frames)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vrbench.engine.box_observer import BoxObserver
 from vrbench.engine.fidelity import FidelityMeter
-from vrbench.engine.videos import Subject
+from vrbench.engine.videos import Subject, framed_levels
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.kernels.frames import FrameBatch
 from vrbench.tracking.robust.watcher import Watcher
@@ -25,7 +25,8 @@ class RobustObserver:
     def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
         notes = self._watcher.add(first, [subject.stage for subject in subjects if subject.stage])
         start_xy = _strongest_sighting_px(first, notes)
-        return notes | {"counts": self._fidelity.add(first, [subject.level for subject in subjects], start_xy)}
+        levels = framed_levels(subjects, first.host_size_xy.tolist())
+        return notes | {"counts": self._fidelity.add(first, levels, start_xy)}
 
     def observe(self, frames: FrameBatch) -> dict[str, Tensor]:
         notes = self._watcher.observe(frames)

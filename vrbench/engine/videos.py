@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from vrbench.levels.level import Box, Level
+from vrbench.levels.level import Level
+from vrbench.levels.padding import as_framed
 
 if TYPE_CHECKING:
     from vrbench.tracking.robust.stage import Stage
 
 
 class Subject(NamedTuple):
-    """What to look for. A box tracker follows the player and `boxes`. The robust tracker watches if given a `stage`."""
+    """What to look for. A box tracker follows the player and the first `boxes`.
+
+    The robust tracker watches if given a `stage`. `padded_to` is the size of the level's solutions, if they are padded.
+    """
 
     level: Level
-    boxes: tuple[Box, ...] = ()
+    boxes: int = 0
     stage: Stage | None = None
+    padded_to: tuple[int, int] | None = None
+
+
+def framed_levels(subjects: Sequence[Subject], sizes_xy: Sequence[Sequence[int]]) -> list[Level]:
+    """Each level as it lies in its video."""
+    return [as_framed(one.level, one.padded_to, *size) for one, size in zip(subjects, sizes_xy, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)

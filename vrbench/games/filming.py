@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,38 +12,62 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 
-from vrbench.errors import InputError, require_range
+from vrbench.errors import InputError
 from vrbench.games.game import Game, Points
 from vrbench.records.files import write_atomically
 from vrbench.render.compose import Scene, compose
 from vrbench.render.film import i420_frames
+from vrbench.render.look import FPS, NATURAL, Look
 from vrbench.render.skin import Skin
 from vrbench.render.tiles import blend
 from vrbench.video.encode import write_i420_video
 from vrbench.video.limits import MAX_FRAMES, MAX_PICTURE_SIDE_PX, MAX_SIDE_PX
 
-FPS = 24
 _CHUNK_BYTES = 2**26
 
 Size = tuple[int, int] | None
 Device = torch.device | str
 
 
-def picture(game: Game[Any], skin: Skin, size_xy: Size = None, device: Device = "cpu") -> Tensor:
+def picture(game: Game[Any], skin: Skin, size_xy: Size = None, device: Device = "cpu", fit: str = "stretch") -> Tensor:
     """The level at its start: uint8 [3, H, W]."""
-    return _start_picture(game, _draw(game, skin, size_xy)).to(device)
+    look = Look(size_xy, fit)
+    return _start_picture(game, _draw(game, skin, look), look).to(device)
 
 
 def frames_of(
-    game: Game[Any], skin: Skin, centres_xy: Points, size_xy: Size = None, device: Device = "cpu"
+    game: Game[Any], skin: Skin, centres_xy: Points, size_xy: Size = None, device: Device = "cpu", fit: str = "stretch"
 ) -> Iterator[Tensor]:
     """The movers' centres in the level's pixels [T, movers, 2] -> chunks of uint8 [t, 3, H, W] on `device`."""
-    scene = _draw(game, skin, size_xy).to(device)
-    corners_xy = _corners(game, scene, centres_xy)
+    look = Look(size_xy, fit)
+    scene = _draw(game, skin, look).to(device)
+    corners_xy = _corners(game, scene, look, centres_xy)
     chunk = max(_CHUNK_BYTES // scene.background.numel(), 1)
     for first in range(0, len(corners_xy), chunk):
         yield compose(scene, corners_xy[first : first + chunk])
+
+
+def solution_clip(game: Game[Any], skin: Skin, look: Look = NATURAL, device: Device = "cpu") -> Tensor:
+    """An optimal route as uint8 [T, 3, H, W]: a solution video before it is encoded. Frame 0 is the level's picture."""
+    centres_xy = solution_motion(game, look)
+    scene = _draw(game, skin, look).to(device)
+    return compose(scene, _corners(game, scene, look, centres_xy))
+
+
+def solution_motion(game: Game[Any], look: Look) -> Points:
+    """The movers in each frame of the solution video, in the level's pixels: [T, movers, 2]."""
+    if not game.solution.solvable:
+        raise InputError("the level has no solution to film")
+    moving_xy = game.motion(game.solution.states(), look.moving_frames)
+    return np.pad(moving_xy, ((0, look.hold), (0, 0), (0, 0)), mode="edge")
+
+
+def fewest_frames(game: Game[Any], look: Look) -> int:
+    """The least `frames` at which the solution video, with its hold, keeps to the speed that the referee allows."""
+    length_px = np.hypot(*np.diff(game.route_xy(), axis=0).T).sum()
+    return math.ceil(round(length_px / game.level.player.bbox.width / game.top_speed, 6)) + 1 + look.hold
 
 
 def film(
@@ -53,9 +78,13 @@ def film(
     size_xy: Size = None,
     device: Device = "cpu",
     fps: float = FPS,
+    fit: str = "stretch",
 ) -> None:
     """Write the frames of `frames_of` as an H.264 MP4."""
-    _film(path, game, _draw(game, skin, size_xy), centres_xy, device, fps)
+    look = Look(size_xy, fit)
+    _require_within_limits(path, game, look, len(centres_xy))
+    scene = _draw(game, skin, look)
+    write_i420_video(path, i420_frames(scene.to(device), _corners(game, scene, look, centres_xy)), fps=fps)
 
 
 def write_media(
@@ -63,24 +92,21 @@ def write_media(
     skin: Skin,
     folder: Path,
     name: str,
+    look: Look = NATURAL,
     *,
-    size_xy: Size = None,
-    frames: int | None = None,
     video: bool = True,
     image: bool = True,
     device: Device = "cpu",
 ) -> None:
     """images/<name>.png at the level's own size, and an optimal route in videos/<name>.mp4. Each is whole or absent."""
-    scene = _draw(game, skin, None)
+    own = _draw(game, skin, NATURAL) if image else None
     if video:
-        if frames is not None:
-            require_range("frames", frames, 2, MAX_FRAMES)
-        if not game.solution.solvable:
-            raise InputError("the level has no solution to film")
-        filmed = scene if size_xy in (None, scene.size_xy) else _draw(game, skin, size_xy)
-        _film(folder / "videos" / f"{name}.mp4", game, filmed, game.motion(game.solution.states(), frames), device, FPS)
-    if image:
-        write_png(folder / "images" / f"{name}.png", _start_picture(game, scene))
+        path, centres_xy = folder / "videos" / f"{name}.mp4", solution_motion(game, look)
+        _require_within_limits(path, game, look, len(centres_xy))
+        scene = own if own and own.size_xy == look.frame_xy(game.level) else _draw(game, skin, look)
+        write_i420_video(path, i420_frames(scene.to(device), _corners(game, scene, look, centres_xy)), fps=look.fps)
+    if own:
+        write_png(folder / "images" / f"{name}.png", _start_picture(game, own, NATURAL))
 
 
 def write_png(path: Path, image: Tensor) -> None:
@@ -90,30 +116,33 @@ def write_png(path: Path, image: Tensor) -> None:
         partial.write_bytes(cv2.imencode(".png", cv2.merge([blue, green, red]))[1].tobytes())
 
 
-def _draw(game: Game[Any], skin: Skin, size_xy: Size) -> Scene:
-    width, height = size_xy or (game.level.width, game.level.height)
+def _draw(game: Game[Any], skin: Skin, look: Look) -> Scene:
+    (width, height), board = look.frame_xy(game.level), look.board(game.level)
     if max(width, height) > MAX_PICTURE_SIDE_PX:
         raise InputError(f"a picture of {width}x{height} is over the limit of {MAX_PICTURE_SIDE_PX} px a side")
-    return game.draw(skin, size_xy)
+    scene = game.draw(skin, look.size_xy and (board.width, board.height))
+    bars = board.x, width - board.x - board.width, board.y, height - board.y - board.height
+    return Scene(pad(scene.background, bars), scene.sprites) if any(bars) else scene
 
 
-def _corners(game: Game[Any], scene: Scene, centres_xy: Points) -> NDArray[np.int64]:
-    return scene.corners(np.asarray(centres_xy) * scene.size_xy / (game.level.width, game.level.height))
+def _corners(game: Game[Any], scene: Scene, look: Look, centres_xy: Points) -> NDArray[np.int64]:
+    x, y, width, height = look.board(game.level)
+    on_board_xy = np.asarray(centres_xy) * (width, height) / (game.level.width, game.level.height)
+    return scene.corners(on_board_xy) + np.array([x, y])
 
 
-def _start_picture(game: Game[Any], scene: Scene) -> Tensor:
+def _start_picture(game: Game[Any], scene: Scene, look: Look) -> Tensor:
     canvas = scene.background.clone(memory_format=torch.contiguous_format)
-    corners_xy = _corners(game, scene, game.centres(game.start)).tolist()
+    corners_xy = _corners(game, scene, look, game.centres(game.start)).tolist()
     for layer in scene.layers:
         blend(canvas, scene.sprites[layer], *corners_xy[layer])
     return canvas
 
 
-def _film(path: Path, game: Game[Any], scene: Scene, centres_xy: Points, device: Device, fps: float) -> None:
-    if max(scene.size_xy) > MAX_SIDE_PX or len(centres_xy) > MAX_FRAMES:
-        width, height = scene.size_xy
+def _require_within_limits(path: Path, game: Game[Any], look: Look, frames: int) -> None:
+    width, height = look.frame_xy(game.level)
+    if max(width, height) > MAX_SIDE_PX or frames > MAX_FRAMES:
         raise InputError(
-            f"{path}: {len(centres_xy):,} frames of {width}x{height} are over the limit of {MAX_FRAMES:,} frames"
+            f"{path}: {frames:,} frames of {width}x{height} are over the limit of {MAX_FRAMES:,} frames"
             f" and {MAX_SIDE_PX} px a side; set resolution= and frames="
         )
-    write_i420_video(path, i420_frames(scene.to(device), _corners(game, scene, centres_xy)), fps=fps)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -26,6 +27,8 @@ Points = NDArray[np.float64]
 
 # Two sprites overlap clearly when their centres are this many of their boxes apart.
 OVERLAP = 0.7
+# The player's boxes a frame: a cell on a grid, and otherwise two widths of a sprite that fills 0.8 of its box.
+TOP_SPEED_ON_GRID, TOP_SPEED = 1.0, 1.6
 
 
 class Params(BaseModel):
@@ -112,6 +115,16 @@ class Game(ABC, Generic[State]):
     def trace(self, state: State, next_state: State) -> Points:
         """The way of one move as a polyline [points, movers, 2], both ends included."""
         return np.stack([self.centres(state), self.centres(next_state)])
+
+    def route_xy(self) -> Points:
+        """The player's way on an optimal route: [points, 2]."""
+        moves = pairwise(self.solution.states())
+        return np.concatenate([self.centres(self.start)[:1], *(self.trace(*move)[1:, 0] for move in moves)])
+
+    @property
+    def top_speed(self) -> float:
+        """What the referee allows in any video, in widths of the player's box a frame."""
+        return TOP_SPEED if self.level.grid is None else TOP_SPEED_ON_GRID
 
     @abstractmethod
     def motion(self, states: Sequence[State], frames: int | None = None) -> Points:

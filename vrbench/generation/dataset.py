@@ -1,11 +1,12 @@
 """Write batches of levels in the published layout. A level's file that exists is never written again."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
+from vrbench.games.prompts import check_template, write_template
 from vrbench.games.registry import game_class
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, distinct_draws
@@ -13,6 +14,7 @@ from vrbench.generation.manifest import SUFFIXES, Entry, Manifest, digests_in
 from vrbench.generation.on_ray import RayDrawer, media_on_ray
 from vrbench.generation.plan import Batch, FillIn, Media
 from vrbench.levels.level import Level
+from vrbench.levels.padding import write_padding
 from vrbench.levels.state_file import write_level
 from vrbench.records.files import write_json
 from vrbench.records.lock import only_writer
@@ -23,6 +25,8 @@ from vrbench.workers.cores import usable_cores
 
 # What is being done, how many are done, and of how many.
 Report = Callable[[str, int, int], None]
+# A video that has too few frames for its route, and how many it needs.
+Hurried = Callable[[Path, int], None]
 
 
 class Outcome(NamedTuple):
@@ -42,23 +46,45 @@ def write_dataset(
     workers: int = 1,
     executor: str = "local",
     report: Report = lambda *_: None,
+    hurried: Hurried = lambda *_: None,
 ) -> list[Outcome]:
     """Every batch is checked against the folder before any is written. Earlier batches have first pick of levels."""
     require_choice("executor", executor, EXECUTORS)
     on_ray = executor == "ray"
+    for batch in batches if media.prompt is not None else ():
+        check_template(media.prompt or "", batch.recipe.game)
     with only_writer(out), connected() if on_ray else nullcontext():
         manifests = [Manifest(out, batch, media) for batch in batches]
         seen = {game: digests_in(out, game) for game in {batch.recipe.game for batch in batches}}
         with (RayDrawer if on_ray else Drawer)(workers) as drawer:
             outcomes = [_write_states(each, drawer, seen[each.batch.recipe.game], report) for each in manifests]
-        with _media_writer(out, batches, media, workers, on_ray) as fill_in:
+        with _media_writer(out, batches, media, workers, on_ray) as fill_in, _open_to_advice(manifests, media):
             for manifest in manifests:
                 for skin in manifest.batch.skins if manifest.entries else ():
+                    if media.video:
+                        write_padding(manifest.batch.folder(out, skin), media.look.padded_to)
+                    if media.prompt:
+                        write_template(manifest.batch.folder(out, skin), media.prompt)
                     if fill_in:
-                        _write_media(manifest, skin, fill_in, report)
+                        _write_media(manifest, skin, fill_in, report, hurried)
                     _write_description(manifest, skin)
                     _write_results(manifest, skin)
     return outcomes
+
+
+@contextmanager
+def _open_to_advice(manifests: Sequence[Manifest], media: Media) -> Iterator[None]:
+    """After a video is refused, the next run may bring other settings, or else the message says that it may not."""
+    try:
+        yield
+    except InputError as error:
+        if not media.video:
+            raise
+        for manifest in manifests:
+            manifest.note_refusal()
+        if any(manifest.videos_bind for manifest in manifests):
+            raise InputError(f"{error} (other video settings need another out: this one has earlier videos)") from error
+        raise
 
 
 def _media_writer(
@@ -110,10 +136,13 @@ def _write_state(level: Level, folders: list[Path], name: str) -> None:
         write_level(level, folder / name)
 
 
-def _write_media(manifest: Manifest, skin: Skin, fill_in: FillIn, report: Report) -> None:
+def _write_media(manifest: Manifest, skin: Skin, fill_in: FillIn, report: Report, hurried: Hurried) -> None:
     batch = manifest.batch
     names = [batch.level_name(level_id) for level_id in range(1, len(manifest.entries) + 1)]
-    for done, _ in enumerate(fill_in(batch.folder(manifest.out, skin), names, skin), 1):
+    folder = batch.folder(manifest.out, skin)
+    for done, needed in enumerate(fill_in(folder, names, skin), 1):
+        if needed:
+            hurried(folder / "videos" / f"{names[done - 1]}.mp4", needed)
         report(f"{batch}: drawing in {skin.name}", done, len(names))
 
 

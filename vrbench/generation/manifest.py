@@ -5,7 +5,7 @@ written, so a file that it doesn't account for is somebody else's.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,13 +14,16 @@ from pydantic import BaseModel
 
 from vrbench.errors import InputError
 from vrbench.generation.plan import Batch, Media
+from vrbench.levels.padding import write_padding
 from vrbench.records.documents import read_json
-from vrbench.records.files import naming, write_json
+from vrbench.records.files import clear_drafts, naming, write_json
+from vrbench.render.look import NATURAL, Look
 from vrbench.render.skin import Skin
 
 FOLDER = ".generated"
 SUFFIXES = {"states": ".json", "images": ".png", "videos": ".mp4"}
 _NO_SPLIT = "all"
+_SKIN_KEY = "the checksum of skin "
 
 
 class Entry(NamedTuple):
@@ -32,10 +35,15 @@ class Entry(NamedTuple):
 class _Stored(BaseModel):
     version: Literal[1]
     settings: dict[str, Any]
+    refused: bool = False
 
 
 class Manifest:
-    """Opening one writes nothing. It raises InputError if the batch can't go into `out`."""
+    """Opening one writes nothing. It raises InputError if the batch can't go into `out`.
+
+    The videos' settings bind the folder once it has a video, unless the run that drew the first was refused part-way.
+    Other settings then replace those videos, so that the refusal's advice can be followed.
+    """
 
     def __init__(self, out: Path, batch: Batch, media: Media) -> None:
         self.out, self.batch = out, batch
@@ -43,8 +51,19 @@ class Manifest:
         self._ledger = self._path.with_suffix(".draws")
         self.entries = _read_entries(self._ledger)
         # A run that found no level binds the folder to nothing.
-        earlier = read_json(self._path, _Stored).settings if self.entries else {}
-        wanted = _settings(batch, media)
+        stored = read_json(self._path, _Stored) if self.entries else _Stored(version=1, settings={})
+        earlier, wanted = stored.settings, _settings(batch, media)
+        if "frames" in earlier:
+            earlier = NATURAL.later_settings() | earlier
+        # Of every skin that the record has, since a skin that this run leaves out shares its settings.
+        skins = {key.removeprefix(_SKIN_KEY) for key in earlier if key.startswith(_SKIN_KEY)}
+        self._earlier_folders = [batch.folder(out, Skin(name)) for name in skins]
+        self._refused, self._replaces_videos = stored.refused, False
+        self.videos_bind = not stored.refused and any(self._videos())
+        if media.video and not self.videos_bind:
+            look = _look_settings(media.look)
+            self._replaces_videos = "frames" in earlier and any(earlier[key] != look[key] for key in look)
+            earlier, self._refused = earlier | look, False
         self._check_layout()
         if changed := [
             f"{key} was {earlier[key]} and is now {value}"
@@ -59,7 +78,15 @@ class Manifest:
         self._settings = earlier | wanted
 
     def save(self) -> None:
-        write_json(self._path, {"version": 1, "settings": self._settings})
+        if self._replaces_videos:
+            for video in list(self._videos()):
+                video.unlink()
+            for folder in self._earlier_folders:
+                write_padding(folder, None)
+            self._replaces_videos = False
+        for folder in {*self._earlier_folders, *(self.batch.folder(self.out, skin) for skin in self.batch.skins)}:
+            clear_drafts(folder)
+        write_json(self._path, {"version": 1, "settings": self._settings, "refused": self._refused})
         with self._ledger.open("a+b") as file:
             file.seek(0)
             file.truncate(file.read().rfind(b"\n") + 1)  # A kill may have cut the last line short.
@@ -69,6 +96,16 @@ class Manifest:
             for entry in entries:
                 file.write(f"{entry.draw} {entry.digest} {entry.repeats}\n".encode())
                 self.entries.append(entry)
+
+    def note_refusal(self) -> None:
+        self._refused = not self.videos_bind
+        self.save()
+
+    def _videos(self) -> Iterator[Path]:
+        names = (f"{self.batch.level_name(level_id)}.mp4" for level_id in range(1, len(self.entries) + 1))
+        folders = [folder / "videos" for folder in self._earlier_folders if (folder / "videos").is_dir()]
+        paths = (folder / name for name in names for folder in folders) if folders else ()
+        return (path for path in paths if path.exists())
 
     def _check_layout(self) -> None:
         """Scoring would take levels outside any split together with the eval split's."""
@@ -114,13 +151,15 @@ def _settings(batch: Batch, media: Media) -> dict[str, Any]:
         **{f"params.{key}": value for key, value in recipe.params.model_dump(mode="json").items()},
         **{_skin_key(skin): _skin_digest(skin) for skin in batch.skins},
     }
-    if media.video:
-        settings |= {"resolution": media.size_xy and "{}x{}".format(*media.size_xy), "frames": media.frames}
-    return settings
+    return settings | _look_settings(media.look) if media.video else settings
+
+
+def _look_settings(look: Look) -> dict[str, Any]:
+    return {"resolution": look.size_xy and "{}x{}".format(*look.size_xy), "frames": look.frames} | look.later_settings()
 
 
 def _skin_key(skin: Skin) -> str:
-    return f"the checksum of skin {skin.name}"
+    return _SKIN_KEY + skin.name
 
 
 def _skin_digest(skin: Skin) -> str:

@@ -52,9 +52,9 @@ def media_on_ray(out: Path, skins: Sequence[Skin], media: Media, workers: int) -
         closing(RayWorkers(start, device=media.device, most_cores=workers, shared=[Path(proof.name)])) as cluster,
     ):
 
-        def fill_in(folder: Path, names: Sequence[str], skin: Skin) -> Generator[None, None, None]:
+        def fill_in(folder: Path, names: Sequence[str], skin: Skin) -> Generator[int, None, None]:
             skin_index = next(index for index, each in enumerate(skins) if each is skin)
-            pending: deque[tuple[str, Future[None]]] = deque()
+            pending: deque[tuple[str, Future[int]]] = deque()
             for number, name in enumerate(names, 1):
                 pending.append((name, cluster.submit((folder.absolute(), name, skin_index))))
                 while len(pending) > (4 * cluster.capacity if number < len(names) else 0):

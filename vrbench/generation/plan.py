@@ -7,26 +7,22 @@ from pathlib import Path
 from vrbench.errors import InputError, require_range
 from vrbench.generation.levels import MAX_COUNT
 from vrbench.generation.recipe import Recipe
+from vrbench.render.look import NATURAL, Look
 from vrbench.render.skin import Skin
-from vrbench.video.limits import MAX_FRAMES
 
-# Draws what the named levels of a folder lack, and yields once for each that is done.
-FillIn = Callable[[Path, Sequence[str], Skin], Iterator[None]]
+# Draws what the named levels of a folder lack, and yields once for each that is done: see `fill_in_level`.
+FillIn = Callable[[Path, Sequence[str], Skin], Iterator[int]]
 
 
 @dataclass(frozen=True)
 class Media:
-    """`size_xy` and `frames` are the videos'. Images are at the level's own size."""
+    """`look` is the videos'. Images are at the level's own size. `prompt` is a template, kept with the levels."""
 
     images: bool = True
     video: bool = True
-    size_xy: tuple[int, int] | None = None
-    frames: int | None = None
+    look: Look = NATURAL
     device: str = "cpu"
-
-    def __post_init__(self) -> None:
-        if self.frames is not None:
-            require_range("frames", self.frames, 2, MAX_FRAMES)
+    prompt: str | None = None
 
 
 @dataclass(frozen=True)

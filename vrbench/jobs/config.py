@@ -39,7 +39,12 @@ class Config:
     images: bool = True
     video: bool = True
     resolution: str | None = None
+    fit: str = "stretch"
     frames: int | None = None
+    fps: float = 24
+    hold: int = 0
+    prompt: str | None = None
+    input_image: str = "level"
     theme: str | None = None
     skins_root: str | None = None
 
@@ -142,6 +147,7 @@ TEXT_KEYS: tuple[str, ...] = (
     "theme",
     "revision",
     "resolution",
+    "prompt",
 )
 TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
 TEXT_KEYS += ("options.registry", "formats")

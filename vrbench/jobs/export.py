@@ -15,6 +15,8 @@ def run(config: Config) -> None:
         difficulties=config.names("difficulty"),
         merge=config.merge,
         skins_root=config.path("skins_root") if config.skins_root else None,
+        input_image=config.input_image,
+        prompt=config.prompt,
     )
     for path, rows in export.rows.items():
         say(f"{path}: {counted(rows, 'video')}")

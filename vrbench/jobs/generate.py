@@ -16,7 +16,7 @@ from vrbench.generation.published_config import read_published_config, skins_und
 from vrbench.generation.recipe import Recipe
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
-from vrbench.jobs.drawing import media_of, skins_of
+from vrbench.jobs.drawing import media_of, skins_of, warn_of_hurried
 from vrbench.levels.dataset import SPLITS
 from vrbench.render.skin import Skin
 from vrbench.workers.cores import usable_cores
@@ -27,7 +27,7 @@ _SET_BY_THE_FILE = ("game", "count", "preset", "size", "params")
 def run(config: Config) -> None:
     media = media_of(config, drawn_here=config.executor != "ray")
     out, batches, workers = _from_file(config) if config.config_file else (config.path("out"), batches_of(config), 0)
-    started = time.perf_counter()
+    started, needed = time.perf_counter(), dict[Path, int]()
     with progress_bar() as progress:
         task = progress.add_task("Generating")
 
@@ -35,12 +35,19 @@ def run(config: Config) -> None:
             progress.update(task, description=escape(doing), completed=done, total=total)
 
         outcomes = write_dataset(
-            out, batches, media, workers=config.workers or workers, executor=config.executor, report=report
+            out,
+            batches,
+            media,
+            workers=config.workers or workers,
+            executor=config.executor,
+            report=report,
+            hurried=needed.__setitem__,
         )
     for batch, levels, kept, _ in outcomes:
         skins = ", ".join(skin.name for skin in batch.skins)
         say(f"{batch}: {counted(levels, 'level')}{f' ({kept} from before)' if kept else ''} in {skins}")
     say(f"{time.perf_counter() - started:.1f} s. Dataset: {out}")
+    warn_of_hurried(needed, config.frames, "with another out")
     if short := [f"{batch}: kept {made} of {batch.count}: {why}" for batch, made, _, why in outcomes if why]:
         raise InputError(". ".join(short))
 

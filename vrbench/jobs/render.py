@@ -11,7 +11,7 @@ from vrbench.generation.redraw import RECORD_FILE, Outcome, Redraw
 from vrbench.generation.redraw_plan import plan_groups
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
-from vrbench.jobs.drawing import media_of, skins_of
+from vrbench.jobs.drawing import media_of, skins_of, warn_of_hurried
 from vrbench.levels.dataset import find_levels
 from vrbench.records.lock import only_writer
 from vrbench.scoring.settings import Hardware
@@ -24,11 +24,13 @@ def run(config: Config) -> None:
     groups = plan_groups(select_levels(levels, config.names("game"), (), config.names("difficulty")), out)
     # A game that isn't installed needs none: each of its levels is reported when it is loaded.
     skins = {game: skins_of(config, game) if game in game_aliases() else () for game in {one.game for one in groups}}
-    redraw = Redraw(dataset, skins, media, config.overwrite)
+    needed: dict[Path, int] = {}
+    redraw = Redraw(dataset, skins, media, config.overwrite, needed.__setitem__)
     with only_writer(out), progress_bar() as progress, closing(redraw.run(groups, cores)) as drawing:
         done = progress.track(drawing, sum(len(group.sources) for group in groups), description="Rendering")
         outcomes = [outcome for level in done for outcome in level]
     _report(outcomes, sum(group.renumbered for group in groups), out)
+    warn_of_hurried(needed, config.frames, "with overwrite=true")
 
 
 def _report(outcomes: Sequence[Outcome], renumbered: int, out: Path) -> None:

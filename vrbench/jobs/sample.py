@@ -9,7 +9,16 @@ from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.kernels.devices import resolve_device
 from vrbench.levels.dataset import find_levels
 from vrbench.models.video.folder import Manifest, claim
-from vrbench.models.video.sampling import Outcome, Task, due_shots, make_videos, open_sampler, plan_shots, plan_tasks
+from vrbench.models.video.sampling import (
+    Outcome,
+    Task,
+    due_shots,
+    make_videos,
+    open_sampler,
+    picture_source,
+    plan_shots,
+    plan_tasks,
+)
 from vrbench.models.video.spec import read_spec
 from vrbench.report.tables import print_list
 
@@ -46,8 +55,11 @@ def _tasks(config: Config) -> list[Task]:
     levels = select_levels(
         find_levels(dataset, split=config.split), config.names("game"), config.names("skin"), config.names("difficulty")
     )
-    tasks = plan_tasks(levels, config.path("skins_root") if config.skins_root else None)
+    skins_root = config.path("skins_root") if config.skins_root else None
+    tasks = plan_tasks(levels, skins_root, config.input_image, config.prompt)
+    needed = "solution video" if config.input_image == "frame0" else "picture"
     if not tasks:
-        raise InputError(f"{dataset}: no chosen level has a picture; job=render makes them")
-    print_list(Console(), "Skipped, with no picture", [str(level.state) for level in levels if level.image is None])
+        raise InputError(f"{dataset}: no chosen level has a {needed}; job=render makes them")
+    lacking = [str(level.state) for level in levels if picture_source(level, config.input_image) is None]
+    print_list(Console(), f"Skipped, with no {needed}", lacking)
     return tasks

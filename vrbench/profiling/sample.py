@@ -16,6 +16,7 @@ from vrbench.kernels.frames import to_rgb
 from vrbench.levels.dataset import find_levels
 from vrbench.levels.state_file import read_level
 from vrbench.profiling.decoding import read_through
+from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.scoring.clips import Clip
 from vrbench.scoring.pairing import Pairing
@@ -46,7 +47,7 @@ def generate_videos(
         difficulty = next(iter(difficulties(game)))
         recipe = Recipe(game, game_params(game, difficulty), 0)
         batches.append(Batch(recipe, difficulty, 1, (find_skin(game_class(game).skin_spec, "plain"),)))
-    write_dataset(folder, batches, Media(size_xy=size_xy, frames=frames))
+    write_dataset(folder, batches, Media(look=Look(size_xy, frames=frames)))
     return [
         Pairing(level.solutions[0], f"{level.game}/{level.solutions[0].name}", "generated", level, None, None)
         for level in find_levels(folder)

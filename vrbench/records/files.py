@@ -3,6 +3,8 @@
 import errno
 import json
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,8 @@ from pathlib import Path
 import platformdirs
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+DRAFT_FOLDER = ".writing-"
+_DRAFT_FILE = re.compile(r"\.[0-9a-f]{32}\.\w+")
 
 
 @contextmanager
@@ -35,6 +39,15 @@ def write_atomically(path: Path) -> Iterator[Path]:
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def clear_drafts(folder: Path) -> None:
+    """Remove what killed writers left in `folder` and its subfolders. The caller must be the only writer there."""
+    for path in [*folder.glob(".*"), *folder.glob("*/.*")]:
+        if path.name.startswith(DRAFT_FOLDER) and path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif _DRAFT_FILE.fullmatch(path.name) and path.is_file():
+            path.unlink()
 
 
 def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +114,7 @@ class Court:
 
     @property
     def top_speed(self) -> float:
-        return limit.TOP_SPEED if self.level.grid is None else limit.TOP_SPEED_ON_GRID
+        return self.game.top_speed
 
 
 def picture_of(files: LevelFiles) -> Path | None:
@@ -137,9 +136,7 @@ def _solve(game: Game) -> tuple[Points, float | None]:
         return start_xy, None
     if not solution.solvable:
         raise InputError(f"this {game.level.game} level can't be solved")
-    return np.concatenate([start_xy, *(game.trace(*move)[1:, 0] for move in pairwise(solution.states()))]), float(
-        solution.length
-    )
+    return game.route_xy(), float(solution.length)
 
 
 def _outside(mask: NDArray[np.bool_]) -> NDArray[np.float32]:

@@ -2,9 +2,7 @@
 
 # Reading moves
 
-# Units a frame: a cell on a grid, and otherwise two widths of a sprite that fills 0.8 of its box.
-TOP_SPEED_ON_GRID, TOP_SPEED = 1.0, 1.6
-# A factor on it, since it is approximate and both ends of a step have tracking error.
+# A factor on `Game.top_speed`, since that is approximate and both ends of a step have tracking error.
 SPEED_SLACK = 1.35
 # Units a frame: the way round one blocked cell. A limit that reaches it can't tell that way from a hop.
 PINNING_SPEED = 4.0

@@ -12,6 +12,7 @@ from vrbench.engine.videos import VideoFacts
 from vrbench.errors import VideoError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
+from vrbench.levels.padding import read_padding
 from vrbench.records.results import Verdict
 from vrbench.workers.supervisor import WorkersLost
 
@@ -36,6 +37,10 @@ class Clip:
     def group(self) -> Path | None:
         """The same for clips that are best scored by one worker, which then prepares their level once."""
         return self.level if isinstance(self.level, Path) and (self.files or self.fits_route) else None
+
+    def padded_to(self) -> tuple[int, int] | None:
+        """The size of the level's solution videos, if its dataset says that they are padded."""
+        return read_padding(self.level.parent.parent) if isinstance(self.level, Path) else None
 
 
 class Comparison(NamedTuple):

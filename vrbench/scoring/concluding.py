@@ -11,6 +11,7 @@ import torch
 
 from vrbench.engine.fidelity import SAMPLE_STRIDE
 from vrbench.engine.videos import Notes
+from vrbench.levels.padding import view_of
 from vrbench.records.results import Verdict
 from vrbench.scoring.clips import Clip, PathXY, Replay, Track
 from vrbench.scoring.optimal_route import OptimalRoutes
@@ -36,7 +37,7 @@ def conclude(clip: Clip, notes: Notes, levels: PreparedLevels, settings: ScoreSe
         path_xy, last_xy = (notes.by_name[name][::step].astype(float) for name in ("player_xy", "box_xy"))
         box_xy = last_xy if level.boxes and not clip.resize_to else None
         mf = mask_fidelity(notes.by_name["counts"], step)
-        track = Track(facts, (0, 0, facts.width, facts.height), path_xy, box_xy, mf)
+        track = Track(facts, view_of(level, clip.padded_to(), facts.width, facts.height), path_xy, box_xy, mf)
     route = None
     if clip.fits_route:
         assert isinstance(clip.level, Path)

@@ -57,8 +57,8 @@ class PreparedLevels:
         court = self.court(clip)
         level = self.level(clip, court)
         # As published, a box tracker follows the first box alone, and none in a solution video.
-        boxes = () if clip.resize_to else tuple(box.bbox for box in level.boxes[:1])
-        return Subject(level, boxes, court.stage if court else None)
+        boxes = 0 if clip.resize_to else len(level.boxes[:1])
+        return Subject(level, boxes, court.stage if court else None, clip.padded_to())
 
     def routes(self, state: Path, court: Court | None) -> OptimalRoutes | str | None:
         """None where they are out of reach. An error is returned as its message, so that it is kept too."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from vrbench.errors import VideoError
 from vrbench.levels.dataset import LevelFiles
+from vrbench.levels.padding import read_padding
 from vrbench.records.files import cache_folder, write_atomically
 from vrbench.scoring.clips import Clip, PathXY, Track
 from vrbench.scoring.pool import TrackingPool
@@ -37,8 +38,10 @@ class SolutionPaths:
             clip = Clip(video, files.state, files=files)
             inputs = tuple(_content(path) for path in (video, files.state, files.image or files.solutions[0]))
         else:
-            clip = Clip(video, files.state, resize_to=(width, height))
-            inputs = _content(video), _content(files.state), width, height
+            # One that is padded keeps its size: in another shape, its board would be squeezed between the bars.
+            padded_to = read_padding(files.folder)
+            clip = Clip(video, files.state, resize_to=padded_to or (width, height))
+            inputs = _content(video), _content(files.state), *(("padded", *padded_to) if padded_to else (width, height))
         key = hashlib.sha256(repr((inputs, self._settings)).encode()).hexdigest()
         if under_way := self._under_way.get(key):
             return under_way

@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from torch import Tensor
 
 from vrbench.errors import InputError
-from vrbench.records.files import naming
+from vrbench.records.files import DRAFT_FOLDER, naming
 from vrbench.video.planes import frame_planes
 
 DEFAULT_PRESET = "veryfast"
@@ -61,7 +61,7 @@ def _encode(path: Path, frames: Iterator[av.VideoFrame], fps: float, preset: str
     if first is None:
         raise InputError(f"{path}: there are no frames to write")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with naming(path), TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+    with naming(path), TemporaryDirectory(dir=path.parent, prefix=DRAFT_FOLDER) as folder:
         draft = Path(folder, "draft")
         with av.open(f"file:{draft}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
             # cpu-independent keeps x264 from choosing its arithmetic by the processor.

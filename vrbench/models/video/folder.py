@@ -1,5 +1,6 @@
 """A model's folder of videos: who may write to it, and the record of what made them."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
 
 MANIFEST_FILE = "sampling.json"
+SCRATCH_FOLDER = ".sampling-"
 _LOCKS = ".locks"
 _ADVICE = "choose another sampler.name or out"
 
@@ -38,6 +40,8 @@ def claim(folder: Path, manifest: Manifest, rank: int, world_size: int) -> Itera
             if any(path == mine or not path.name.endswith(f"-of-{world_size}") for path in running):
                 raise InputError(f"{folder}: another run is writing here; wait for it, or {_ADVICE}")
             held.enter_context(FileLock(mine))
+            for left_by_a_kill in () if running else list(folder.glob(f"{SCRATCH_FOLDER}*")):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
             has_videos = any(is_video_file(below / name) for below, names in walk(folder) for name in names)
             # A first try that made nothing binds nobody to its settings.
             if running or has_videos:

@@ -13,15 +13,15 @@ from torch import Tensor
 from vrbench.errors import InputError
 from vrbench.video.encode import write_video
 from vrbench.video.pictures import read_image
-from vrbench.video.pyav_reader import PyAvReader, read_clip
+from vrbench.video.pyav_reader import PyAvReader, first_frame, read_clip
 
 # Low enough that compression adds little to a model's own artefacts.
 CRF = 16
 
 
-def input_picture(path: Path, aspect: float | None) -> Image.Image:
+def input_picture(path: Path, aspect: float | None, *, from_video: bool = False) -> Image.Image:
     """In RGB, centred between black bars where `aspect` (width over height) asks for them. It is never resampled."""
-    picture = read_image(path)
+    picture = Image.fromarray(first_frame(path).permute(1, 2, 0).numpy()) if from_video else read_image(path)
     if aspect is None:
         return picture
     width, height = picture.size

@@ -10,10 +10,12 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from vrbench.errors import InputError
+from vrbench.errors import InputError, require_choice
+from vrbench.games.export import INPUT_IMAGES
 from vrbench.games.prompts import level_prompt
 from vrbench.levels.dataset import LevelFiles
 from vrbench.models.video.command import CommandSampler
+from vrbench.models.video.folder import SCRATCH_FOLDER
 from vrbench.models.video.frames import check_video, input_picture
 from vrbench.models.video.function import FunctionSampler
 from vrbench.models.video.pipeline import PipelineSampler
@@ -24,11 +26,12 @@ FAILED_LEVELS_TO_STOP = 3
 
 @dataclass(frozen=True)
 class Task:
-    """`key` is <game>/<skin>/<difficulty>/<level>."""
+    """`key` is <game>/<skin>/<difficulty>/<level>. `from_video` says that `image` is a video, whose frame 0 is used."""
 
     key: str
     image: Path
     prompt: str
+    from_video: bool = False
 
     def digest(self) -> str:
         return sha256(self.image.read_bytes() + self.prompt.encode()).hexdigest()[:16]
@@ -57,19 +60,26 @@ class Outcome:
     stopped_early: bool = False
 
 
-def plan_tasks(levels: Iterable[LevelFiles], skins_root: Path | None = None) -> list[Task]:
-    """Levels with no picture are left out."""
+def picture_source(level: LevelFiles, input_image: str) -> Path | None:
+    return next(iter(level.solutions), None) if input_image == "frame0" else level.image
+
+
+def plan_tasks(
+    levels: Iterable[LevelFiles], skins_root: Path | None = None, input_image: str = "level", prompt: str | None = None
+) -> list[Task]:
+    """Levels with no `picture_source` are left out."""
+    require_choice("input_image", input_image, INPUT_IMAGES)
     prompts: dict[Path, str] = {}
     tasks: dict[str, Task] = {}
     for level in levels:
-        if level.image is None:
+        if (source := picture_source(level, input_image)) is None:
             continue
         if level.folder not in prompts:
-            prompts[level.folder] = level_prompt(level, skins_root)
+            prompts[level.folder] = level_prompt(level, skins_root, prompt)
         key = f"{level.game}/{level.skin}/{level.difficulty}/{level.name}"
         if key in tasks:
-            raise InputError(f"{level.image} and {tasks[key].image} are both {key}; sample one dataset at a time")
-        tasks[key] = Task(key, level.image, prompts[level.folder])
+            raise InputError(f"{source} and {tasks[key].image} are both {key}; sample one dataset at a time")
+        tasks[key] = Task(key, source, prompts[level.folder], from_video=input_image == "frame0")
     return list(tasks.values())
 
 
@@ -98,10 +108,11 @@ def make_videos(sampler: Sampler, shots: Iterable[Shot], folder: Path, *, seed: 
             outcome.stopped_early = True
             break
         # Hidden from scoring, and on the videos' file system, so that the last step is one rename.
-        with TemporaryDirectory(dir=folder.absolute(), prefix=".sampling-") as scratch:
+        with TemporaryDirectory(dir=folder.absolute(), prefix=SCRATCH_FOLDER) as scratch:
             request = Request(Path(scratch, "image.png"), shot.task.prompt, shot.seed(seed), Path(scratch, "video.mp4"))
             try:
-                input_picture(shot.task.image, aspect).save(request.image, compress_level=1)
+                picture = input_picture(shot.task.image, aspect, from_video=shot.task.from_video)
+                picture.save(request.image, compress_level=1)
                 sampler(request)
                 check_video(request.output)
             except Exception as error:  # The user's code may raise anything.
