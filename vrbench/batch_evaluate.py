@@ -76,7 +76,14 @@ def _evaluate(arguments: argparse.Namespace) -> None:
                 save_picture(scored, folder / "trajectories" / picture.with_suffix(".png"))
             write_json(folder / "evaluation_results.json", evaluation_results(difficulty, results, asdict(settings)))
             all_results += results
-    print_results(Console(), all_results, tracker=settings.tracker, protocol="batch_evaluate", unscored_as_zero=False)
+    print_results(
+        Console(),
+        all_results,
+        tracker=settings.tracker,
+        protocol="batch_evaluate",
+        unscored_as_zero=False,
+        stored_in=arguments.result,
+    )
     say(f"\nResults: {arguments.result}")
 
 

@@ -19,8 +19,8 @@ def test_every_table_is_printed_and_exported(tmp_path, capsys):
     runs = video_run(tmp_path / "v", results), puzzle_run(tmp_path / "q", {"q": [1, None]}, answer="=A1")
     compare.run(Config(runs=list(map(str, runs)), out=str(tmp_path / "out")))
     text = " ".join(capsys.readouterr().out.split())
-    assert "[/b] solved 0.500 [0.095, 0.905] 2 1 missing" in text and "partial, 1 unanswered" in text
-    assert "q - [/b] +0.000" in text
+    assert "[/b] 1 solved 0.500 [0.095, 0.905] 1/2 1 missing" in text and "partial, 1 unanswered" in text
+    assert "[/b] - q +0.000" in text
     assert len(list((tmp_path / "out").iterdir())) == 20
     assert parquet.read_table(tmp_path / "out/marks.parquet")["answer"].to_pylist() == ["=A1"] * 2
     assert parquet.read_table(tmp_path / "out/results.parquet")["solved"].to_pylist() == [True, None, False]

@@ -51,8 +51,8 @@ def test_what_cant_be_scored_is_listed_and_counted(vrbench, solved, tmp_path, ca
     for error, cause in zip((result.error for result in results if result.error), causes, strict=True):
         assert cause in error and error.removeprefix(f"{tmp_path}/videos/") in printed
     summary = read_summary(OUT)
-    assert summary["counts"] == {"scored": 1, "unreadable": 5, "missing": 1}
-    assert summary["means"]["em"] == pytest.approx(1 / 7)
+    assert summary["counts"] == {"scored": 1, "unreadable": 4, "missing": 1} and summary["unpaired"] == 1
+    assert summary["means"]["em"] == pytest.approx(1 / 6)
     assert read_paths(OUT)[1].path_xy[-1].tolist() == [60, 20]
     assert list(OUT.rglob("*.png")) == [OUT / "pictures/model/maze/1/easy_0001.mp4.png"]
     Image.open(next(OUT.rglob("*.png"))).verify()

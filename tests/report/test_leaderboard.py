@@ -16,24 +16,25 @@ def test_unscored_videos_are_unsolved_and_unanswered_questions_are_left_out(tmp_
     results = [video("v", 0, True), video("v", 1, True), video("v", 2, None, status="missing")]
     videos = video_run(tmp_path / "v", [*results, video("v", 3, None, status="error")])
     found = board(videos, puzzle_run(tmp_path / "q", {"q": [1, None, 1, 1], "silent": [None]}))
-    vlm, model = found["models"]
+    model, vlm = found["models"]
     assert (vlm["mean"], vlm["count"], vlm["partial"], vlm["unanswered"]) == (1, 3, True, 1)
     assert (model["mean"], model["missing"], model["unreadable"], model["partial"]) == (0.5, 1, 1, False)
-    assert [(p["a"], p["b"], p["mean"], p["clusters"]) for p in found["pairs"]] == [("q", "v", 2 / 3, 3)]
+    assert [(p["a"], p["b"], p["mean"], p["clusters"]) for p in found["pairs"]] == [("v", "q", -2 / 3, 3)]
     assert found["unanswered"] == ["silent"]
 
 
 def test_skins_are_one_cluster_and_pairs_use_shared_skins(tmp_path):
     results = [video("a", level, skin == "plain", skin=skin) for level in range(4) for skin in ("plain", "ice")]
-    found = board(video_run(tmp_path, results + [video("b", level, True) for level in range(4)]))
-    assert [(row["count"], row["clusters"]) for row in found["models"]] == [(4, 4), (8, 4)]
+    plain = video_run(tmp_path / "b", [video("b", level, True) for level in range(4)])
+    found = board(video_run(tmp_path / "a", results), plain)
+    assert [(row["covered"], row["levels"], row["clusters"]) for row in found["models"]] == [(8, 8, 4), (4, 8, 4)]
     assert found["pairs"][0]["mean"] == 0
 
 
-def test_absent_samples_fail_in_pass_at_k(tmp_path):
+def test_a_level_short_of_samples_stands_on_those_it_has(tmp_path):
     results = [video("a", level, sample == 0, sample=sample) for level in range(2) for sample in range(2)]
     results += [video("a", 2, True), video("a", 3, None, status="missing")]
-    assert board(video_run(tmp_path, results))["models"][0]["pass_at"] == {"1": 0.375, "2": 0.75}
+    assert board(video_run(tmp_path, results))["models"][0]["pass_at"] == {"1": 0.5, "2": 0.75}
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,9 @@ def site(tmp_path_factory):
 def test_the_first_screen_names_the_leader_and_not_a_lucky_model(page, site):
     open_site(page, site)
     expect(page.locator("h1")).to_have_text(
-        f"good leads, solving 92% of 24 videos. Its lead over {HOSTILE} is significant."
+        f"good leads, solving 92% of 12 levels. Its lead over {HOSTILE} is significant."
     )
-    expect(page.locator(".board .unranked th")).to_have_text("lucky")
+    expect(page.locator(".board tr", has_text="lucky").locator(".score, .covered")).to_have_text(["8%", "1 of 12"])
     expect(page.locator(".method")).to_contain_text("Tracker: robust, protocol: vrbench")
     assert page.evaluate("typeof Plotly") == "undefined"
 
@@ -83,7 +83,7 @@ def test_a_narrow_lead_is_not_called_significant(page, tmp_path):
 def test_filters_and_pages(page, site):
     open_site(page, site, at="#Videos")
     shown = page.locator(".pager output")
-    expect(shown).to_have_text("1–12 of 50 videos")
+    expect(shown).to_have_text("1–12 of 61 videos")
     page.get_by_label("Model").select_option(HOSTILE)
     page.get_by_role("button", name="Next").click()
     expect(shown).to_have_text("13–24 of 24 videos")

@@ -7,7 +7,7 @@ from rich.console import Console
 from vrbench.records.results import Fault, VideoResult
 from vrbench.report.tables import print_results, summarise
 
-GOOD = VideoResult("a/1.mp4", "a", game="pathfinder", difficulty="hard", pr=1.0, sr=1.0, sd=0.04, em=1.0, mf=0.9)
+GOOD = VideoResult("a/1.mp4", "a", None, "pathfinder", "1", "hard", "1", pr=1.0, sr=1.0, sd=0.04, em=1.0, mf=0.9)
 POOR = replace(GOOD, difficulty="medium", pr=0.5, sr=0.0, sd=None, em=0.0, mf=0.7)
 BROKEN = VideoResult("b/1.mp4", "b", status="error", error="no frames")
 MISSING = VideoResult(None, "a", game="maze", skin="1", difficulty="easy", level="easy_0002", status="missing")
@@ -22,25 +22,26 @@ def printed(results, unscored_as_zero=True):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(("unscored_as_zero", "videos"), [(True, 4), (False, 2)])
+@pytest.mark.parametrize(("unscored_as_zero", "videos"), [(True, 3), (False, 2)])
 def test_means(unscored_as_zero, videos):
     summary = summarise(RESULTS, unscored_as_zero=unscored_as_zero)
-    assert summary["counts"] == {"scored": 2, "unreadable": 1, "missing": 1}
+    assert summary["counts"] == {"scored": 2, "unreadable": 0, "missing": 1} and summary["unpaired"] == 1
     assert summary["means"] == pytest.approx(
         {"pr": 1.5 / videos, "sr": 1 / videos, "sd": 0.04, "em": 1 / videos, "mf": 0.8}
     )
-    assert [row["difficulty"] for row in summary["by_difficulty"]] == ["easy", "medium", "hard", None]
-    assert summary["by_model"][1]["means"]["sr"] == (0 if unscored_as_zero else None)
+    assert [row["difficulty"] for row in summary["by_difficulty"]] == ["easy", "medium", "hard"]
+    unreadable = summarise([replace(BROKEN, level="1")], unscored_as_zero=unscored_as_zero)
+    assert unreadable["by_model"][0]["means"]["sr"] == (0 if unscored_as_zero else None)
 
 
 def test_no_results_have_no_means():
     assert set(summarise([], unscored_as_zero=True)["means"].values()) == {None}
-    assert "Tracker ncc, protocol paper" in printed([])
+    assert not printed([])
 
 
 def test_table_has_totals_and_lists_unscored_videos():
     text = printed(RESULTS)
-    assert "all 2/3 0.500 0.333 0.040 0.333 0.800" in " ".join(text.split())
+    assert "all 2/3 0.500 0.333 0.040 0.333 0.800 2/3" in " ".join(text.split())
     assert "count as 0 in PR, SR, EM" in text
     assert "b/1.mp4: no frames" in text
     assert "a/maze/1/easy_0002" in text
@@ -61,7 +62,7 @@ def test_long_lists_end_with_a_count():
 
 
 def test_names_stay_text():
-    text = printed([replace(BROKEN, model="[/b]:x:", video="\x1b[2J\udce9", error="[red]bad")])
+    text = printed([replace(BROKEN, level="1", model="[/b]:x:", video="\x1b[2J\udce9", error="[red]bad")])
     assert "[/b]:x:" in text
     assert r"\x1b[2J\udce9: [red]bad" in text
 
@@ -72,7 +73,7 @@ CHEAT = replace(POOR, solved=False, reached_goal=True, unsure=True, faults=[Faul
 
 
 def test_the_summary_has_the_verdicts():
-    summary = summarise([SOLVED, CHEAT, CHEAT, MISSING], unscored_as_zero=True)
+    summary = summarise([SOLVED, CHEAT, replace(CHEAT, level="2"), MISSING], unscored_as_zero=True)
     means = {"solved": 0.25, "reached_goal": 0.75, "progress": 0.35, "efficiency": 0.8}
     assert dict([*summary["means"].items()][:4]) == pytest.approx(means)
     assert (summary["unsure"], summary["faults"], summary["by_model"][0]["faults"]) == (2, {"jump": 2}, {"jump": 2})

@@ -98,12 +98,12 @@ def test_best_of_k_leaves_such_levels_out(tmp_path):
 
 
 def test_means_leave_such_videos_out_and_say_so():
-    measured = VideoResult("a.mp4", "model", game="maze", pr=0.5, sr=0.0, em=0.0, mf=1.0, solutions=1)
+    measured = VideoResult("a.mp4", "model", game="maze", level="a", pr=0.5, sr=0.0, em=0.0, mf=1.0, solutions=1)
     lacking = replace(measured, video="b.mp4", game="sokoban", pr=None, sr=1.0, em=None, solutions=0)
     summary = summarise([measured, lacking], unscored_as_zero=True)
     assert (summary["means"]["pr"], summary["means"]["sr"], summary["without_solution"]) == (0.5, 0.5, 1)
     assert [row.get("without_solution") for row in summary["by_game"]] == [None, 1]
-    missing = VideoResult(None, "model", game="sokoban", status="missing")
+    missing = VideoResult(None, "model", game="sokoban", level="b", status="missing")
     assert summarise([lacking, missing], unscored_as_zero=True)["means"]["pr"] is None
 
     console = Console(record=True, width=120)

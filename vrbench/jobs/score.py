@@ -23,7 +23,7 @@ from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
 from vrbench.records.resume import Resumption
-from vrbench.records.run_folder import ResultsWriter, read_results, write_summary
+from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, read_results, write_summary
 from vrbench.report.tables import print_list, print_results, summarise
 from vrbench.scoring.clips import Track
 from vrbench.scoring.level_order import level_by_level
@@ -91,7 +91,7 @@ def score_folder(config: Config) -> None:
     names = [pairing.name for pairing in pairings]
     resumption.finish(names, [index for index in due if names[index] not in resumption.reusable])
     seconds, results, reused = time.perf_counter() - started, read_results(out), len(resumption.reusable)
-    summary = summarise(results, unscored_as_zero=config.unscored_as_zero)
+    summary = summarise(results, unscored_as_zero=config.unscored_as_zero, protocol=config.protocol_name)
     facts = scorer.pool.facts
     ran = Counter(result.decoder for result in results if result.decoder)
     summary |= {
@@ -115,6 +115,7 @@ def score_folder(config: Config) -> None:
         tracker=config.tracker,
         protocol=config.protocol_name,
         unscored_as_zero=config.unscored_as_zero,
+        stored_in=out / RESULTS_FILE,
     )
     if evidence:
         print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in evidence.failures.items()])
@@ -122,6 +123,8 @@ def score_folder(config: Config) -> None:
     videos = f"{counted(scored_count, 'video')}{f' ({reused} reused)' if reused else ''}"
     say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {facts.decoder}. Results: {out}")
     report_on(out, config)
+    if not summary["by_model"]:
+        raise InputError("no video could be scored: none was paired with a chosen level, so there is no score")
     if not scored_count:
         raise InputError("no video could be scored")
 

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from rich.console import Console
 
 from vrbench.errors import InputError, require_choice, require_range
 from vrbench.games.registry import game_aliases
 from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import say
 from vrbench.records.lock import only_writer
-from vrbench.report import studies
+from vrbench.report import leaderboard, studies
 from vrbench.report.exports import write_table
-from vrbench.report.outcomes import UNKNOWN, Outcomes, outcomes
+from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.runs import Run, load_runs
 from vrbench.report.study_plots import plot_study
-from vrbench.report.tables import printable
+from vrbench.report.tables import UNPAIRED_TITLE, print_list, printable
 
 
 class Study(NamedTuple):
@@ -62,6 +63,10 @@ def run(config: Config) -> None:
     say("\n".join([f"\n{STUDIES[name].title}. {note}", *map(str, paths)]))
     if partial:
         say(printable(f"Partial: {', '.join(sorted(partial))}"))
+    for line in leaderboard.notes(every, runs):
+        say(printable(line))
+    if config.runs:  # Scoring has just listed its own.
+        print_list(Console(), UNPAIRED_TITLE, leaderboard.unpaired_videos(runs), "each run's results.jsonl")
 
 
 def _caveats(table: Outcomes) -> list[str]:
@@ -71,14 +76,14 @@ def _caveats(table: Outcomes) -> list[str]:
 
 
 def _wanted(table: Outcomes, config: Config) -> Outcomes:
-    """A video that fits no level has no condition to be counted under."""
-    keep = table.game != UNKNOWN
+    keep = np.ones(len(table), dtype=bool)
     for key in LIST_KEYS if config.runs else ():
         names = [game_aliases().get(name, name) if key == "game" else name for name in config.names(key)]
         for name in names:
             require_choice(key, name, sorted(set(getattr(table, key))))
         if names:
             keep &= np.isin(getattr(table, key), names)
+    keep &= np.isin(table.model, [model for (model,), rows in table.take(keep).by("model") if studies.attempted(rows)])
     if not len(table.take(keep).counted):
         raise InputError("these runs have no videos of levels and no answered puzzles to study")
     return table.take(keep)

@@ -1,4 +1,4 @@
-"""Every video and puzzle plan of some runs, as one table of columns."""
+"""Every video and puzzle plan of some runs, as one table of columns, with all video models on the same levels."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,9 @@ import numpy as np
 from vrbench.records.marks import Mark
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
+from vrbench.report import means
 from vrbench.report.runs import Run
-from vrbench.report.statistics import Estimate, mean_interval
+from vrbench.report.statistics import Estimate, mean_interval, unit_scores
 
 PUZZLES = "puzzles"
 UNKNOWN = "unknown"
@@ -27,6 +28,7 @@ class Outcomes:
     """Columns [N]. `cluster` numbers the levels, and `item` the levels in one skin, alike for every model.
 
     `success` is NaN for an unanswered question. `record` is the row's VideoResult or Mark.
+    `given` is false for a level that only other models' runs chose. Its row is `missing`, and `run` is one of those.
     """
 
     model: np.ndarray
@@ -38,6 +40,7 @@ class Outcomes:
     difficulty: np.ndarray
     status: np.ndarray
     record: np.ndarray
+    given: np.ndarray
     cluster: np.ndarray
     item: np.ndarray
     success: np.ndarray
@@ -54,7 +57,15 @@ class Outcomes:
         return self.take(~np.isnan(self.success))
 
     def estimate(self) -> Estimate:
-        return mean_interval(self.counted.success, self.counted.cluster)
+        return mean_interval(self.counted.success, self.counted.cluster, self.counted.item)
+
+    def level_scores(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's mean and cluster."""
+        return unit_scores(self.success, self.cluster, self.item)
+
+    def coverage(self) -> means.Coverage:
+        """Of one model's rows."""
+        return means.Coverage.of(self.item.tolist(), self.status)
 
     def by(self, *columns: str) -> Iterator[tuple[tuple[Any, ...], Self]]:
         rows = defaultdict(list)
@@ -64,52 +75,62 @@ class Outcomes:
             yield names, self.take(rows[names])
 
 
+class _Row(NamedTuple):
+    """The columns of Outcomes from `game` on, with names in place of numbers."""
+
+    game: str
+    skin: str
+    difficulty: str
+    status: str
+    record: Any
+    given: bool
+    cluster: str
+    item: str
+    success: float
+
+
 class _Entry(NamedTuple):
-    """One model in one run. `rows` hold the columns of Outcomes from `game` on, with names in place of numbers."""
+    """One model in one run."""
 
     name: str
     run: Run
     measure: str
-    rows: list[tuple[Any, ...]]
-
-
-def video_measure(results: Sequence[VideoResult]) -> str:
-    return "solved" if any(result.solved is not None for result in results) else "sr"
-
-
-def video_cluster(result: VideoResult) -> str:
-    """The level, whatever the skin or sample. A video that fits no level stands alone."""
-    if result.level is None:
-        return f"video/{result.video}"
-    return _cluster(result.split, result.game, result.difficulty, result.level)
-
-
-def video_success(result: VideoResult, measure: str) -> float:
-    return float(getattr(result, measure) or 0) if result.status == "ok" else 0.0
+    rows: list[_Row]
 
 
 def outcomes(runs: Sequence[Run]) -> Outcomes:
     entries = [entry for run in runs for entry in _entries(run)]
+    models = defaultdict(list)
+    for entry, label in zip(entries, _labels(entries), strict=True):
+        models[label].append(entry)
+    chosen = {row.item: (entry.run, row) for entry in entries if entry.run.kind == "videos" for row in entry.rows}
     rows = [
-        (label, "video" if entry.run.kind == "videos" else "vlm", entry.run.name, entry.measure, *row)
-        for entry, label in zip(entries, _labels(entries), strict=True)
-        for row in entry.rows
+        (label, "video" if run.kind == "videos" else "vlm", run.name, parts[0].measure, *row)
+        for label, parts in models.items()
+        for run, row in _joined(parts, chosen if parts[0].run.kind == "videos" else {})
     ]
-    *described, cluster, item, success = np.array(rows, dtype=object).reshape(-1, len(fields(Outcomes))).T
-    columns = [*described, _numbered(cluster), _numbered(item), success.astype(float)]
+    *described, given, cluster, item, success = np.array(rows, dtype=object).reshape(-1, len(fields(Outcomes))).T
+    columns = [*described, given.astype(bool), means.numbered(cluster), means.numbered(item), success.astype(float)]
     return Outcomes(*columns)
 
 
-def _cluster(split: str | None, game: str | None, difficulty: str | None, level: str) -> str:
-    return f"{'train' if split == 'train' else 'eval'}/{game}/{difficulty}/{level}".casefold()
+def _joined(parts: Sequence[_Entry], chosen: dict[str, tuple[Run, _Row]]) -> Iterator[tuple[Run, _Row]]:
+    """One model's rows. A chosen level that none of its runs has a video of is missing, once."""
+    seen = set().union(*map(_attempted, parts))
+    for part in parts:
+        for row in part.rows:
+            if row.status != "missing" or row.item not in seen:
+                seen.add(row.item)
+                yield part.run, row
+    for item, (run, row) in chosen.items():
+        if item not in seen:
+            yield run, _video_row(means.skipped(parts[0].name, row.record), parts[0].measure, given=False)
 
 
 def _entries(run: Run) -> Iterator[_Entry]:
-    measure, by_model = video_measure(run.results), defaultdict(list)
-    for result in run.results:
-        cluster, success = video_cluster(result), video_success(result, measure)
-        place = result.game or UNKNOWN, result.skin or UNKNOWN, result.difficulty or UNKNOWN
-        by_model[result.model].append((*place, result.status, result, cluster, f"{cluster}/{result.skin}", success))
+    measure, by_model = means.video_measure(run.results), defaultdict(list)
+    for result in means.on_chosen_levels(run.results):
+        by_model[result.model].append(_video_row(result, measure))
     for name, rows in by_model.items():
         yield _Entry(name, run, measure, rows)
     if run.benchmark == PUZZLES:
@@ -117,11 +138,21 @@ def _entries(run: Run) -> Iterator[_Entry]:
             yield _Entry(model.id, run, "sr", [_plan_row(mark, run.settings.get("split")) for mark in model.marks()])
 
 
-def _plan_row(mark: Mark, split: str | None) -> tuple[Any, ...]:
+def _video_row(result: VideoResult, measure: str, *, given: bool = True) -> _Row:
+    place = result.game or UNKNOWN, result.skin or UNKNOWN, result.difficulty or UNKNOWN
+    level = means.video_cluster(result), means.video_level(result)
+    return _Row(*place, result.status, result, given, *level, means.video_score(result, measure))
+
+
+def _plan_row(mark: Mark, split: str | None) -> _Row:
     game, skin, difficulty = (mark.detail.get(key) or UNKNOWN for key in ("game", "skin", "difficulty"))
-    cluster = _cluster(split, game, difficulty, mark.cluster.rpartition("/")[2])
+    cluster = means.cluster(split, game, difficulty, mark.cluster.rpartition("/")[2])
     success = np.nan if mark.credit is None else mark.credit
-    return game, skin, difficulty, mark.status, mark, cluster, f"{cluster}/{skin}", success
+    return _Row(game, skin, difficulty, mark.status, mark, True, cluster, f"{cluster}/{skin}", success)
+
+
+def _attempted(entry: _Entry) -> set[str]:
+    return {row.item for row in entry.rows if row.status != "missing"}
 
 
 def _labels(entries: Sequence[_Entry]) -> list[str]:
@@ -134,15 +165,10 @@ def _labels(entries: Sequence[_Entry]) -> list[str]:
 
 
 def _are_parts_of_one(entries: Sequence[_Entry]) -> bool:
-    items = [{row[-2] for row in entry.rows} for entry in entries]
+    items = list(map(_attempted, entries))
     alike = all(_settings(entry) == _settings(entries[0]) for entry in entries)
     return alike and len(set().union(*items)) == sum(map(len, items))
 
 
 def _settings(entry: _Entry) -> list[Any]:
     return [entry.run.kind, entry.measure, entry.run.spec(entry.name), *map(entry.run.settings.get, _DECIDING_SETTINGS)]
-
-
-def _numbered(names: np.ndarray) -> np.ndarray:
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.int64)

@@ -50,6 +50,12 @@ class Run:
         return self.summary.get("config" if self.kind == "videos" else "settings", {})
 
     @property
+    def has_other_means(self) -> bool:
+        """Its summary's are not by the rule that ranks. Those of 0.1.0, which lack `mean_over`, are over videos."""
+        by_level = self.summary.get("mean_over") == "levels" and self.summary.get("unscored_as_zero")
+        return self.kind == "videos" and "means" in self.summary and not by_level
+
+    @property
     def sources(self) -> dict[str, Any]:
         """Has `dataset`, and a video run's `videos`. Unlike its settings, a video run's sources have full paths."""
         path = self.folder / SOURCES_FILE

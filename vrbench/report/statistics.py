@@ -1,6 +1,7 @@
 """95% intervals for scores from 0 to 1 that come in clusters, paired differences, pass@K and best-of-K."""
 
 from math import comb, sqrt
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +28,19 @@ class Difference(NamedTuple):
     clusters: int
 
 
-def mean_interval(values: ArrayLike, clusters: ArrayLike) -> Estimate:
-    """Wilson's interval at the effective sample size, for `values` [N] in [0, 1] with cluster labels [N]."""
-    _, means, sizes = _cluster_means(values, clusters)
-    count = int(sizes.sum())
+def mean_interval(values: ArrayLike, clusters: ArrayLike, units: ArrayLike | None = None) -> Estimate:
+    """Wilson's interval at the effective sample size, for `values` [N] in [0, 1] with cluster labels [N].
+
+    Values with one label in `units` [N] are of one cluster, and together weigh as much as any other unit.
+    """
+    scores = np.asarray(values, float)
+    count, binary = len(scores), not np.any(scores % 1)
     if not count:
         raise ValueError("a mean needs at least one value")
-    mean, weights = float(np.mean(np.asarray(values, float))), sizes / count
+    if units is not None:
+        scores, clusters = unit_scores(scores, clusters, units)
+    _, means, sizes = _cluster_means(scores, clusters)
+    mean, weights = fmean(scores), sizes / len(scores)
     # The effective size if all of a cluster's values were one and the same (Kish), which is the least it can be.
     size = 1 / float(weights @ weights)
     if len(sizes) > 1 and 0 < mean < 1:
@@ -42,7 +49,7 @@ def mean_interval(values: ArrayLike, clusters: ArrayLike) -> Estimate:
         # Near 0 or 1, only the few clusters that differ from the rest tell of the spread.
         telling = (size - 1) * 4 * mean * (1 - mean)
         size *= (telling + PRIOR_CLUSTERS) / (telling * share_of_worst + PRIOR_CLUSTERS)
-        if not np.any(np.asarray(values, float) % 1):
+        if binary:
             size = min(size, count)
     centre = (size * mean + Z**2 / 2) / (size + Z**2)
     half = Z * sqrt(size * mean * (1 - mean) + Z**2 / 4) / (size + Z**2)
@@ -93,6 +100,16 @@ def best_of_k(scores: ArrayLike, k: int) -> NDArray[np.float64]:
     choices = comb(samples, k)
     best = ranked @ np.array([comb(worse, k - 1) / choices for worse in range(samples)])
     return np.asarray(np.clip(best, ranked[..., 0], ranked[..., -1]))
+
+
+def group_means(values: ArrayLike, groups: ArrayLike) -> np.ndarray:
+    """In the order of the groups' labels."""
+    return _cluster_means(values, groups)[1]
+
+
+def unit_scores(values: ArrayLike, clusters: ArrayLike, units: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's mean and cluster."""
+    return group_means(values, units), np.asarray(clusters)[np.unique(np.asarray(units), return_index=True)[1]]
 
 
 def _cluster_means(values: ArrayLike, clusters: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

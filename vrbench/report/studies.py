@@ -12,7 +12,7 @@ from vrbench.games.registry import load_solution
 from vrbench.levels.dataset import find_levels
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
-from vrbench.report.leaderboard import best_curve, pass_curve, usual_samples
+from vrbench.report.leaderboard import best_curve, figures, pass_curve, usual_samples
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 from vrbench.report.statistics import paired, unpaired
@@ -35,7 +35,7 @@ def generalisation(table: Outcomes, column: str, base: str | Mapping[str, str] |
         require_choice("options.base", condition, conditions)
     found = []
     for model, rows in models.items():
-        cells = {condition: cell for (condition,), cell in rows.by(column)}
+        cells = {condition: cell for (condition,), cell in rows.by(column) if attempted(cell)}
         its_base = bases.get(model, "plain" if "plain" in conditions else conditions[0])
         for condition, cell in cells.items():
             change = _change(cell, cells[its_base]) if its_base in cells and condition != its_base else {}
@@ -46,6 +46,7 @@ def generalisation(table: Outcomes, column: str, base: str | Mapping[str, str] |
 def scaling(table: Outcomes) -> list[Row]:
     found = []
     for (model,), rows in table.by("model"):
+        coverage = rows.coverage()._asdict()
         curves = {PASS_AT_K: pass_curve(rows, range(1, usual_samples(rows) + 1))}
         # A level with no solution has no PR, which is not a PR of 0.
         lacking = [isinstance(record, VideoResult) and record.lacks_solution for record in rows.record]
@@ -53,7 +54,9 @@ def scaling(table: Outcomes) -> list[Row]:
             pr = np.array([_path_score(record) for record in rows.record])
             curves[BEST_OF_K] = best_curve(rows, pr, range(1, usual_samples(rows) + 1))
         for metric, curve in curves.items():
-            found += [{"model": model, "metric": metric, "k": k, **at._asdict()} for k, at in enumerate(curve, 1)]
+            found += [
+                {"model": model, "metric": metric, "k": k, **at._asdict(), **coverage} for k, at in enumerate(curve, 1)
+            ]
     if all(row["k"] == 1 for row in found):
         raise InputError("this study needs several samples of each level; make them with samples=K")
     return found
@@ -69,7 +72,9 @@ def by_length(table: Outcomes, moves: np.ndarray) -> list[Row]:
             inside = (table.game == game) & (moves > shorter) & (moves <= top)
             span = {"min_moves": int(moves[inside].min()), "max_moves": int(top), "moves": float(moves[inside].mean())}
             cells = table.take(inside).by("model")
-            found += [{"model": model, "game": game, **span, **_figures(cell)} for (model,), cell in cells]
+            found += [
+                {"model": model, "game": game, **span, **_figures(cell)} for (model,), cell in cells if attempted(cell)
+            ]
     return found
 
 
@@ -103,13 +108,18 @@ def solution_moves(table: Outcomes, runs: Sequence[Run], dataset: Path | None = 
     return np.fromiter(each(), int)
 
 
+def attempted(rows: Outcomes) -> bool:
+    """Where a model has no video at all, a point at 0 would pass for a finding."""
+    return bool((rows.status != "missing").any())
+
+
 def _figures(cell: Outcomes) -> Row:
     counts = {"missing": int((cell.status == "missing").sum()), "unreadable": int((cell.status == "error").sum())}
-    return {"measure": cell.measure[0], **cell.estimate()._asdict(), **counts}
+    return {"measure": cell.measure[0], **figures(cell), **counts}
 
 
 def _change(cell: Outcomes, base: Outcomes) -> Row:
-    shared = paired(cell.success, cell.cluster, base.success, base.cluster)
+    shared = paired(*cell.take(cell.given).level_scores(), *base.take(base.given).level_scores())
     change = shared[:3] if shared.clusters else unpaired(cell.estimate(), base.estimate())
     return dict(zip(("change", "change_low", "change_high"), change, strict=True)) | {"paired_levels": shared.clusters}
 

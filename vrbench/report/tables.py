@@ -2,19 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.rule import Rule
+from rich.rule import Rule as Line
 from rich.text import Text
 
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
 from vrbench.referee.words import doubts_in_words
-from vrbench.report.outcomes import video_cluster, video_measure, video_success
-from vrbench.report.statistics import mean_interval
+from vrbench.report.means import Coverage, Rule, coverage, on_chosen_levels, unpaired, video_measure
 
 
 class MetricColumn(NamedTuple):
@@ -43,23 +41,26 @@ GROUP_FIELDS = ("model", "game", "difficulty")
 LISTED_VIDEOS = 20
 LISTED_FAULTS = 3
 COMMON_WRONG_LEVELS = 0.2
+UNPAIRED_TITLE = "Of no chosen level, so in no score"
 
 _COUNT_NAMES = {"ok": "scored", "error": "unreadable", "missing": "missing"}
 _NO_VALUE = "-"
 
 
-def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict[str, Any]:
-    """`counts` and `means` of the whole run, then the same as rows that also name their group.
+def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool, protocol: str | None = None) -> dict[str, Any]:
+    """`counts`, `means` and `coverage` of the whole run, then the same as rows that also name their group.
 
     The rows are under `by_model`, `by_game`, `by_difficulty` and `by_model_game_difficulty`. A mean of nothing is None.
     If the referee ran, each also has the verdicts' means, the count of `unsure` videos, and videos by kind of
     `faults` and `doubts`.
     One whose means of PR, SD and EM leave out videos for want of a solution has their count, `without_solution`.
+    `unpaired` is the number of videos of no chosen level, which are in no other figure.
     """
-    refereed = _refereed(results)
+    strays, results = unpaired(results), on_chosen_levels(results)
+    refereed, rule = _refereed(results), Rule.of(protocol, unscored_as_zero)
 
     def figures(group: Sequence[VideoResult]) -> dict[str, Any]:
-        found = tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, unscored_as_zero)
+        found = tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, rule)
         if lacking := sum(result.lacks_solution for result in group):
             found["without_solution"] = lacking
         if refereed:
@@ -67,7 +68,11 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict
             found["doubts"] = dict(Counter(kind for result in group for kind in result.doubts or ()).most_common())
         return found
 
-    summary = {"unscored_as_zero": unscored_as_zero, **figures(results)}
+    summary: dict[str, Any] = {
+        "unscored_as_zero": unscored_as_zero,
+        "mean_over": "videos" if rule.weigh_videos else "levels",
+    }
+    summary |= figures(results) | {"unpaired": len(strays)}
     for fields in (*((field,) for field in GROUP_FIELDS), GROUP_FIELDS):
         summary["by_" + "_".join(fields)] = [
             dict(zip(fields, names, strict=True)) | figures(group) for names, group in _grouped(results, fields)
@@ -76,25 +81,46 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool) -> dict
 
 
 def print_results(
-    console: Console, results: Sequence[VideoResult], *, tracker: str, protocol: str, unscored_as_zero: bool
+    console: Console,
+    results: Sequence[VideoResult],
+    *,
+    tracker: str,
+    protocol: str,
+    unscored_as_zero: bool,
+    stored_in: object = None,
 ) -> None:
-    """The table of means, how unscored videos count in it, the commonest faults, and the videos to look at."""
+    """The table of means and its rule, the commonest faults, and the videos to look at. `stored_in` has them all."""
+    strays, results = unpaired(results), on_chosen_levels(results)
+    if results:
+        _print_scores(console, results, f"Tracker {tracker}, protocol {protocol}", Rule.of(protocol, unscored_as_zero))
+    lists = {
+        "Unsure": [f"{r.video}: {doubts_in_words(r.doubts or ())}" for r in results if r.unsure],
+        "Left out of PR, SD and EM: too large to solve, and no solution video": [
+            str(r.video) for r in results if r.lacks_solution
+        ],
+        "Unreadable": [failure(r) for r in results if r.status == "error"],
+        "Missing": [_level_path(r) for r in results if r.status == "missing"],
+        UNPAIRED_TITLE: list(map(failure, strays)),
+    }
+    for title, lines in lists.items():
+        print_list(console, title, lines, stored_in)
+
+
+def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: Rule) -> None:
     columns = (SOLVED_COLUMN,) * _refereed(results) + METRIC_COLUMNS
     for warning in wrong_level_warnings(results):
         console.print(Text(f"Warning: {printable(warning)}\n", style="bold red"))
-    console.print(Text(f"Tracker {printable(tracker)}, protocol {printable(protocol)}", style="bold"))
-    headings = ("Model", "Game", "Level", "Scored", *(column.title for column in columns))
-    print_table(console, headings, _rows(results, columns, unscored_as_zero), left=range(3))
+    console.print(Text(printable(title), style="bold"))
+    headings = ("Model", "Game", "Level", "Scored", *(column.title for column in columns), "Covered")
+    print_table(console, headings, _rows(results, columns, rule), left=range(3))
     zeroed = ", ".join(column.title for column in columns if column.zero_is_failure)
-    rule = f"count as 0 in {zeroed}" if unscored_as_zero else "are left out of the means"
-    console.print(Text(f"Unreadable and missing videos {rule}.", style="dim"))
-    _print_intervals(console, results, unscored_as_zero)
+    unscored = f"count as 0 in {zeroed}" if rule.unscored_as_zero else "are left out of the means"
+    unit = "video" if rule.weigh_videos else "level"
+    console.print(Text(f"Each {unit} weighs the same. Covered: the chosen levels with a scored video.", style="dim"))
+    console.print(Text(f"Unreadable and missing videos {unscored}.", style="dim"))
+    _print_intervals(console, results, rule)
+    _print_uneven_samples(console, results)
     _print_faults(console, results)
-    print_list(console, "Unsure", [f"{r.video}: {doubts_in_words(r.doubts or ())}" for r in results if r.unsure])
-    lacking = [str(r.video) for r in results if r.lacks_solution]
-    print_list(console, "Left out of PR, SD and EM: too large to solve, and no solution video", lacking)
-    print_list(console, "Unreadable", [_failure(r) for r in results if r.status == "error"])
-    print_list(console, "Missing", [_level_path(r) for r in results if r.status == "missing"])
 
 
 def wrong_level_warnings(results: Sequence[VideoResult]) -> list[str]:
@@ -110,7 +136,7 @@ def wrong_level_warnings(results: Sequence[VideoResult]) -> list[str]:
     return warnings
 
 
-def _failure(result: VideoResult) -> str:
+def failure(result: VideoResult) -> str:
     """The video's name, and the cause without the full path that most begin with."""
     _, named, cause = (result.error or "").partition(f"/{result.video}: ")
     return f"{result.video}: {cause if named else result.error}"
@@ -125,17 +151,13 @@ def _fault_counts(results: Sequence[VideoResult]) -> dict[str, int]:
     return dict(Counter(sorted(fault.kind for result in results for fault in result.faults or ())).most_common())
 
 
-def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool) -> dict[str, Any]:
+def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: Rule) -> dict[str, Any]:
     statuses = Counter[str](result.status for result in results)
-    scored = [result for result in results if result.status == "ok"]
-    means = {}
-    for column in columns:
-        values = [value for result in scored if (value := getattr(result, column.field)) is not None]
-        # Where no scored video could have the metric, the zeros of the others would pass for its mean.
-        if unscored_as_zero and column.zero_is_failure and (values or not any(r.lacks_solution for r in scored)):
-            values += [0.0] * (len(results) - len(scored))
-        means[column.field] = fmean(values) if values else None
-    return {"counts": {name: statuses[status] for status, name in _COUNT_NAMES.items()}, "means": means}
+    return {
+        "counts": {name: statuses[status] for status, name in _COUNT_NAMES.items()},
+        "means": rule.means(results, {column.field: column.zero_is_failure for column in columns}),
+        "coverage": coverage(results)._asdict(),
+    }
 
 
 def _grouped(
@@ -149,27 +171,34 @@ def _grouped(
     return sorted(groups.items(), key=lambda group: [name_order(name) for name in group[0]])
 
 
-def _rows(
-    results: Sequence[VideoResult], columns: Sequence[MetricColumn], unscored_as_zero: bool
-) -> Iterator[list[str]]:
+def _rows(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: Rule) -> Iterator[list[str]]:
     for (model,), of_model in _grouped(results, GROUP_FIELDS[:1]):
         for index, (names, group) in enumerate([*_grouped(of_model, GROUP_FIELDS[1:]), (("all", ""), of_model)]):
-            found = tally(group, columns, unscored_as_zero)
+            found = tally(group, columns, rule)
             yield [
                 *(_NO_VALUE if name is None else name for name in ("" if index else model, *names)),
                 f"{found['counts']['scored']}/{len(group)}",
                 *(_NO_VALUE if mean is None else f"{mean:.3f}" for mean in found["means"].values()),
+                Coverage(**found["coverage"]).fraction,
             ]
 
 
-def _print_intervals(console: Console, results: Sequence[VideoResult], unscored_as_zero: bool) -> None:
+def _print_intervals(console: Console, results: Sequence[VideoResult], rule: Rule) -> None:
     measure, lines = video_measure(results), []
-    counted = [result for result in results if unscored_as_zero or result.status == "ok"]
-    for (model,), group in _grouped(counted, GROUP_FIELDS[:1]):
-        found = mean_interval([video_success(result, measure) for result in group], list(map(video_cluster, group)))
-        levels = f"{found.clusters} level{'s' * (found.clusters != 1)}"
-        lines.append((model, f"{found.mean:.3f} [{found.low:.3f}, {found.high:.3f}] over {levels}"))
+    for (model,), group in _grouped(results, GROUP_FIELDS[:1]):
+        if found := rule.estimate(group, measure):
+            levels = f"{found.clusters} level{'s' * (found.clusters != 1)}, {coverage(group).fraction} covered"
+            lines.append((model, f"{found.mean:.3f} [{found.low:.3f}, {found.high:.3f}] over {levels}"))
     _print_by_model(console, f"{'Solved' if measure == 'solved' else 'SR'}, with its 95% interval", lines)
+
+
+def _print_uneven_samples(console: Console, results: Sequence[VideoResult]) -> None:
+    lines = [
+        (model, words)
+        for (model,), group in _grouped(results, GROUP_FIELDS[:1])
+        if (words := coverage(group).uneven_samples)
+    ]
+    _print_by_model(console, "Uneven samples, of which an absent one is not counted", lines)
 
 
 def _print_faults(console: Console, results: Sequence[VideoResult]) -> None:
@@ -214,17 +243,18 @@ def print_table(
         text.rstrip()
         console.print(text, style="bold" if is_heading else None)
         if is_heading:
-            console.print(Rule(style="dim"), width=sum(widths) + len(widths) - 1)
+            console.print(Line(style="dim"), width=sum(widths) + len(widths) - 1)
 
 
-def print_list(console: Console, title: str, lines: Sequence[str]) -> None:
+def print_list(console: Console, title: str, lines: Sequence[str], stored_in: object = None) -> None:
     if not lines:
         return
     console.print(Text(f"\n{title} ({len(lines)}):", style="bold yellow"))
     for line in lines[:LISTED_VIDEOS]:
         console.print(Text(f"  {printable(line)}"), soft_wrap=True)
     if len(lines) > LISTED_VIDEOS:
-        console.print(Text(f"  and {len(lines) - LISTED_VIDEOS} more"))
+        rest = f"  and {len(lines) - LISTED_VIDEOS} more" + (f"; all are in {stored_in}" if stored_in else "")
+        console.print(Text(printable(rest)), soft_wrap=True)
 
 
 def printable(text: str) -> str:

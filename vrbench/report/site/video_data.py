@@ -1,7 +1,7 @@
 """The data of the leaderboard and the video explorer: a small index for filtering, and shards of rows with paths."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -19,6 +19,7 @@ from vrbench.report.tables import wrong_level_warnings
 
 SHARD_ROWS = 48
 LEAST_LEVELS_TO_RANK = 5
+LISTED_UNPAIRED = 200
 _SHOWN_FIELDS = (
     *("video", "game", "skin", "level", "sample", "status", "error", "unsure", "progress", "efficiency"),
     *("pr", "sr", "sd", "em", "mf", "frames", "width", "height", "fps", "reason"),
@@ -28,13 +29,16 @@ _SHOWN_FIELDS = (
 def write_video_data(runs: Sequence[Run], data: SiteData) -> tuple[list[str], list[str]]:
     """Returns the ids of the panels that have data, and the models' names, best first."""
     table = outcomes(runs)
-    board, videos = leaderboard.rank(table), table.take(table.kind == "video")
+    board, videos = leaderboard.rank(table, runs), table.take(table.kind == "video")
     models = board["models"]
+    if unpaired := leaderboard.unpaired_videos(runs):
+        data.write("unpaired", {"count": len(unpaired), "lines": unpaired[:LISTED_UNPAIRED], "scored": bool(models)})
     if not models:
-        return [], []
+        return ["unpaired"] * bool(unpaired), []
     verdicts = {name: Counter(map(_verdict, rows.record)) for (name,), rows in videos.by("model")}
     for model in models:
-        model |= {"ranked": model["clusters"] >= LEAST_LEVELS_TO_RANK, "verdicts": verdicts.get(model["model"])}
+        ranked = model["rank"] is not None and model["clusters"] >= LEAST_LEVELS_TO_RANK
+        model |= {"ranked": ranked, "verdicts": verdicts.get(model["model"])}
     models.sort(key=lambda model: (not model["ranked"], model["kind"]))
     warnings = [warning for run in runs for warning in wrong_level_warnings(run.results)]
     data.write(
@@ -48,6 +52,7 @@ def write_video_data(runs: Sequence[Run], data: SiteData) -> tuple[list[str], li
         "endings": any(model["measure"] == "solved" for model in models),
         "faults": any(model["faults"] for model in models if model["verdicts"]),
         "matrix": True,
+        "unpaired": unpaired,
         "videos": len(videos),
         "pairs": board["pairs"],
         "pass-at-k": any(len(model["pass_at"]) > 1 for model in models),
@@ -74,8 +79,12 @@ def _methods(runs: Sequence[Run]) -> list[str]:
 
 def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], data: SiteData) -> None:
     # A video's number is its place in the runs' files, so that paths are read once and in order.
+    # Missing levels that no file has a row for come last.
     place = {id(result): row for row, result in enumerate(videos.record)}
-    videos = videos.take([place[id(result)] for run in runs for result in run.results])
+    stored = [place[id(result)] for run in runs for result in run.results if id(result) in place]
+    added = sorted(set(place.values()).difference(stored))
+    added_rows = [(_shown(result), "null") for result in videos.record[added]]
+    videos = videos.take(stored + added)
     results, rank = videos.record.tolist(), {name: index for index, name in enumerate(models)}
     samples = [result.sample or 0 for result in results]
     ranks = [rank[name] for name in videos.model]
@@ -91,7 +100,7 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
         "shard_rows": SHARD_ROWS,
     }
     data.write("video-index", index)
-    rows = chain.from_iterable(_rows(run, number, data) for number, run in enumerate(runs) if run.results)
+    rows = chain(*(_rows(run, number, place, data) for number, run in enumerate(runs) if run.results), added_rows)
     for number, shard in enumerate(iter(lambda: list(islice(rows, SHARD_ROWS)), [])):
         data.write(f"videos/{number}", shard)
 
@@ -102,20 +111,27 @@ def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
     return {"names": list(numbers), "codes": codes}
 
 
-def _rows(run: Run, run_number: int, data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each result with its line of paths.jsonl. The line stays text: the browser parses the few that it shows."""
+def _rows(run: Run, run_number: int, counted: Container[int], data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each result whose id is `counted`, with its line of paths.jsonl as text: the browser parses the few it shows."""
     folder, step = run.sources.get("videos"), run.settings.get("frame_step", 1)
     playback, lines = Playback(folder, data) if folder else None, chain(_path_lines(run), repeat("null"))
     for number, (result, paths) in enumerate(zip(run.results, lines, strict=False)):
-        row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
-        row |= {"faults": [vars(fault) for fault in result.faults or ()], "step": step}
-        if result.unsure:
-            row["doubts"] = doubts_in_words(result.doubts or ())
-        if result.after_arrival:
-            row["after_arrival"] = [vars(fault) for fault in result.after_arrival]
+        if id(result) not in counted:
+            continue
+        row = _shown(result) | {"step": step}
         if playback:
             row |= playback.fields(result, f"stills/{run_number}-{number}.jpg")
         yield row, paths
+
+
+def _shown(result: VideoResult) -> dict[str, Any]:
+    row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
+    row["faults"] = [vars(fault) for fault in result.faults or ()]
+    if result.unsure:
+        row["doubts"] = doubts_in_words(result.doubts or ())
+    if result.after_arrival:
+        row["after_arrival"] = [vars(fault) for fault in result.after_arrival]
+    return row
 
 
 def _path_lines(run: Run) -> Iterator[str]:

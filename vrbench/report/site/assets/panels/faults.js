@@ -1,6 +1,7 @@
 "use strict";
 (() => {
   const { el, percent, count, terms } = vrbench;
+  const size = (row) => count(row.count - row.missing, "video") + (row.missing ? `, ${count(row.missing, "level")} missing` : "");
   const videoModels = async () => (await vrbench.load("leaderboard")).models.filter((row) => row.verdicts);
 
   vrbench.panel({
@@ -13,7 +14,7 @@
         { class: verdict, style: { flexGrow: row.verdicts[verdict] }, title: `${terms.VERDICTS[verdict]}: ${row.verdicts[verdict]}` },
         row.verdicts[verdict] / row.count > 0.05 && row.verdicts[verdict].toLocaleString("en"));
       element.append(el("div", { class: "legend" }, verdicts.map(terms.badge)), el("div", { class: "endings" }, rows.map((row) => [
-        el("div", { class: !row.ranked && "unranked" }, el("b", {}, row.model), el("small", {}, count(row.count, "video"))),
+        el("div", { class: !row.ranked && "unranked" }, el("b", {}, row.model), el("small", {}, size(row))),
         el("div", { class: `stack ${row.ranked ? "" : "few"}` }, verdicts.map((verdict) => part(row, verdict))),
       ])));
     },
@@ -38,7 +39,7 @@
         : el("td", { class: "zero" }, "·"));
       element.append(el("div", { class: "scroll" }, el("table", { class: "heat faults" },
         el("thead", {}, el("tr", {}, el("td"), rows.map((row) =>
-          el("th", { class: row.ranked && "group" }, row.model, el("small", {}, count(row.count, "video")))))),
+          el("th", { class: row.ranked && "group" }, row.model, el("small", {}, size(row)))))),
         groups.map(([title, rgb, members]) => members.length > 0 && el("tbody", {},
           el("tr", { class: "divider" }, el("td", { colspan: rows.length + 1 }, title)),
           members.map((kind) => el("tr", {}, el("th", { scope: "row" }, terms.faultName(kind), el("span", {}, terms.faultMeaning(kind))),

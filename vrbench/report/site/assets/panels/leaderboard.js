@@ -7,7 +7,8 @@
   const interval = (row) => (row.low == null ? "no interval" : `${points(row.low)}–${points(row.high)}%`);
   const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`);
   const verb = (row) => (row.kind === "video" && row.measure === "sr" ? "reaching the goal in" : "solving");
-  const noun = (row) => (row.kind === "video" ? "video" : "plan");
+  const fraction = (row) => `${row.covered.toLocaleString("en")} of ${row.levels.toLocaleString("en")}`;
+  const whyUnranked = (board, row) => (row.rank == null ? "did not answer every level" : `fewer than ${board.least_levels} levels`);
 
   // a minus b, whichever way round it is stored.
   function difference(board, a, b) {
@@ -18,16 +19,17 @@
 
   function headline(board, rows) {
     const [first, ...others] = rows.filter((row) => row.ranked), second = others[0];
+    if (!first && rows.every((row) => row.rank == null)) return ["No model answered every level, so none is ranked.", "Each score is over the levels that its model answered."];
     if (!first) return ["There are too few levels here to name a leader.", `A model needs ${board.least_levels} levels to be ranked.`];
-    const name = el("em", {}, first.model), score = `${verb(first)} ${percent(first.mean)} of ${count(first.count, noun(first))}`;
+    const name = el("em", {}, first.model), score = `${verb(first)} ${percent(first.mean)} of ${count(first.levels, "level")}`;
     if (!second) return [[name, ` is the only ranked model, ${score}.`], `The 95% interval is ${interval(first)}.`];
     const gap = difference(board, first.model, second.model), isClear = (pair) => pair?.mean > 0 && pair.p_value < ALPHA;
     const beaten = others.filter((row) => isClear(difference(board, first.model, row.model))).length;
-    const lead = first.mean === second.mean
+    const lead = first.rank === second.rank
       ? [name, " and ", el("em", {}, second.model), ` share the lead, ${verb(first)} ${percent(first.mean)}.`]
       : [name, ` leads, ${score}. Its lead over ${second.model} ${gap ? `is ${isClear(gap) ? "" : "not "}significant` : "can't be tested"}.`];
     const test = gap
-      ? `On the ${count(gap.clusters, "level")} that both played, the gap is ${points(gap.mean)} points (${pValue(gap.p_value)}).`
+      ? `On the ${count(gap.clusters, "level")} that both were given, the gap is ${points(gap.mean)} points (${pValue(gap.p_value)}).`
       : "The two have no level in common.";
     return [lead, `${test} ${first.model} is significantly ahead of ${beaten} of ${count(others.length, "other ranked model")}.`];
   }
@@ -52,20 +54,23 @@
     const number = (text, more = "") => el("td", { class: `number ${more}` }, text);
     const heading = (text) => el("th", { class: "number" }, text);
     const line = (row) => el("tr", { class: !row.ranked && "unranked" },
-      el("td", { class: "rank" }, row.ranked ? 1 + rows.filter((other) => other.ranked && other.mean > row.mean).length : ""),
+      el("td", { class: "rank" }, row.ranked ? row.rank : ""),
       el("th", { scope: "row", title: row.run }, row.model, row.partial && el("small", {}, " partial"),
-        isRefereed && row.measure === "sr" && el("small", {}, " SR, not refereed")),
-      number(percent(row.mean), "score"), el("td", { class: "bar" }, intervalBar(row)), number(interval(row), "muted"),
+        isRefereed && row.measure === "sr" && el("small", {}, " SR, not refereed"),
+        row.min_samples < row.max_samples && el("small", { class: "uneven" }, ` ${row.min_samples} to ${row.max_samples} samples a level`)),
+      number(percent(row.mean), "score"), number(fraction(row), row.covered < row.levels ? "covered gaps" : "covered muted"),
+      el("td", { class: "bar" }, intervalBar(row)), number(interval(row), "muted"),
       isRefereed && [number(percent(row.metrics.reached_goal)), el("td", {}, commonCheats(row))],
-      number(row.count.toLocaleString("en")), tallies.map((key) => number(row[key] ?? 0, row[key] ? "" : "zero")));
+      number((row.count - row.missing).toLocaleString("en")), tallies.map((key) => number(row[key] ?? 0, row[key] ? "" : "zero")));
     const few = rows.filter((row) => !row.ranked);
     return el("div", { class: "scroll" }, el("table", { class: "board" },
-      el("thead", {}, el("tr", {}, el("th"), el("th", {}, KINDS[rows[0].kind]), heading(isRefereed ? "Solved" : "SR"),
+      el("thead", {}, el("tr", {}, el("th"), el("th", {}, KINDS[rows[0].kind]), heading(isRefereed ? "Solved" : "SR"), heading("Levels covered"),
         el("th", {}, el("div", { class: "scale" }, ["0", "50", "100%"].map((tick) => el("span", {}, tick)))), heading("95% interval"),
         isRefereed && [heading("Reached goal"), el("th", {}, "Commonest cheats")],
         heading(isVideo ? "Videos" : "Plans"), tallies.map((key) => heading(terms.faultName(key))))),
       el("tbody", {}, rows.filter((row) => row.ranked).map(line),
-        few.length > 0 && el("tr", { class: "divider" }, el("td"), el("td", { colspan: 10 }, `Not ranked: fewer than ${board.least_levels} levels`)),
+        few.length > 0 && el("tr", { class: "divider" }, el("td"), el("td", { colspan: 11 },
+          `Not ranked: ${[...new Set(few.map((row) => whyUnranked(board, row)))].join(", or ")}`)),
         few.map(line))));
   }
 
@@ -82,14 +87,15 @@
           ? `${board.methods.join(" ")} Missing and unreadable videos count as unsolved.`
           : "Each model writes a plan of moves, which the game plays out. A missing or unreadable plan counts as unsolved.";
         element.append(el(element.querySelector("h1") ? "h2" : "h1", { class: "headline" }, lead), el("p", { class: "standfirst" }, detail),
-          table(board, rows), el("p", { class: "method" }, `${method} Intervals are clustered by level.`));
+          table(board, rows), el("p", { class: "method" }, `${method} Each level weighs the same, however many samples it has. Intervals are clustered by level.`));
+        if (kind === "video") element.append(...board.notes.map((note) => el("p", { class: "warning scope" }, note)));
       }
     },
   });
 
   vrbench.panel({
     id: "matrix", page: "Leaderboard", title: "By game and difficulty",
-    note: "The leaderboard's measure, over the number of attempts. A cell with fewer than five shows a count, and is paler.",
+    note: "The leaderboard's measure, over the number of levels. A cell with fewer than five is paler.",
     async render(element) {
       const board = await vrbench.load("leaderboard"), order = ["easy", "medium", "hard"];
       const key = (...names) => JSON.stringify(names), place = (name) => (order.indexOf(name) + 4) % 4;
@@ -99,8 +105,8 @@
       function cell(row, game, difficulty) {
         const found = cells.get(key(row.model, game, difficulty));
         if (!found) return el("td", { class: "zero" }, "·");
-        const text = found.count < 5 ? `${Math.round(found.mean * found.count)} of ${found.count}` : [percent(found.mean), el("small", {}, `of ${found.count}`)];
-        return el("td", { style: terms.shade("23, 121, 92", found.mean * (found.count < 5 ? 0.45 : 1)), title: `95% interval: ${interval(found)}` },
+        const text = [percent(found.mean), el("small", {}, found.covered < found.levels ? `${fraction(found)} covered` : `of ${found.levels}`)];
+        return el("td", { style: terms.shade("23, 121, 92", found.mean * (found.levels < 5 ? 0.45 : 1)), title: `95% interval: ${interval(found)}` },
           row.kind === "video" ? terms.videosLink({ model: row.model, game, difficulty }, {}, text) : text);
       }
       element.append(el("div", { class: "scroll" }, el("table", { class: "heat" },
@@ -112,8 +118,18 @@
   });
 
   vrbench.panel({
+    id: "unpaired", page: "Leaderboard", title: "Videos of no chosen level",
+    async render(element) {
+      const { count: total, lines, scored } = await vrbench.load("unpaired"), rest = total - lines.length;
+      element.append(el("details", { open: !scored },
+        el("summary", {}, scored ? `${count(total, "video")}, counted in no score` : `There is no score: ${count(total, "video")}, and none paired with a level`),
+        el("ul", {}, lines.map((line) => el("li", {}, line)), rest > 0 && el("li", {}, `and ${rest.toLocaleString("en")} more; all are in results.jsonl`))));
+    },
+  });
+
+  vrbench.panel({
     id: "pairs", page: "Comparisons", title: "Is the difference real?",
-    note: "One model minus each other, on the levels that both played, with 95% intervals. A filled mark has p < 0.05, not corrected for the number of comparisons.",
+    note: "One model minus each other, on the levels that both were given, with 95% intervals. A filled mark has p < 0.05, not corrected for the number of comparisons.",
     async render(element) {
       const board = await vrbench.load("leaderboard"), chart = el("div"), names = board.models.map((row) => row.model);
       function draw(model) {
@@ -135,7 +151,7 @@
 
   vrbench.panel({
     id: "pass-at-k", page: "Comparisons", title: "With more attempts",
-    note: "pass@K: the chance that at least one of K attempts at a level succeeds.",
+    note: "pass@K: the chance that at least one of K attempts at a level succeeds. A level with fewer videos stands on those it has.",
     async render(element) {
       const rows = (await vrbench.load("leaderboard")).models.filter((row) => Object.keys(row.pass_at).length > 1);
       await vrbench.plot(element, rows.map((row) => ({
