@@ -35,7 +35,7 @@ def solved(tmp_path):
 
 
 def test_what_cant_be_scored_is_listed_and_counted(vrbench, solved, tmp_path, capsys):
-    files = {number: add_level(tmp_path, name=f"easy_000{number}") for number in range(2, 7)}
+    files = {number: add_level(tmp_path, name=f"easy_000{number}") for number in range(2, 6)}
     add_level(tmp_path, skin="2")
     solved.with_stem("easy_0002").write_text("not a video")
     files[3][0].write_text("{")

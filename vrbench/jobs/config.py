@@ -18,6 +18,10 @@ class Config:
     videos: str | None = None
     out: str | None = None
 
+    # How videos find their levels: by name or by picture, or as a manifest says.
+    pair: str = "name"
+    manifest: str | None = None
+
     # Which levels. game, difficulty and skin take comma lists.
     split: str | None = None
     game: str | None = None
@@ -140,6 +144,7 @@ class Config:
 TEXT_KEYS: tuple[str, ...] = (
     "dataset",
     "videos",
+    "manifest",
     "out",
     "config_file",
     "skins_root",

@@ -13,12 +13,10 @@ import numpy as np
 from rich.console import Console
 
 from vrbench.errors import InputError
-from vrbench.games.registry import game_aliases, may_be_of
-from vrbench.jobs.config import LIST_KEYS, Config
+from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.jobs.report import report_on
-from vrbench.levels.dataset import LevelFiles, find_levels
-from vrbench.levels.folders import VIDEO_SUFFIXES, absolute
+from vrbench.jobs.run_pairing import pair_run
 from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
@@ -27,13 +25,13 @@ from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, read_results
 from vrbench.report.tables import print_list, print_results, summarise
 from vrbench.scoring.clips import Track
 from vrbench.scoring.level_order import level_by_level
-from vrbench.scoring.pairing import Pairing, pair_videos
+from vrbench.scoring.pairing import Pairing
+from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
 from vrbench.scoring.row_keys import RELEASED_SCORERS, row_keys
 from vrbench.scoring.scorer import Scored, Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
 
-EVIDENCE_FOLDER = "evidence"
 STILL_CAMERA_PX = 0.5
 
 _Settings = TypeVar("_Settings", ScoreSettings, Hardware)
@@ -50,11 +48,12 @@ def score_folder(config: Config) -> None:
     settings, hardware = _settings(ScoreSettings, config), _settings(Hardware, config)
     if config.evidence and not config.referee:
         raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
-    pairings, fallbacks = _pairings(config), Counter[str]()
+    paired, fallbacks = pair_run(config), Counter[str]()
+    pairings = paired.pairings
     started = time.perf_counter()
     keys = row_keys(pairings, settings, hardware.cores)
     earlier_keys = (row_keys(pairings, settings, hardware.cores, version) for version in RELEASED_SCORERS)
-    resumption = Resumption(out, keys, _sources(config), overwrite=config.overwrite, earlier_keys=earlier_keys)
+    resumption = Resumption(out, keys, paired.sources, overwrite=config.overwrite, earlier_keys=earlier_keys)
     # Drawing needs more of a track than a row keeps, so a video that lacks a drawing is tracked again.
     due = [
         index
@@ -63,7 +62,7 @@ def score_folder(config: Config) -> None:
     ]
     evidence, kernel_fallbacks = None, dict[str, str]()
     opening = time.perf_counter()
-    with Scorer(settings, hardware, [config.path("dataset"), config.path("videos")], len(due)) as scorer:
+    with Scorer(settings, hardware, [config.path("dataset"), paired.folder], len(due)) as scorer:
         start_seconds = time.perf_counter() - opening
         started += start_seconds  # Like this process's imports, it doesn't grow with the number of videos.
         _remove_drawings(out, keys.keys() - resumption.reusable)
@@ -119,6 +118,8 @@ def score_folder(config: Config) -> None:
     )
     if evidence:
         print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in evidence.failures.items()])
+    for note in paired.notes:
+        say(f"\n{note}")
     scored_count = summary["counts"]["scored"]
     videos = f"{counted(scored_count, 'video')}{f' ({reused} reused)' if reused else ''}"
     say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {facts.decoder}. Results: {out}")
@@ -168,40 +169,5 @@ def _remove_drawings(out: Path, videos: Iterable[str]) -> None:
                 path.unlink()
 
 
-def _sources(config: Config) -> dict[str, str | None]:
-    folders = {key: str(config.path(key).resolve()) for key in ("dataset", "videos")}
-    return folders | {key: ",".join(sorted(config.names(key))) or None for key in ("split", *LIST_KEYS)}
-
-
 def _settings(kind: type[_Settings], config: Config) -> _Settings:
     return kind(**{field.name: getattr(config, field.name) for field in fields(kind)})
-
-
-def _pairings(config: Config) -> list[Pairing]:
-    """Videos are paired with the whole dataset first, so that those of other games aren't taken for strays."""
-    videos, evidence = config.path("videos"), absolute(config.path("out")) / EVIDENCE_FOLDER
-    wanted = {
-        "difficulty": config.names("difficulty"),
-        "game": [game_aliases().get(name, name) for name in config.names("game")],
-        "skin": config.names("skin"),
-    }
-    pairings = [
-        pairing
-        for pairing in pair_videos(videos, find_levels(config.path("dataset"), split=config.split))
-        if pairing.level is None or _is_wanted(pairing.level, wanted)
-        # An earlier run's annotated videos are not a model's.
-        if not (pairing.video and pairing.video.is_relative_to(evidence))
-    ]
-    if not pairings:
-        filters = " ".join(f"{key}={','.join(names)}" for key, names in wanted.items() if names)
-        suffixes = f"{', '.join(VIDEO_SUFFIXES)}, or folders of frames"
-        raise InputError(f"{videos}: no videos here{f' for {filters}' if filters else f' ({suffixes})'}")
-    return pairings
-
-
-def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:
-    return all(
-        may_be_of(level, names) if key == "game" else getattr(level, key) in names
-        for key, names in wanted.items()
-        if names
-    )

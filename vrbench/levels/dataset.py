@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vrbench.errors import InputError, require_choice
-from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, fold, split_sample, walk
+from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, fold, split_sample, video_rank, walk
 from vrbench.levels.state_file import read_level
 
 SPLITS = ("train", "eval")
@@ -39,7 +39,7 @@ class LevelFiles:
         return self.state.parent.parent
 
 
-def find_levels(dataset: Path, *, split: str | None = None, both_splits: bool = False) -> list[LevelFiles]:
+def find_levels(dataset: Path | str, *, split: str | None = None, both_splits: bool = False) -> list[LevelFiles]:
     """Levels in path order. `split=None` takes whatever is there, but of two splits only eval, unless `both_splits`."""
     if split is not None:
         require_choice("split", split, SPLITS)
@@ -49,7 +49,8 @@ def find_levels(dataset: Path, *, split: str | None = None, both_splits: bool = 
     files: dict[Path, dict[str, _FilesByStem]] = defaultdict(lambda: defaultdict(dict))
     for folder, names in walk(root):
         kind = folder.name.lower()
-        for path in (folder / name for name in names if name.lower().endswith(_SUFFIXES.get(kind, ()))):
+        ranked = sorted(names, key=video_rank) if kind == "videos" else names
+        for path in (folder / name for name in ranked if name.lower().endswith(_SUFFIXES.get(kind, ()))):
             files[folder.parent][kind].setdefault(fold(path.stem), path)
     splits = {folder: _split_of(folder) for folder in sorted(files) if files[folder]["states"]}
     if not splits:

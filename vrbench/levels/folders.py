@@ -15,6 +15,7 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".webm", ".gif", ".mkv", ".m4v", ".avi", ".ts", ".flv", ".ogv")
 # Videos that can't be read. They get an error row, and are not passed over as other files are.
 UNREAD_SUFFIXES = (".apng", ".wmv", ".mpg", ".mpeg")
+_BEST_FIRST = (*(suffix for suffix in VIDEO_SUFFIXES if suffix != ".gif"), ".webp", ".gif")
 _WEBP_FLAGS, _ANIMATED = 20, 0x02
 
 
@@ -32,14 +33,20 @@ def is_video_file(path: Path) -> bool:
     return len(head) <= _WEBP_FLAGS or (head[8:16] == b"WEBPVP8X" and bool(head[_WEBP_FLAGS] & _ANIMATED))
 
 
+def video_rank(name: str) -> int:
+    """Lowest for the format to read, where a video is there in several."""
+    suffix = f".{name.rpartition('.')[2].lower()}"
+    return _BEST_FIRST.index(suffix) if suffix in _BEST_FIRST else len(_BEST_FIRST)
+
+
 def fold(name: str) -> str:
     """For comparing names: without letter case, and with accents composed, which macOS stores apart."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def absolute(path: Path) -> Path:
+def absolute(path: Path | str) -> Path:
     """Without `..`, but with links kept: a link's own name is what says its game, skin or model."""
-    return Path(os.path.normpath(path.absolute()))
+    return Path(os.path.normpath(Path(path).absolute()))
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:

@@ -93,9 +93,9 @@ class _State(Fields):
         return self
 
 
-def read_level(path: Path) -> Level:
+def read_level(path: Path | str) -> Level:
     """Raises InputError naming the file and the first field at fault."""
-    content = read_file(path, MAX_STATE_MIB)
+    content = read_file(Path(path), MAX_STATE_MIB)
     try:
         state = _State.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
@@ -129,7 +129,7 @@ def _cause(error: ValidationError, *within: str) -> str:
     return f"{field or 'not a UTF-8 JSON state file'}: {fault['msg']}"
 
 
-def write_level(level: Level, path: Path) -> None:
+def write_level(level: Level, path: Path | str) -> None:
     state: dict[str, Any] = {
         "version": "1.0",
         "game_type": level.game,
@@ -143,7 +143,7 @@ def write_level(level: Level, path: Path) -> None:
     }
     if level.grid is not None:
         state["grid"] = {"data": level.grid.tolist(), "height": level.grid.shape[0], "width": level.grid.shape[1]}
-    with write_atomically(path) as partial:
+    with write_atomically(Path(path)) as partial:
         partial.write_text(json.dumps(state), encoding="ascii")  # Indenting would take json off its C encoder.
 
 

@@ -78,6 +78,7 @@ class VideoResult:
     doubts: list[str] | None = None
     after_arrival: list[Fault] | None = None
     reason: str | None = None
+    step: int | None = None
 
     @property
     def lacks_solution(self) -> bool:

@@ -92,6 +92,7 @@ class Resumption:
             if not (lost := [row for row in lost if not _holds(row, keys)]):
                 return stored
         changed = [f"{name}={value}" for name, value in earlier.items() if self._sources.get(name) != value]
+        changed += [f"a run without {name}=" for name in self._sources if earlier and name not in earlier]
         raise InputError(
             f"{self._out}: this run would drop {len(lost)} results of {' '.join(changed) or 'an unknown dataset'}"
         )

@@ -68,11 +68,11 @@ class Scorer:
         self,
         settings: ScoreSettings | None = None,
         hardware: Hardware | None = None,
-        folders: Sequence[Path] = (),
+        folders: Sequence[Path | str] = (),
         videos: int = 0,
     ) -> None:
         self.settings, hardware = settings or ScoreSettings(), hardware or Hardware()
-        self.pool = open_pool(self.settings, hardware, folders, videos)
+        self.pool = open_pool(self.settings, hardware, list(map(Path, folders)), videos)
         self.device_name = self.pool.facts.device_name
         self._solution_paths = SolutionPaths(self.pool, self.settings)
         robust_auto = self.settings.solutions == "auto" and self.settings.tracker == "robust"
@@ -133,7 +133,7 @@ class Scorer:
             raise RuntimeError("a Scorer's results must be read in its `with` block, in the process that opened it")
 
     def _start(self, pairing: Pairing) -> _Work:
-        result = VideoResult(pairing.name, pairing.model, sample=pairing.sample)
+        result = VideoResult(pairing.name, pairing.model, sample=pairing.sample, step=pairing.step)
         result.threshold, result.num_samples = self.settings.threshold, self.settings.num_samples
         work, files = _Work(Scored(pairing, result)), pairing.level
         if files is None:

@@ -1,0 +1,96 @@
+"""Choose a scoring run's levels, and then pair its videos with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vrbench.errors import InputError, require_choice
+from vrbench.games.registry import game_aliases, may_be_of
+from vrbench.jobs.config import LIST_KEYS, Config
+from vrbench.jobs.console import counted
+from vrbench.levels.dataset import LevelFiles, find_levels
+from vrbench.levels.folders import VIDEO_SUFFIXES
+from vrbench.scoring.pairing.by_manifest import pair_by_manifest
+from vrbench.scoring.pairing.by_name import Pairer
+from vrbench.scoring.pairing.by_picture import pair_by_picture
+from vrbench.scoring.pairing.pairings import Pairing, missing
+
+PAIR_CHOICES = ("name", "picture")
+
+
+@dataclass(frozen=True)
+class PairedRun:
+    """The videos' names are paths under `folder`. `sources` is for sources.json, and `notes` are for the user."""
+
+    pairings: list[Pairing]
+    folder: Path
+    sources: dict[str, str | None]
+    notes: list[str]
+
+
+def pair_run(config: Config) -> PairedRun:
+    require_choice("pair", config.pair, PAIR_CHOICES)
+    if config.manifest and config.pair == "picture":
+        raise InputError("give manifest=FILE or pair=picture, not both")
+    dataset = config.path("dataset")
+    videos = None if config.manifest and not config.videos else config.path("videos")
+    wanted = {key: names for key in LIST_KEYS if (names := config.names(key))}
+    if "game" in wanted:
+        wanted["game"] = [game_aliases().get(name, name) for name in wanted["game"]]
+    filters = " ".join(f"{key}={','.join(names)}" for key, names in wanted.items())
+    levels: list[LevelFiles] = []
+    left_out: list[LevelFiles] = []
+    for level in find_levels(dataset, split=config.split):
+        (levels if _is_wanted(level, wanted) else left_out).append(level)
+    if not levels:
+        present = " ".join(f"{key}={','.join(_values(left_out, key))}" for key in wanted)
+        raise InputError(f"{dataset}: no levels here for {filters}; it has {present}")
+
+    if config.manifest:
+        pairings, folder = pair_by_manifest(config.path("manifest"), videos, dataset, levels, left_out)
+        one_file = False
+    else:
+        pairer = Pairer(config.path("videos"), levels, left_out)
+        pairings = pair_by_picture(pairer) if config.pair == "picture" else pairer.pair_all()
+        folder, one_file = pairer.root, bool(pairer.one_file)
+    if not pairings:
+        kinds = f"for {filters}" if filters else f"({', '.join(VIDEO_SUFFIXES)}, animated .webp, or folders of frames)"
+        raise InputError(f"{config.manifest or videos}: no videos here {kinds}")
+
+    sources: dict[str, str | None] = {"dataset": str(dataset.resolve()), "videos": str(folder.resolve())}
+    sources |= {key: ",".join(sorted(config.names(key))) or None for key in ("split", *LIST_KEYS)}
+    if config.manifest:
+        sources["manifest"] = str(config.path("manifest").resolve())
+    answered = list({pairing.level.state: pairing.level for pairing in pairings if pairing.level}.values())
+    if one_file:  # To name one video is to choose its level.
+        note = f"This is one video, so its figures are for 1 of the dataset's {counted(len(levels), 'level')}."
+        notes = [note] if answered and len(levels) > 1 else []
+        return PairedRun(pairings, folder, sources | {"video": pairings[0].name}, notes)
+    skipped = missing(pairings, levels, whole_run=True)
+    return PairedRun(pairings + skipped, folder, sources, _coverage_notes(levels, answered, config))
+
+
+def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:
+    return all(
+        may_be_of(level, names) if key == "game" else getattr(level, key) in names for key, names in wanted.items()
+    )
+
+
+def _values(levels: Sequence[LevelFiles], key: str) -> list[str]:
+    return sorted({getattr(level, key) for level in levels})
+
+
+def _coverage_notes(levels: Sequence[LevelFiles], answered: Sequence[LevelFiles], config: Config) -> list[str]:
+    """Where no model has a video of some levels, the user may not have meant to choose them."""
+    if not (answered and len(answered) < len(levels) and config.unscored_as_zero):
+        return []
+    chosen, narrower = levels, []
+    for key in LIST_KEYS:
+        if (values := _values(answered, key)) != _values(chosen, key):
+            narrower.append(f"{key}={','.join(values)}")
+            chosen = [level for level in chosen if getattr(level, key) in values]
+    ways = [f"{' '.join(narrower)} chooses {len(chosen):,} of them"] if narrower else []
+    if len(chosen) > len(answered):
+        ways.append("unscored_as_zero=false leaves missing and unreadable videos out")
+    coverage = f"The videos cover {len(answered):,} of the run's {counted(len(levels), 'level')}"
+    return [f"{coverage}, and the others count as failures. {'; '.join(ways)}."]
