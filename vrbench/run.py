@@ -137,6 +137,10 @@ def _open_key(argument: str) -> str:
 def _quote(argument: str, keys: tuple[str, ...], *, each_item: bool = False) -> str:
     """Hydra's grammar refuses accents, brackets and commas unless they are quoted, and paths and lists have them."""
     key, _, value = argument.partition("=")
+    if key.lstrip("+") == "prompt" and value != "null":
+        # Prose may open with a quote, and holds commas even in a sweep. Only quotes round the whole of it are Hydra's.
+        whole = re.fullmatch(r"""'[^']*'|"[^"]*\"""", value)
+        return f"{key}={_literal(value[1:-1] if whole else value)}"
     if key.lstrip("+") not in keys or value in ("", "null") or value[0] in "'\"":
         return argument
     items = value.split(",") if each_item else [value]

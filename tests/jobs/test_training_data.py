@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import av
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vrbench import generate_levels
+from vrbench import generate_levels, run
 from vrbench.errors import InputError
 from vrbench.games import filming
 from vrbench.games.registry import game_names, load_game, play
@@ -119,6 +120,23 @@ def test_a_template_is_kept_with_the_levels_and_can_be_replaced():
     make(**SMALL, prompt="{{é}} {difficulty} {game}: {player}. {default}")
     assert table()[0]["prompt"] == f"{{é}} easy maze: {player}. {default['prompt']}"
     assert table(prompt="Solve it")[0]["prompt"] == "Solve it"
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("""\"Go\", it's [a] {game}, ${{x}}""", """\"Go\", it's [a] maze, ${x}"""),
+        ('"${{oc.env:HOME}}, then"', "${oc.env:HOME}, then"),
+        ("one\ntwo \\", "one\ntwo \\"),
+    ],
+)
+def test_a_template_on_the_command_line_stays_text(typed, expected, monkeypatch):
+    make(**SMALL)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
+    arguments = "job=generate game=maze difficulty=easy count=1 video=false out=ds"
+    monkeypatch.setattr(sys, "argv", ["vrbench", *arguments.split(), f"prompt={typed}"])
+    run.main()
+    assert table()[0]["prompt"] == expected
 
 
 @pytest.mark.parametrize("template", ["{box}", "{}", "{player.__class__}", "{game!r}", "{game:>9}", "{", "}", " ", ""])

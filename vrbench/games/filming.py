@@ -119,7 +119,10 @@ def write_png(path: Path, image: Tensor) -> None:
 def _draw(game: Game[Any], skin: Skin, look: Look) -> Scene:
     (width, height), board = look.frame_xy(game.level), look.board(game.level)
     if max(width, height) > MAX_PICTURE_SIDE_PX:
-        raise InputError(f"a picture of {width}x{height} is over the limit of {MAX_PICTURE_SIDE_PX} px a side")
+        raise InputError(
+            f"a picture of {width}x{height} is over the limit of {MAX_PICTURE_SIDE_PX} px a side; "
+            "set images=false, and resolution= for the videos"
+        )
     scene = game.draw(skin, look.size_xy and (board.width, board.height))
     bars = board.x, width - board.x - board.width, board.y, height - board.y - board.height
     return Scene(pad(scene.background, bars), scene.sprites) if any(bars) else scene

@@ -152,7 +152,6 @@ TEXT_KEYS: tuple[str, ...] = (
     "theme",
     "revision",
     "resolution",
-    "prompt",
 )
 TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
 TEXT_KEYS += ("options.registry", "formats")
