@@ -11,15 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.game import Game
-from vrbench.video.margins import Edges, centred, content, crop, inside_bars, shrunk, whole
+from vrbench.video.margins import Edges, centred, content, crop, inside_bars, whole
 from vrbench.video.pictures import Pixels
 
 SAMPLES, DRAWN_PX = 128, 512
 # A cell of a grid is cut into this many parts a side, since a tile's pattern repeats.
-CELL_PARTS = 4
+CELL_PARTS = 8
 # By these factors a place must explain more than an earlier and likelier one, and one found by search than them all.
 BETTER, FAR_BETTER = 1.01, 1.05
 SEARCH_STEPS, MOVES_A_STEP = (0.02, 0.01, 0.005, 0.0025), 6
+# Of the margins, only this share of the content's size is looked at, or wide ones would outweigh it.
+MARGIN_SAMPLED = 0.06
+_OUTWARD = np.array([-1, -1, 1, 1])
 
 
 def without_padding(pixels: Pixels, game: Game[Any]) -> Pixels:
@@ -38,46 +41,42 @@ def find_board(pixels: Pixels, game: Game[Any]) -> Edges:
     places = [everything, fitted[0], np.concatenate([corner, corner + size]), inside_bars(pixels), *fitted[1:]]
     # Only what is flat may be cut off, give or take a blurred edge.
     slack = 2 + everything[2:].max() / 200
-    outward = np.array([-1, -1, 1, 1])
     best, most = everything, 0.0
     for place in places:
-        possible = ((place - shown) * outward >= -slack).all() and ((everything - place) * outward >= 0).all()
+        possible = ((place - shown) * _OUTWARD >= -slack).all() and ((everything - place) * _OUTWARD >= 0).all()
         if possible and (explained := layout.explains(place)) > BETTER * most:
             best, most = place, explained
     # Padding in the background's own colour leaves no edge to go by.
     found = layout.search()
-    if layout.explains(found) > FAR_BETTER * most and ((found - shown) * outward >= -slack).all():
+    if layout.explains(found) > FAR_BETTER * most and ((found - shown) * _OUTWARD >= -slack).all():
         return found.clip(0, np.tile(everything[2:], 2))
     return best
 
 
 class _Layout:
-    """The level in its plain skin, as regions that any skin draws alike, against samples of the picture's content."""
+    """The level's regions, each of one colour in any skin, against samples of the picture's content."""
 
     def __init__(self, game: Game[Any], pixels: Pixels, shown: Edges) -> None:
-        from vrbench.games.filming import picture  # It loads torch.
-        from vrbench.render.skins.lookup import find_skin
-
         level, self._shown = game.level, shown
-        size_xy = (level.width, level.height) if max(level.width, level.height) <= 4 * DRAWN_PX else (2048, 2048)
-        drawn = picture(game, find_skin(game.skin_spec), size_xy).permute(1, 2, 0).contiguous().numpy()
-        drawn = shrunk(drawn, DRAWN_PX)
-        self._drawn_content = content(drawn) / np.tile(whole(drawn)[2:], 2)
-        self._regions: NDArray[np.int64] = (drawn >> 5).astype(np.int64) @ (64, 8, 1)
-        if level.grid is not None:
-            down, across = (
-                np.arange(side) * cells * CELL_PARTS // side % CELL_PARTS
-                for side, cells in zip(drawn.shape[:2], level.grid.shape, strict=True)
-            )
-            self._regions = (self._regions * CELL_PARTS + down[:, None]) * CELL_PARTS + across
-        samples = cv2.resize(crop(pixels, shown), (SAMPLES, SAMPLES), interpolation=cv2.INTER_AREA).reshape(-1, 3)
+        if level.grid is not None and np.array_equal(
+            np.multiply(level.grid.shape, level.cell_size), (level.height, level.width)
+        ):
+            self._regions, self._drawn_content = _cell_regions(level.grid)
+        else:
+            self._regions, self._drawn_content = _drawn_regions(game)
+        # Region 0 is all around the level.
+        self._regions = np.pad(self._regions + 1, 1)
+        margins = _OUTWARD * np.tile(shown[2:] - shown[:2], 2) * MARGIN_SAMPLED
+        part = (shown + margins).round().clip(0, np.tile(whole(pixels)[2:], 2))
+        samples = cv2.resize(crop(pixels, part), (SAMPLES, SAMPLES), interpolation=cv2.INTER_AREA).reshape(-1, 3)
         self._colours = np.ascontiguousarray((samples - samples.mean(axis=0)).T)
-        self._samples_xy = shown[:2] + (np.arange(SAMPLES)[:, None] + 0.5) / SAMPLES * (shown[2:] - shown[:2])
+        self._samples_xy = part[:2] + (np.arange(SAMPLES)[:, None] + 0.5) / SAMPLES * (part[2:] - part[:2])
 
     def explains(self, place: Edges) -> float:
         """The variance of the samples that the regions' mean colours account for, with the level at `place`."""
-        size_xy = np.array(self._regions.shape[::-1])
-        x, y = ((self._samples_xy - place[:2]) / (place[2:] - place[:2]) * size_xy).astype(int).clip(0, size_xy - 1).T
+        size_xy = np.array(self._regions.shape[::-1]) - 2
+        shares_xy = (self._samples_xy - place[:2]) / (place[2:] - place[:2])
+        x, y = (shares_xy * size_xy + 1).clip(0, size_xy + 1).astype(int).T
         regions = self._regions[y[:, None], x].ravel()
         sums = np.stack([np.bincount(regions, channel) for channel in self._colours])
         return float((sums**2 / np.bincount(regions).clip(1)).sum())
@@ -96,3 +95,22 @@ class _Layout:
                     break
                 place, most = place + moves[np.argmax(explained)], max(explained)
         return place
+
+
+def _cell_regions(grid: NDArray[np.uint8]) -> tuple[NDArray[np.int64], Edges]:
+    """A region for each part of each kind of cell. Also, in shares of the level, all that is unlike its border."""
+    parts = np.arange(CELL_PARTS**2).reshape(CELL_PARTS, CELL_PARTS)
+    regions = np.kron(grid.astype(np.int64), np.full_like(parts, parts.size)) + np.tile(parts, grid.shape)
+    border = np.bincount(np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])).argmax()
+    x, y, width, height = cv2.boundingRect((grid != border).astype(np.uint8))
+    edges = np.array([x, y, x + width, y + height]) / np.tile(grid.shape[::-1], 2)
+    return regions, edges if width else np.array([0.0, 0, 1, 1])
+
+
+def _drawn_regions(game: Game[Any]) -> tuple[NDArray[np.int64], Edges]:
+    """The same from the colours of the plain skin."""
+    from vrbench.games.filming import picture  # It loads torch.
+    from vrbench.render.skins.lookup import find_skin
+
+    drawn = picture(game, find_skin(game.skin_spec), (DRAWN_PX, DRAWN_PX)).permute(1, 2, 0).contiguous().numpy()
+    return (drawn >> 5).astype(np.int64) @ (64, 8, 1), content(drawn) / DRAWN_PX

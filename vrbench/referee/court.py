@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vrbench.errors import InputError
+from vrbench.games.board import without_padding
 from vrbench.games.game import Game, Points
 from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
@@ -24,9 +25,12 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.stage import Stage, build_stage
 from vrbench.video import pictures
+from vrbench.video.margins import shrunk
 from vrbench.video.pyav_reader import first_frame
 
 FIELD_SIZE = 256
+# A picture that is larger than this and than its level is shrunk while it is still bytes.
+LARGE_PICTURE_PX = 2048
 GROUND, GOAL_ZONE = range(2)
 # Points of the graph of moves that are made beforehand, and that are kept from one video to the next.
 READY_POINTS, KEPT_POINTS = 6_000, 200_000
@@ -56,7 +60,7 @@ class Court:
 
     @classmethod
     def of(cls, source: Level | Game, picture: Tensor) -> "Court":
-        """`picture` is uint8 [3, H, W] of any size: the image that the model was given, without padding."""
+        """`picture` is uint8 [3, H, W] of any size: the image that the model was given, padded or not."""
         game = source if isinstance(source, Game) else play(source)
         level, ground, unit_px = game.level, game.ground(), game.level.player.bbox.width
         route_px, least_cost = _solve(game)
@@ -69,7 +73,7 @@ class Court:
         finish = limit.FINISH_SLACK - (1 if level.boxes else limit.FINISH_FACTOR) * min(
             float(fields[GOAL_ZONE].min()), 0
         )
-        stage = build_stage(level, picture, *map(torch.from_numpy, masks))
+        stage = build_stage(level, _board(picture, game), *map(torch.from_numpy, masks))
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
 
@@ -127,6 +131,11 @@ def read_picture(path: Path) -> Tensor:
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return first_frame(path)
     return torch.from_numpy(pictures.read_picture(path)).permute(2, 0, 1).contiguous()
+
+
+def _board(picture: Tensor, game: Game) -> Tensor:
+    pixels = without_padding(np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy()))), game)
+    return torch.from_numpy(shrunk(pixels, max(LARGE_PICTURE_PX, game.level.width, game.level.height))).permute(2, 0, 1)
 
 
 def _solve(game: Game) -> tuple[Points, float | None]:

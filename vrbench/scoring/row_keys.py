@@ -17,7 +17,7 @@ from vrbench.video.container import require_file
 from vrbench.video.frame_folder import frame_files
 
 # Raise it with any change, between releases, that can alter a result.
-SCORER_VERSION = 4
+SCORER_VERSION = 5
 # The scorers that went out under each version, whose rows a rerun judges again.
 RELEASED_SCORERS = ((2, "0.1.0"), (1, "0.1.0"))
 _LEVELS_KEPT = 65_536

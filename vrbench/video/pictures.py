@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from vrbench.errors import InputError
 from vrbench.video.limits import MAX_PICTURE_SIDE_PX
@@ -32,6 +32,13 @@ def read_picture(source: Path | bytes, mode: Literal["RGB", "RGBA"] = "RGB", *, 
 def read_image(source: Path | bytes, mode: Literal["RGB", "RGBA"] = "RGB", *, name: object = None) -> Image.Image:
     """The same, for Pillow."""
     return Image.fromarray(read_picture(source, mode, name=name))
+
+
+def is_ordinary(path: Path) -> bool:
+    """Whether any reader would give the same pixels: an upright PNG or JPEG, in neither 16-bit grey nor CMYK."""
+    with open_picture(path) as image:
+        upright = image.getexif().get(ExifTags.Base.Orientation, 1) in (0, 1)
+        return upright and image.format in ("PNG", "JPEG") and not image.mode.startswith(("I", "CMYK"))
 
 
 @contextmanager

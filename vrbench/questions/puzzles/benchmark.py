@@ -106,7 +106,7 @@ class Puzzles(Benchmark):
             mark = Mark(question_id, files.game, puzzle.id, "unanswered", None, prompt, [], None, None, reference)
             mark.detail = detail
             if (answer := answers.get(question_id)) is not None:
-                if puzzle.annotated and shown == puzzle.image and self._settings.plan_pictures:
+                if puzzle.redrawn and shown == puzzle.image and self._settings.plan_pictures:
                     shown = (folder / f"{stem}.labelled.png").absolute()
                     with write_atomically(shown) as partial:
                         partial.write_bytes(puzzle.encoded())

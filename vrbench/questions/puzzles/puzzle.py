@@ -11,12 +11,13 @@ from typing import Any, Self
 from PIL import Image
 
 from vrbench.errors import InputError
+from vrbench.games.board import without_padding
 from vrbench.games.planning import Planning
 from vrbench.games.registry import load_game
 from vrbench.levels.dataset import LevelFiles
 from vrbench.questions.puzzles.parser import parse_plan, parse_published
 from vrbench.questions.question import Frame, Question
-from vrbench.video.pictures import read_image
+from vrbench.video.pictures import is_ordinary, read_image, read_picture
 
 # Enters the request's hash. Raise it whenever a game draws its annotations differently.
 ANNOTATION_VERSION = 1
@@ -24,13 +25,15 @@ ANNOTATION_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class Puzzle:
+    """A `redrawn` one is not shown as its file is: it gets labels, loses its padding or is converted."""
+
     files: LevelFiles
     image: Path
     published: bool
     system: str
     text: str
     digest: str
-    annotated: bool
+    redrawn: bool
 
     @classmethod
     def read(cls, files: LevelFiles, phrases: dict[str, str], published: bool) -> Self:
@@ -44,8 +47,10 @@ class Puzzle:
             planning.check()
         except InputError as error:
             raise InputError(f"{files.state}: {error}") from error
-        read_image(files.image)
-        content = files.image.read_bytes()
+        pixels, content = read_picture(files.image), files.image.read_bytes()
+        converted = without_padding(pixels, planning.game).shape != pixels.shape or not is_ordinary(files.image)
+        if converted:
+            content += f"converted {ANNOTATION_VERSION}".encode()
         if planning.annotates:
             content += f"{ANNOTATION_VERSION} {published} {files.state.read_bytes()!r}".encode()
         system = (
@@ -56,7 +61,8 @@ class Puzzle:
         text = (
             f'Solve the puzzle in this picture. Reply with only the JSON object, with your plan under "{planning.key}".'
         )
-        return cls(files, files.image, published, system, text, sha256(content).hexdigest(), planning.annotates)
+        redrawn = converted or planning.annotates
+        return cls(files, files.image, published, system, text, sha256(content).hexdigest(), redrawn)
 
     @property
     def id(self) -> str:
@@ -68,7 +74,7 @@ class Puzzle:
         return _planning(self)
 
     def question(self, sample: int) -> Question:
-        frame = Frame(f"sha256:{self.digest}", self.encoded, path=None if self.annotated else self.image)
+        frame = Frame(f"sha256:{self.digest}", self.encoded, path=None if self.redrawn else self.image)
         indexes = {"sample_index": sample, "question_index": 0}
         return Question(
             f"{self.id}#{sample}",
@@ -82,10 +88,10 @@ class Puzzle:
 
     def picture(self) -> Image.Image:
         """As the model sees it."""
-        return read_image(self.encoded() if self.annotated else self.image)
+        return read_image(self.encoded() if self.redrawn else self.image)
 
     def encoded(self) -> bytes:
-        return _annotated_png(self) if self.annotated else self.image.read_bytes()
+        return _redrawn_png(self) if self.redrawn else self.image.read_bytes()
 
     def parse(self, reply: str) -> list[Any] | None:
         planning = self.planning
@@ -100,7 +106,8 @@ def _planning(puzzle: Puzzle) -> Planning[Any]:
 
 
 @lru_cache(maxsize=16)
-def _annotated_png(puzzle: Puzzle) -> bytes:
-    png = BytesIO()
-    puzzle.planning.annotate(read_image(puzzle.image)).save(png, "PNG", compress_level=3)
+def _redrawn_png(puzzle: Puzzle) -> bytes:
+    planning, png = puzzle.planning, BytesIO()
+    picture = Image.fromarray(without_padding(read_picture(puzzle.image), planning.game))
+    (planning.annotate(picture) if planning.annotates else picture).save(png, "PNG", compress_level=3)
     return png.getvalue()

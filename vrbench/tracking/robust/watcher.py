@@ -84,7 +84,10 @@ class Watcher:
         if camera is not None:
             guesses[:] = camera
         seen, contrast = stage.in_grey if grey else stage, np.array(stage.picture_contrast, np.float32)
-        return Start(seen.on(self._device), seen.sightings, planes_to_ycc(layout), guesses, seen.bare, contrast)
+        to_ycc = planes_to_ycc(layout)
+        if stage.grey:  # Colours that the picture lacks would all count as changes.
+            to_ycc[1:] = 0, 0, 0, 128
+        return Start(seen.on(self._device), seen.sightings, to_ycc, guesses, seen.bare, contrast)
 
     def _read_back(self, notes: Notes) -> NDArray[np.float32]:
         summary, joined = _summary(notes), len(self._joined)
