@@ -66,6 +66,11 @@ def test_no_l_shaped_route_solves_a_trapfield():
             assert 1 in (*game.grid[row, left : right + 1], *game.grid[top : bottom + 1, col])
 
 
+def test_no_maze_is_one_straight_corridor():
+    for level in generate_levels("maze", "easy", 100, preset="large"):
+        assert len({move.action for move in play(level).solution.route()}) > 1
+
+
 def test_running_out_of_levels_points_to_the_preset():
     with pytest.raises(TooFewLevels, match="preset=large"):
         list(generate_levels("maze", "easy", 1000))

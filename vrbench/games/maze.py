@@ -16,6 +16,7 @@ from vrbench.games.grid import (
     GOAL,
     MAX_SIDE,
     PLAYER,
+    STEPS,
     WALLED_ASSETS,
     Cell,
     Grid,
@@ -71,12 +72,13 @@ class Maze(WalkingGame):
 
     @classmethod
     def draw_with_length(cls, length: int, params: MazeParams, random: Random) -> Level | None:
-        """Carving from any cell gives several times as many mazes as from the corner."""
+        """The route turns at least once. Carving from any cell gives more mazes than from the corner."""
         width, height = width_and_height(params.maze_size)
         grid = _carve(params.maze_size, (random.randrange(1, height, 2), random.randrange(1, width, 2)), random)
         floor = cells_where(grid == FLOOR)
         player = random.choice(floor)
-        if not (goals := cells_at_distance(floor, player, length)):
+        straight = [(player[0] + down * length, player[1] + right * length) for down, right in STEPS.values()]
+        if not (goals := [cell for cell in cells_at_distance(floor, player, length) if cell not in straight]):
             return None
         goal = random.choice(goals)
         grid[player], grid[goal] = PLAYER, GOAL
