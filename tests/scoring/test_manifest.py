@@ -51,6 +51,7 @@ def facts(pairings):
         CLEAN.replace(",", "\t").replace("/", "\\"),
         CLEAN + CLEAN,
         CLEAN.replace(",1000,", ",,").replace(",2000,", ",2000.0,"),
+        "\n".join(map(json.dumps, ROWS)).replace("null", "NaN"),
         "\ufeff" + "\r\n\r\n".join(map(json.dumps, ROWS)),
     ],
 )

@@ -104,6 +104,14 @@ def test_a_model_is_missing_on_every_chosen_level_and_the_user_is_told(dataset, 
         run(dataset)
 
 
+def test_names_that_may_be_of_two_models_get_a_note(dataset):
+    assert not run(
+        dataset, "m/easy_0001_wan_1.mp4", "m/easy_0001_wan_seed2.mp4", "m/easy_0002.mp4", game="sokoban"
+    ).notes
+    (note,) = run(dataset, "m/easy_0001_veo.mp4", game="sokoban").notes
+    assert note.startswith("m/easy_0001_veo.mp4 and m/easy_0001_wan_1.mp4 count as samples of one model")
+
+
 def test_one_file_chooses_its_level(dataset):
     paired = run(dataset, "m/sokoban/easy_0001.mp4", "m/sokoban/easy_0002.mp4", videos="v/m/sokoban/easy_0002.mp4")
     (one,) = paired.pairings

@@ -9,13 +9,12 @@ from rich.console import Console
 from vrbench.errors import InputError, require_choice
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
-from vrbench.levels.dataset import find_levels
+from vrbench.jobs.run_pairing import pair_run
 from vrbench.profiling.profile import measure
 from vrbench.profiling.sample import choose_sample, generate_videos
 from vrbench.profiling.trackers import write_trace
 from vrbench.profiling.views import draw_profile, print_profile
 from vrbench.records.files import write_json
-from vrbench.scoring.pairing import pair_videos
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.decoders import DECODER_NAMES
 
@@ -32,7 +31,7 @@ def run(config: Config) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as scratch, Console(stderr=True).status("Preparing videos") as status:
         if config.dataset or config.videos:
-            pairings = pair_videos(config.path("videos"), find_levels(config.path("dataset"), split=config.split))
+            pairings = pair_run(config).pairings
         else:
             pairings = generate_videos(Path(scratch, "dataset"))
         sample = choose_sample(pairings)

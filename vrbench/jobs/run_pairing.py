@@ -13,7 +13,9 @@ from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.scoring.pairing.by_manifest import pair_by_manifest
 from vrbench.scoring.pairing.by_name import Pairer
 from vrbench.scoring.pairing.by_picture import pair_by_picture
+from vrbench.scoring.pairing.names import telling_words
 from vrbench.scoring.pairing.pairings import Pairing, missing
+from vrbench.scoring.pairing.video_files import stem_of
 
 PAIR_CHOICES = ("name", "picture")
 
@@ -67,7 +69,8 @@ def pair_run(config: Config) -> PairedRun:
         notes = [note] if answered and len(levels) > 1 else []
         return PairedRun(pairings, folder, sources | {"video": pairings[0].name}, notes)
     skipped = missing(pairings, levels, whole_run=True)
-    return PairedRun(pairings + skipped, folder, sources, _coverage_notes(levels, answered, config))
+    notes = _pooling_notes(pairings) if config.pair == "name" and not config.manifest else []
+    return PairedRun(pairings + skipped, folder, sources, notes + _coverage_notes(levels, answered, config))
 
 
 def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:
@@ -78,6 +81,19 @@ def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:
 
 def _values(levels: Sequence[LevelFiles], key: str) -> list[str]:
     return sorted({getattr(level, key) for level in levels})
+
+
+def _pooling_notes(pairings: Sequence[Pairing]) -> list[str]:
+    """Samples differ in their numbers. Names that differ in their words may be of two models."""
+    first: dict[tuple[str, Path], tuple[str | None, set[str]]] = {}
+    for pairing in pairings:
+        if pairing.video and pairing.level:
+            words = telling_words(stem_of(pairing.video))
+            name, its_words = first.setdefault((pairing.model, pairing.level.state), (pairing.name, words))
+            if words != its_words:
+                advice = "If they are of two models, give each a folder, or name them in manifest=FILE."
+                return [f"{name} and {pairing.name} count as samples of one model. {advice}"]
+    return []
 
 
 def _coverage_notes(levels: Sequence[LevelFiles], answered: Sequence[LevelFiles], config: Config) -> list[str]:

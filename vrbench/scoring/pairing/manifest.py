@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,8 @@ def read_manifest(path: Path) -> list[Row]:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
     if text.lstrip().startswith("["):
         raise InputError(f"{path}: a JSON list; a manifest is CSV, or JSON Lines with one object on each line")
-    lines = _json_lines(path, text) if text.lstrip().startswith("{") else _csv_lines(path, text)
+    is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".jsonl"
+    lines = _json_lines(path, text) if is_json else _csv_lines(path, text)
     rows = [row for line, cells in lines if (row := _row(f"{path}, line {line}", line, cells))]
     if not rows:
         raise InputError(f"{path}: has no rows; each needs {_NEEDED}")
@@ -52,12 +54,17 @@ def _json_lines(path: Path, text: str) -> Iterator[tuple[int, _Cells]]:
     for number, line in enumerate(io.StringIO(text, newline=None), start=1):
         if line.strip():
             try:
-                record = json.loads(line)
+                record = json.loads(line, parse_constant=_nan_as_null)
             except (ValueError, RecursionError) as error:
                 raise InputError(f"{path}, line {number}: not a JSON object on one line: {error}") from error
             if not isinstance(record, dict):
                 raise InputError(f"{path}, line {number}: must be an object with {_NEEDED}")
             yield number, record.items()
+
+
+def _nan_as_null(constant: str) -> str | None:
+    """NaN is how a data frame's empty cell comes out of json.dumps."""
+    return None if constant == "NaN" else constant
 
 
 def _csv_lines(path: Path, text: str) -> Iterator[tuple[int, _Cells]]:
@@ -101,6 +108,7 @@ def _row(place: str, line: int, cells: _Cells) -> Row | None:
     if "video" not in given or not given.keys() & {"level", "image"}:
         raise InputError(f"{place}: needs {_NEEDED}")
     level, image, model = (given.get(name, "") for name in ("level", "image", "model"))
+    model = unicodedata.normalize("NFC", " ".join(model.split()))  # What looks like one name is one model.
     step, sample = (_number(place, name, given.get(name)) for name in ("step", "sample"))
     labels = {name: given[name] for name in LABELS if name in given}
     return Row(given["video"], level, image, model, step, sample, labels, line)

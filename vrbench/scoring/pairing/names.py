@@ -37,6 +37,11 @@ def sample_in(name: str, after_level: str = "") -> int | None:
     return int(numbers[-1]) if numbers else None
 
 
+def telling_words(name: str) -> set[str]:
+    """Without numbers, and words such as `seed`."""
+    return {word for word in _words(fold(name)) if not word.isdecimal()} - _PLAIN_WORDS
+
+
 @dataclass
 class Reading:
     """A name read as one level's. `said` has the labels in the rest of it, by kind: split, game, skin or difficulty.
