@@ -88,6 +88,11 @@ def test_a_padded_dataset_scores_itself_with_either_tracker():
     assert on_grids == [1] * 3
 
 
+def test_a_padded_solution_serves_as_the_picture_of_a_level_that_has_none():
+    make(game="maze,pathfinder", resolution="832x480", fit="pad", frames=33, images=False)
+    assert scores("robust") == [(True, 1)] * 2
+
+
 def test_a_video_of_the_levels_own_shape_is_measured_against_padded_solutions():
     make(resolution="416x240", fit="pad", frames=49)
     redraw()
