@@ -38,8 +38,7 @@ def row_keys(
             inputs = _video_content(pairing.video), describe_level(pairing.level)
         except (OSError, VideoError):  # Scoring reports it.
             return None
-        step = () if pairing.step is None else (pairing.step,)  # Keys from before there were steps still hold.
-        decided_by = scorer, pairing.name, pairing.model, pairing.sample, inputs, *step
+        decided_by = scorer, pairing.name, pairing.model, pairing.sample, inputs
         return hashlib.sha256(json.dumps(decided_by).encode()).hexdigest()[:32]
 
     keys: dict[str, str | None] = {}
