@@ -30,7 +30,7 @@ DOUBTS = {
     "poor_match": "many frames match the level poorly, or the one at fault does",
     "player_lost": "the player was out of sight at first, or for much of the time",
     "faint_player": "the player barely stands out in the level's picture",
-    "grey": "the video has no colour, which may have misled the tracker",
+    "grey": "the video or the level's picture has no colour, which may have misled the tracker",
     "long_gap": "much of the way, or the end of the video, was out of sight",
     "overlay": "a watermark or a subtitle hid the player or a box, or may have dragged the camera's fit",
     "too_few_frames": "the video has too few frames to pin a route down",
