@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from vrbench.errors import InputError
     from vrbench.generation.levels import generate_levels
     from vrbench.levels.dataset import find_levels
+    from vrbench.reading.maps import read_levels
     from vrbench.scoring.pairing import pair_videos
     from vrbench.scoring.reward import Reward, RewardWeights
     from vrbench.scoring.scorer import Scorer
@@ -23,6 +24,7 @@ __all__ = [
     "find_levels",
     "generate_levels",
     "pair_videos",
+    "read_levels",
 ]
 
 # Imported on first use: torch takes seconds, and `--help` and the generators' processes don't need it.
@@ -36,6 +38,7 @@ _MODULES = {
     "find_levels": "levels.dataset",
     "generate_levels": "generation.levels",
     "pair_videos": "scoring.pairing",
+    "read_levels": "reading.maps",
 }
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from vrbench.errors import InputError
 from vrbench.games.planning import Planning
 from vrbench.games.solution import Move, Solution, TooLargeError, distances_to_goal
 from vrbench.levels.level import Level
@@ -59,6 +60,9 @@ class Game(ABC, Generic[State]):
     name: ClassVar[str]
     params_type: ClassVar[type[Params]]
     skin_spec: ClassVar[SkinSpec]
+    # The `text_map.MEANINGS` that `from_map` takes, and whether its maps have walls between cells: 2n+1 a side.
+    map_characters: ClassVar[str] = ""
+    map_has_thin_walls: ClassVar[bool] = False
 
     start: State
 
@@ -69,6 +73,15 @@ class Game(ABC, Generic[State]):
     @abstractmethod
     def generate(cls, params: Any, random: Random) -> Level | None:
         """One draw, from `random` alone: a solvable level, or None where the draw was rejected."""
+
+    @classmethod
+    def from_map(cls, rows: Sequence[str]) -> Level:
+        """The level of a text map in our characters, solvable or not. Raises InputError, or MapError with the row."""
+        raise InputError(f"a {cls.name} level can't be written as a text map")
+
+    def to_map(self) -> list[str]:
+        """The rows that `from_map` makes this level from."""
+        raise InputError(f"a {self.name} level can't be written as a text map")
 
     @abstractmethod
     def fingerprint(self) -> bytes:

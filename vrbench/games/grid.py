@@ -15,6 +15,7 @@ from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Params, Points, State
 from vrbench.games.planning import Planning
 from vrbench.games.solution import Move, Solution
+from vrbench.games.text_map import map_codes, map_rows, only_cell
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.render.motion import FRAMES_PER_STEP, along_length
 from vrbench.render.skin import Asset, Skin
@@ -47,6 +48,7 @@ class GridGame(Game[State]):
 
     No mover enters a cell of code BLOCKED.
     `layers` gives each cell code its assets, lowest first, which are drawn over `canvas_rgb`.
+    `map_characters` has each code's character, in the order of the codes.
     """
 
     cell_px: ClassVar[int] = 64
@@ -80,6 +82,9 @@ class GridGame(Game[State]):
         height, width = (count * side for count in grid.shape)
         movable = tuple(map(entity, boxes))
         return Level(cls.name, entity(player), entity(goal), side, width, height, movable, grid, metadata)
+
+    def to_map(self) -> list[str]:
+        return map_rows(self.grid, self.map_characters) if self.map_characters else super().to_map()
 
     def cell_of(self, field: str, entity: Entity, *codes: int) -> Cell:
         """The entity's cell, which must hold one of `codes`."""
@@ -166,6 +171,13 @@ class WalkingGame(GridGame[Cell]):
         codes = self.grid.tobytes()
         if codes.count(PLAYER) != 1 or codes.count(GOAL) != 1:
             raise InputError(f"grid.data: a {self.name} level has one player ({PLAYER}) and one goal ({GOAL})")
+
+    @classmethod
+    def from_map(cls, rows: Sequence[str]) -> Level:
+        if not cls.map_characters:
+            return super().from_map(rows)
+        grid = map_codes(rows, cls.map_characters, cls.name, cls.max_side)
+        return cls.level_of(grid, only_cell(grid == PLAYER, "player"), only_cell(grid == GOAL, "goal"))
 
     def moves(self, state: Cell) -> Iterator[Move[Cell]]:
         for action, (down, right) in STEPS.items():

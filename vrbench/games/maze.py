@@ -49,6 +49,7 @@ class Maze(WalkingGame):
     params_type = MazeParams
     skin_spec = SkinSpec(name, WALLED_ASSETS)
     cell_px = 30
+    map_characters = ".#PG"
     layers: ClassVar = {FLOOR: ("floor",), BLOCKED: ("wall",), PLAYER: ("floor",), GOAL: ("floor", "target")}
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from random import Random
 from typing import Annotated, Any, ClassVar, Self
@@ -19,6 +19,7 @@ from vrbench.games.planning import Planning
 from vrbench.games.same_lengths import BoardParams, draw_level
 from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution, TooLargeError
+from vrbench.games.text_map import map_codes, only_cell
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, SkinSpec
 
@@ -52,6 +53,7 @@ class Sokoban(GridGame[Movers]):
     params_type = SokobanParams
     skin_spec = SkinSpec(name, (*WALLED_ASSETS, Asset("box", "box", "box")))
     max_side = MAX_BOARD
+    map_characters = ".#BG*P+"
     canvas_rgb = (0xE0, 0xC9, 0xA6)
     layers: ClassVar = {
         WALL: ("wall",),
@@ -103,6 +105,18 @@ class Sokoban(GridGame[Movers]):
         grid = np.full(width_and_height(size)[::-1], WALL, dtype=np.uint8)
         for code, cells in (EMPTY, floor), (BOX, boxes), (TARGET, targets), (PLAYER, [player]):
             grid[tuple(zip(*cells, strict=True))] = code
+        return cls.level_of(grid, player, targets[0], boxes, symbols=dict(SYMBOLS))
+
+    @classmethod
+    def from_map(cls, rows: Sequence[str]) -> Level:
+        grid = map_codes(rows, cls.map_characters, cls.name, cls.max_side)
+        player = only_cell(np.isin(grid, (PLAYER, PLAYER_ON_TARGET)), "player")
+        boxes = cells_where(np.isin(grid, (BOX, BOX_ON_TARGET)))
+        targets = cells_where(np.isin(grid, (TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET)))
+        if not boxes:
+            raise InputError("the map has no box")
+        if len(targets) < len(boxes):
+            raise InputError(f"the map has more boxes ({len(boxes)}) than goals ({len(targets)})")
         return cls.level_of(grid, player, targets[0], boxes, symbols=dict(SYMBOLS))
 
     def moves(self, state: Movers) -> Iterator[Move[Movers]]:

@@ -43,6 +43,7 @@ class Trapfield(WalkingGame):
         ),
     )
     fault = "on_trap"
+    map_characters = ".XPG"
     layers: ClassVar = {FLOOR: ("floor",), BLOCKED: ("floor", "trap"), PLAYER: ("floor",), GOAL: ("floor", "goal")}
 
     @classmethod

@@ -1,0 +1,1 @@
+"""Other people's levels, from text maps and from pictures."""
