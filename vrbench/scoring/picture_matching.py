@@ -49,7 +49,7 @@ class _Index:
     def __init__(self, levels: Sequence[LevelFiles], readers: StillReaders) -> None:
         table = thumbnails_of(levels, readers)
         readable = table["aspect"] > 0
-        self._levels, self._readers = [levels[row] for row in np.flatnonzero(readable)], readers
+        self._levels, self._readers = [levels[row] for row in np.flatnonzero(readable).tolist()], readers
         self._fine = table["fine"][readable].reshape(-1, FINE * FINE * 3)
         self._whole, self._content = (_patterns(table[name][readable]) for name in ("whole", "content"))
         aspects = Counter(table["aspect"][readable].round(2).tolist())

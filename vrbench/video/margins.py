@@ -63,11 +63,11 @@ def _inside(pixels: Pixels, edges: Edges) -> Edges:
 def _depth(lines: Pixels) -> int:
     """How many of the lines [N, length, 3] are a margin."""
     colour = np.sort(lines[0], axis=0)[lines.shape[1] // 2].astype(int)
-    bounds = [tuple((colour + side * NOISE).tolist()) for side in (-1, 1)]
+    low, high = (tuple((colour + side * NOISE).tolist()) for side in (-1, 1))
     flat = 0
     # A few lines at a time, since most pictures have no margin.
     while flat < len(lines):
-        alike = cv2.inRange(np.ascontiguousarray(lines[flat : flat + 32]), *bounds).all(axis=1)
+        alike = cv2.inRange(np.ascontiguousarray(lines[flat : flat + 32]), low, high).all(axis=1)
         flat += len(alike) if alike.all() else int(alike.argmin())
         if not alike.all():
             break
