@@ -14,6 +14,7 @@ SEEDS = {
     "trapfield": (100, 22, 3, 15, 26),
     "pathfinder": (10, 72, 3, 57, 79),
     "maze3d": (0, 2, 3, 6, 8),
+    "wallmaze": (20, 31, 12, 24, 37),
 }
 
 if __name__ == "__main__":

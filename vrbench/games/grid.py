@@ -48,12 +48,14 @@ class GridGame(Game[State]):
 
     No mover enters a cell of code BLOCKED.
     `layers` gives each cell code its assets, lowest first, which are drawn over `canvas_rgb`.
+    The movers, and the assets above the lowest, are drawn `sprite_width` of a cell wide.
     `map_characters` has each code's character, in the order of the codes.
     """
 
     cell_px: ClassVar[int] = 64
     max_side: ClassVar[int] = MAX_SIDE
     canvas_rgb: ClassVar[tuple[int, int, int]] = (255, 255, 255)
+    sprite_width: ClassVar[float] = 1
     fault: ClassVar[str] = "through_wall"
     layers: ClassVar[Mapping[int, tuple[str, ...]]]
 
@@ -72,8 +74,13 @@ class GridGame(Game[State]):
         self.open_cells = frozenset(cells_where(self.grid != BLOCKED))
 
     @classmethod
+    def cell_size_for(cls, shape: tuple[int, ...]) -> int:
+        """In a new level with a grid of this shape."""
+        return cls.cell_px
+
+    @classmethod
     def level_of(cls, grid: Grid, player: Cell, goal: Cell, boxes: Sequence[Cell] = (), **metadata: Any) -> Level:
-        side = cls.cell_px
+        side = cls.cell_size_for(grid.shape)
 
         def entity(cell: Cell) -> Entity:
             x, y = cell[1] * side, cell[0] * side
@@ -97,9 +104,7 @@ class GridGame(Game[State]):
         return cell
 
     def fingerprint(self) -> bytes:
-        upright = self.grid
-        images = (view[::down, ::right] for view in (upright, upright.T) for down in (1, -1) for right in (1, -1))
-        return min(len(image).to_bytes(2) + image.tobytes() for image in images)
+        return least_image(self.grid)
 
     def cells(self, state: State) -> Any:
         """The player's cell in this state, or a tuple of the movers' cells."""
@@ -132,31 +137,40 @@ class GridGame(Game[State]):
         import torch
 
         from vrbench.render.compose import Scene
-        from vrbench.render.tiles import blend, fit_image
+        from vrbench.render.tiles import fit_image
 
         width, height = size_xy or (self.level.width, self.level.height)
         rows, cols = self.grid.shape
         if width < cols or height < rows:
             raise InputError(f"{width}x{height} px is too small for a grid of {cols} by {rows} cells")
+        movers, cell_xy = ["player"] + ["box"] * len(self.level.boxes), (round(width / cols), round(height / rows))
+        sprites = tuple(fit_image(skin.images[mover], *cell_xy, self.sprite_width) for mover in movers)
+        return Scene(torch.from_numpy(self.tiled(self.grid, skin, (width, height))), sprites)
+
+    def tiled(self, grid: Grid, skin: Skin, size_xy: tuple[int, int]) -> Grid:
+        """uint8 [3, height, width]: the layers of each cell's code."""
+        import torch
+
+        from vrbench.render.tiles import blend, fit_image
 
         def tile(code: int, tile_width: int, tile_height: int) -> Grid:
             canvas = torch.tensor(self.canvas_rgb, dtype=torch.uint8)[:, None, None].repeat(1, tile_height, tile_width)
-            for asset in self.layers[code]:
-                blend(canvas, fit_image(skin.images[asset], tile_width, tile_height), 0, 0)
+            for layer, asset in enumerate(self.layers[code]):
+                share = self.sprite_width if layer else 1
+                blend(canvas, fit_image(skin.images[asset], tile_width, tile_height, share), 0, 0)
             return canvas.numpy()
 
         # Stretched cells differ by a pixel, so that they cover the picture without seams.
-        background = np.empty((3, height, width), dtype=np.uint8)
+        (width, height), (rows, cols) = size_xy, grid.shape
+        picture = np.empty((3, height, width), dtype=np.uint8)
         tiles: dict[tuple[int, int, int], Grid] = {}
-        for codes, (top, bottom) in zip(self.grid.tolist(), _spans(height, rows), strict=True):
+        for codes, (top, bottom) in zip(grid.tolist(), _spans(height, rows), strict=True):
             for code, (left, right) in zip(codes, _spans(width, cols), strict=True):
                 kind = code, right - left, bottom - top
                 if kind not in tiles:
                     tiles[kind] = tile(*kind)
-                background[:, top:bottom, left:right] = tiles[kind]
-        movers = ["player"] + ["box"] * len(self.level.boxes)
-        sprites = tuple(fit_image(skin.images[mover], round(width / cols), round(height / rows)) for mover in movers)
-        return Scene(torch.from_numpy(background), sprites)
+                picture[:, top:bottom, left:right] = tiles[kind]
+        return picture
 
 
 class WalkingGame(GridGame[Cell]):
@@ -206,6 +220,12 @@ def cells_where(mask: NDArray[np.bool_]) -> list[Cell]:
     """In row-major order."""
     rows, cols = mask.nonzero()
     return list(zip(rows.tolist(), cols.tolist(), strict=True))
+
+
+def least_image(codes: Grid) -> bytes:
+    """The same for a grid's rotations and mirror images."""
+    images = (view[::down, ::right] for view in (codes, codes.T) for down in (1, -1) for right in (1, -1))
+    return min(len(image).to_bytes(2) + image.tobytes() for image in images)
 
 
 def manhattan(cell: Cell, other: Cell) -> int:

@@ -28,10 +28,10 @@ class GridPlanning(Planning[GridGame[Any]]):
     def rules(self) -> str:
         return (
             "The board is a grid of square tiles, seen from above. Take the player to the goal in as few moves as "
-            f"you can. {_MOVES} {self._obstacles()}"
+            f"you can. {_MOVES} {self.obstacles()}"
         )
 
-    def _obstacles(self) -> str:
+    def obstacles(self) -> str:
         roles = {asset.kind: asset.phrase for asset in self.game.skin_spec.assets}
         return f"A move onto a {roles.get('hazard') or 'wall'} or off the board loses."
 

@@ -59,7 +59,7 @@ class Maze(WalkingGame):
     @classmethod
     def draw_freely(cls, size: Size, params: MazeParams, random: Random) -> Level | None:
         """The goal lies at the third largest Manhattan distance that the player has to any open cell."""
-        grid = _carve(size, (1, 1), random)
+        grid = carve(size, (1, 1), random)
         rows, cols = (grid == FLOOR).nonzero()
         start = random.randrange(len(rows))
         distances = abs(rows - rows[start]) + abs(cols - cols[start])
@@ -75,7 +75,7 @@ class Maze(WalkingGame):
     def draw_with_length(cls, length: int, params: MazeParams, random: Random) -> Level | None:
         """The route turns at least once. Carving from any cell gives more mazes than from the corner."""
         width, height = width_and_height(params.maze_size)
-        grid = _carve(params.maze_size, (random.randrange(1, height, 2), random.randrange(1, width, 2)), random)
+        grid = carve(params.maze_size, (random.randrange(1, height, 2), random.randrange(1, width, 2)), random)
         floor = cells_where(grid == FLOOR)
         player = random.choice(floor)
         straight = [(player[0] + down * length, player[1] + right * length) for down, right in STEPS.values()]
@@ -94,7 +94,7 @@ class Maze(WalkingGame):
         )
 
 
-def _carve(size: Size, first: Cell, random: Random) -> Grid:
+def carve(size: Size, first: Cell, random: Random) -> Grid:
     """A tree of corridors, depth first from `first` over the cells of odd row and column."""
     width, height = width_and_height(size)
     # Cells go by flat index. Two steps over any edge land outside `fresh`.

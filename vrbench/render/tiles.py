@@ -23,16 +23,17 @@ class _Same:
         return isinstance(other, _Same) and other.image is self.image
 
 
-def fit_image(image: Image.Image, width: int, height: int) -> Tensor:
-    """uint8 RGBA [4, height, width]: centred in a square, which is then stretched."""
-    return _fitted(_Same(image), max(width, 1), max(height, 1)).clone()
+def fit_image(image: Image.Image, width: int, height: int, share: float = 1) -> Tensor:
+    """uint8 RGBA [4, height, width]: centred in a square, `share` of its side, which is then stretched."""
+    return _fitted(_Same(image), max(width, 1), max(height, 1), share).clone()
 
 
 @lru_cache(maxsize=256)
-def _fitted(key: _Same, width: int, height: int) -> Tensor:
+def _fitted(key: _Same, width: int, height: int, share: float) -> Tensor:
     longer = max(key.image.size)
     # Rounded down, as in the published pictures.
-    size_xy = max(width * key.image.width // longer, 1), max(height * key.image.height // longer, 1)
+    room_x, room_y = (side - 2 * round(side * (1 - share) / 2) for side in (width, height))
+    size_xy = max(room_x * key.image.width // longer, 1), max(room_y * key.image.height // longer, 1)
     tile = Image.new("RGBA", (width, height))
     corner_xy = (width - size_xy[0]) // 2, (height - size_xy[1]) // 2
     tile.paste(key.image.convert("RGBA").resize(size_xy, Image.Resampling.LANCZOS), corner_xy)
