@@ -31,12 +31,15 @@ class _GameConfig(BaseModel):
     aliases: list[str] = []
     size_key: str | None = None
     max_dry_draws: int = Field(20_000, ge=1)
-    difficulties: dict[str, dict[str, Any]] = Field(min_length=1)
+    generator: bool = True
+    difficulties: dict[str, dict[str, Any]] = {}
     presets: dict[str, dict[str, Any]] = {"default": {}}
     preset_difficulties: dict[str, dict[str, dict[str, Any]]] = {}
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
+        if self.generator and not self.difficulties:
+            raise ValueError("difficulties: a game needs at least one, or else `generator: false`")
         for preset, by_difficulty in self.preset_difficulties.items():
             if unknown := ({preset} - self.presets.keys()) | (by_difficulty.keys() - self.difficulties.keys()):
                 raise ValueError(f"preset_difficulties: {min(unknown)} is not among the presets or difficulties")
@@ -44,7 +47,8 @@ class _GameConfig(BaseModel):
 
 
 def game_names() -> list[str]:
-    return sorted(_configs())
+    """The games that have a generator. The others' levels can be played, drawn and judged all the same."""
+    return sorted(name for name, config in _configs().items() if config.generator)
 
 
 def game_aliases() -> dict[str, str]:
@@ -58,17 +62,17 @@ def game_class(name_or_alias: str) -> type[Game]:
 
 
 def difficulties(game: str) -> list[str]:
-    return list(_configs()[_game_name(game)].difficulties)
+    return list(_generator_config(game).difficulties)
 
 
 def difficulty_keys(game: str, difficulty: str) -> list[str]:
     """The params that a difficulty sets."""
-    return list(_configs()[_game_name(game)].difficulties[difficulty])
+    return list(_generator_config(game).difficulties[difficulty])
 
 
 def max_dry_draws(game: str) -> int:
     """How many draws in a row may give no new level before a search ends. A game with slow draws sets fewer."""
-    return _configs()[_game_name(game)].max_dry_draws
+    return _generator_config(game).max_dry_draws
 
 
 def play(level: Level) -> Game:
@@ -92,7 +96,7 @@ def load_solution(state_path: Path) -> Solution:
 
 
 def presets(game: str) -> list[str]:
-    return list(_configs()[_game_name(game)].presets)
+    return list(_generator_config(game).presets)
 
 
 def game_params(
@@ -104,7 +108,7 @@ def game_params(
     overrides: Mapping[str, Any] = {},
 ) -> Params:
     """The difficulty's settings, overlaid by the preset's, then `overrides`, then `size`: 9, (15, 9) or "15x9"."""
-    config = _configs()[_game_name(game)]
+    config = _generator_config(game)
     require_choice("difficulty", difficulty, config.difficulties)
     require_choice("preset", preset, config.presets)
     for_difficulty = config.preset_difficulties.get(preset, {}).get(difficulty, {})
@@ -121,8 +125,16 @@ def game_params(
 
 def _game_name(name_or_alias: str, setting: str = "game") -> str:
     name = game_aliases().get(name_or_alias, name_or_alias)
-    require_choice(setting, name, game_names())
+    if name not in _configs():
+        require_choice(setting, name, game_names())
     return name
+
+
+def _generator_config(game: str) -> _GameConfig:
+    config = _configs()[_game_name(game)]
+    if not config.generator:
+        raise InputError(f"game={game} has no generator; these have one: {', '.join(game_names())}")
+    return config
 
 
 @cache

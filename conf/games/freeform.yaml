@@ -1,0 +1,2 @@
+class: vrbench.games.freeform:Freeform
+generator: false  # Its levels are read from pictures.
