@@ -67,7 +67,7 @@ def _depth(lines: Pixels) -> int:
     flat = 0
     # A few lines at a time, since most pictures have no margin.
     while flat < len(lines):
-        alike = cv2.inRange(np.ascontiguousarray(lines[flat : flat + 32]), low, high).all(axis=1)
+        alike = cv2.inRange(np.ascontiguousarray(lines[flat : flat + 32]), low, high).min(axis=1) > 0
         flat += len(alike) if alike.all() else int(alike.argmin())
         if not alike.all():
             break
