@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vrbench.errors import InputError
-from vrbench.games.board import without_padding
+from vrbench.games.board import find_board
 from vrbench.games.game import Game, Points
 from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
@@ -25,7 +25,7 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.stage import Stage, build_stage
 from vrbench.video import pictures
-from vrbench.video.margins import shrunk
+from vrbench.video.margins import crop, shrunk
 from vrbench.video.pyav_reader import first_frame
 
 FIELD_SIZE = 256
@@ -73,7 +73,8 @@ class Court:
         finish = limit.FINISH_SLACK - (1 if level.boxes else limit.FINISH_FACTOR) * min(
             float(fields[GOAL_ZONE].min()), 0
         )
-        stage = build_stage(level, _board(picture, game), *map(torch.from_numpy, masks))
+        alone, board = _board(picture, game)
+        stage = replace(build_stage(level, alone, *map(torch.from_numpy, masks)), board=board)
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
 
@@ -133,9 +134,13 @@ def read_picture(path: Path) -> Tensor:
     return torch.from_numpy(pictures.read_picture(path)).permute(2, 0, 1).contiguous()
 
 
-def _board(picture: Tensor, game: Game) -> Tensor:
-    pixels = without_padding(np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy()))), game)
-    return torch.from_numpy(shrunk(pixels, max(LARGE_PICTURE_PX, game.level.width, game.level.height))).permute(2, 0, 1)
+def _board(picture: Tensor, game: Game) -> tuple[Tensor, Tensor]:
+    """The level's part of the picture, and a Stage's `board`."""
+    pixels = np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy())))
+    edges, (height, width) = find_board(pixels, game).round(), pixels.shape[:2]
+    alone = shrunk(crop(pixels, edges), max(LARGE_PICTURE_PX, game.level.width, game.level.height))
+    board = [*np.concatenate([edges[:2], edges[2:] - edges[:2]]) / (width, height, width, height), width / height]
+    return torch.from_numpy(alone).permute(2, 0, 1), torch.tensor(board, dtype=torch.float32)
 
 
 def _solve(game: Game) -> tuple[Points, float | None]:

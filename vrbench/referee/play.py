@@ -29,7 +29,8 @@ class Play:
     seen: Tensor
     strength: Tensor
     unlikeness: Tensor
-    overlaid: Tensor  # bool [B, T, M], the movers that a watermark or a subtitle may cover
+    overlaid: Tensor  # bool [B, T, M], the movers that a watermark, a subtitle or the start marker may cover
+    at_marker: Tensor  # bool [B, T]
     overlays: Tensor  # see `overlay_spans`
     present: Tensor
     shown: Tensor
@@ -84,8 +85,8 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     device, most = notes["camera"].device, 1 + max(len(court.level.boxes) for court in courts)
     table = [_numbers(court, length, most) for court, length in zip(courts, lengths, strict=True)]
     numbers = torch.from_numpy(np.array(table, np.float32)).to(device, non_blocking=True)
-    length, count, speed, hurried, finish, sprite_width, clarity, contrast, grey = numbers[:, :9].unbind(1)
-    places_xy = numbers[:, 9:].unflatten(1, (-1, 2))
+    length, count, speed, hurried, finish, sprite_width, clarity, contrast, grey, marker = numbers[:, :10].unbind(1)
+    places_xy = numbers[:, 10:].unflatten(1, (-1, 2))
     extent_xy, goal_xy, start_xy = places_xy[:, 0], places_xy[:, 1], places_xy[:, 2:]
     exists = torch.arange(most, device=device) < count[:, None]
     present = torch.arange(notes["camera"].shape[1], device=device) < length[:, None]
@@ -100,9 +101,11 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     sightings = sightings.where(shown[..., None, None, None], 0.0)
     clarity, contrast = (in_grey[:, at].where(in_grey[:, 0] > 0, own) for at, own in ((1, clarity), (2, contrast)))
     paths = follow_movers(sightings, notes["unlikeness"], present, movers)
+    at_marker = ((paths.xy - start_xy[:, None]).abs().amax(-1) < limit.MARKER_REACH) & (marker > 0)[:, None, None]
     return Play(
         *paths,
-        overlaid=under_overlay(overlays, paths.xy / extent_xy[:, None, None]),
+        overlaid=under_overlay(overlays, paths.xy / extent_xy[:, None, None]) | at_marker,
+        at_marker=at_marker[..., 0],
         overlays=overlays,
         present=present,
         shown=shown,
@@ -137,5 +140,5 @@ def _numbers(court: Court, length: int, most_movers: int) -> list[float]:
     places = [value / court.unit_px for place in places_px for value in place] + [0] * 2 * (
         most_movers - 1 - len(level.boxes)
     )
-    look = stage.sprite_px / court.unit_px, stage.clarity, stage.contrast, stage.grey
+    look = stage.sprite_px / court.unit_px, stage.clarity, stage.contrast, stage.grey, stage.start_marker
     return [length, 1 + len(level.boxes), *speed, *look, *places]

@@ -48,6 +48,7 @@ class Ruling(NamedTuple):
     xy: [T, movers, 2], without jitter. seen: bool [T, movers]. way_xy: [points, 2], the player's way along the moves
     that were read, and as tracked from where they broke off. fault_xy: where faults not at the player begin.
     camera: [T, 4], the level's rectangle in each frame, or in the last before it that shows something.
+    tilt: [T, 3, 3], where the camera rotates or tilts: from places in an upright frame to the real one, in its shares.
     """
 
     verdict: Verdict
@@ -56,6 +57,7 @@ class Ruling(NamedTuple):
     way_xy: NDArray[np.float64]
     fault_xy: dict[str, tuple[float, float]]
     camera: Floats
+    tilt: NDArray[np.float64] | None = None
 
 
 def rule_on(found: Findings) -> Ruling:

@@ -77,6 +77,8 @@ GOAL_COVER_REACH, GOAL_HIDE_REACH = 1.2, 0.8
 GOAL_DEPARTURE = 1.5
 # The share of the level that may not match, before the camera's fit and the goal's place mean little.
 REDRAWN_MISFIT = 0.3
+# Units: a player this near the start may be under its marker.
+MARKER_REACH = 0.7
 # The strength under which a player is fading.
 FADING = 0.6
 # Level sizes: more than registration wobbles.

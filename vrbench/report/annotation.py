@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee.words import REPORTED_ONLY
 from vrbench.scoring.clips import Replay
+from vrbench.tracking.robust.tilt import moved
 
 Rgb = tuple[int, int, int]
 Pixels = NDArray[np.uint8]
@@ -50,8 +51,7 @@ class Annotator:
     def panel(self, frame: Pixels, index: int, until: int) -> Image.Image:
         """Frame `index` (uint8 [H, W, 3]) with all that happened up to frame `until`, above a timeline."""
         width, height = self._size_xy
-        corner_xy, extent_xy = self._replay.camera[index].reshape(2, 2)
-        xy = np.nan_to_num((corner_xy + extent_xy * self._replay.xy[: until + 1]).clip(-4, 5) * self._size_xy)
+        xy = self._in_pixels(self._replay.xy[: until + 1], index)
         canvas = cv2.convertScaleAbs(frame, alpha=0.82)
         for box_xy in xy[:, 1:].swapaxes(0, 1):
             _stroke(canvas, box_xy, VIOLET)
@@ -60,7 +60,7 @@ class Annotator:
             _stroke(canvas, xy[max(self.turning_point - 1, 0) :, 0], RED)
         _ring(canvas, xy[0, 0], 4, PAPER)
         _ring(canvas, xy[-1, 0], 11, PAPER if self._replay.seen[until, 0] else MUTED)
-        away = {kind: (corner_xy + extent_xy * at_xy) * self._size_xy for kind, at_xy in self._replay.fault_xy.items()}
+        away = {kind: self._in_pixels(np.array(at_xy), index) for kind, at_xy in self._replay.fault_xy.items()}
         marks = [
             (fault, away.get(fault.kind, _place(fault, xy))) for fault in self._verdict.faults if fault.frame <= until
         ]
@@ -71,6 +71,12 @@ class Annotator:
         self._label(panel, marks)
         self._timeline(panel, index)
         return panel
+
+    def _in_pixels(self, level_xy: np.ndarray, index: int) -> np.ndarray:
+        corner_xy, extent_xy = self._replay.camera[index].reshape(2, 2)
+        upright_xy = corner_xy + extent_xy * level_xy
+        frame_xy = upright_xy if self._replay.tilt is None else moved(self._replay.tilt[index], upright_xy)
+        return np.nan_to_num(frame_xy.clip(-4, 5) * self._size_xy)
 
     def _label(self, panel: Image.Image, marks: list[tuple[Fault, np.ndarray]]) -> None:
         """Each name goes beside its ring, on the nearest line that no earlier name has taken."""

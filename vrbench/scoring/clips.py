@@ -70,12 +70,14 @@ class Replay(NamedTuple):
 
     camera: [T, 4], the level's rectangle (x, y, width, height) in frame widths and heights.
     fault_xy: where each fault that is not at the player begins, in level widths and heights.
+    tilt: [T, 3, 3], homographies that take places in the frame on from there, if the camera rotates or tilts.
     """
 
     xy: NDArray[np.float32]
     seen: NDArray[np.bool_]
     camera: NDArray[np.float32]
     fault_xy: Mapping[str, tuple[float, float]] = {}
+    tilt: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from vrbench.scoring.clips import Clip, PathXY, Replay, Track
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.prepared_levels import PreparedLevels
 from vrbench.scoring.settings import ScoreSettings
+from vrbench.video.frame_decoder import frames_at
 
 if TYPE_CHECKING:
     from vrbench.referee.court import Court
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 def conclude(clip: Clip, notes: Notes, levels: PreparedLevels, settings: ScoreSettings) -> Track:
     court, facts, step = levels.court(clip), notes.facts, settings.frame_step
     level = levels.level(clip, court)
-    verdict, replay, way_xy = _review(notes, court) if court else (None, None, None)
+    verdict, replay, way_xy = _review(clip, notes, court) if court else (None, None, None)
     if settings.tracker == "robust":
         assert replay
         x, y, width, height = (replay.camera[0].astype(float) * ((facts.width, facts.height) * 2)).tolist()
@@ -59,10 +61,12 @@ def mask_fidelity(counts: np.ndarray, frame_step: int) -> float:
     return torch.from_numpy(shares).mean().item() if len(shares) else 0.0  # NumPy sums in another order.
 
 
-def _review(notes: Notes, court: Court) -> tuple[Verdict, Replay, PathXY]:
+def _review(clip: Clip, notes: Notes, court: Court) -> tuple[Verdict, Replay, PathXY]:
     from vrbench.referee.verdict import judge
+    from vrbench.scoring.second_look import second_look
     from vrbench.tracking.robust.watcher import NOTES
 
     watched = {name: torch.from_numpy(notes.by_name[name][None]) for name in NOTES}
     (ruling,) = judge(watched, [notes.facts.frames], [court], [notes.facts.fps])
-    return ruling.verdict, Replay(ruling.xy, ruling.seen, ruling.camera, ruling.fault_xy), ruling.way_xy
+    ruling = second_look(ruling, notes.by_name["misfit"], court, partial(frames_at, clip.path), notes.facts.fps)
+    return ruling.verdict, Replay(ruling.xy, ruling.seen, ruling.camera, ruling.fault_xy, ruling.tilt), ruling.way_xy

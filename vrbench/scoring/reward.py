@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from vrbench.referee.cache import Courts
 from vrbench.referee.court import Court, picture_of
 from vrbench.referee.verdict import judge
 from vrbench.referee.words import FAULTS, REPORTED_ONLY
+from vrbench.scoring.second_look import second_look
 from vrbench.scoring.tensor_clips import TensorClips, check_pixels, check_range
 from vrbench.tracking.robust.watcher import NOTES, Watcher
 
@@ -135,7 +137,13 @@ def _watch_and_judge(clips: TensorClips, courts: Sequence[Court], pool: Executor
         watcher, runs = Watcher(device, spread=pool.map), clips.runs()
         parts = [watcher.add(next(runs), [court.stage for court in courts]), *map(watcher.observe, runs)]
         notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
-        return [ruling.verdict for ruling in judge(notes, clips.lengths, courts)]
+        rulings, misfits = judge(notes, clips.lengths, courts), notes["misfit"].cpu().numpy()
+
+    def verdict(row: int) -> Verdict:
+        misfit = misfits[row, : clips.lengths[row]]
+        return second_look(rulings[row], misfit, courts[row], partial(clips.frames_at, row), None).verdict
+
+    return list(pool.map(verdict, range(len(clips))))
 
 
 def _one_each(given: object, count: int, name: str) -> Sequence[Any]:

@@ -1,7 +1,7 @@
 """Clips that are already in memory, in any layout and dtype, read where they lie."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import torch
@@ -11,6 +11,7 @@ from vrbench.errors import InputError, require_range
 from vrbench.kernels.clip_views import PIXEL_TYPES, ClipViews, ValueRange, to_bytes
 from vrbench.kernels.watch.memory import BYTES_A_FRAME
 from vrbench.video.limits import MAX_FRAMES, MAX_SIDE_PX
+from vrbench.video.pictures import Pixels
 
 AXES = "BTCHW"
 MIN_SIDE_PX = 16
@@ -54,6 +55,11 @@ class TensorClips:
     def first_frame(self, row: int) -> Tensor:
         """uint8 [3, H, W]."""
         return to_bytes(self._clips[row][0], self._value_range)
+
+    def frames_at(self, row: int, indices: Iterable[int]) -> Iterator[Pixels]:
+        """Each [H, W, 3], on the host."""
+        for index in indices:
+            yield to_bytes(self._clips[row][index], self._value_range).permute(1, 2, 0).contiguous().cpu().numpy()
 
     def runs(self) -> Iterator[ClipViews]:
         """The first frames alone, then the rest, in runs on the work device. Pixels are copied only if they must be."""

@@ -1,7 +1,8 @@
 """The CPU decoder, with no torch. It uses one thread, because many videos are read at once."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -61,6 +62,9 @@ class FrameDecoder:
         self.orientation.as_stored(pixels.transpose(2, 0, 1))[:] = self._rgb_planes(next(self._frames))
         return pixels
 
+    def skip(self, count: int) -> None:
+        deque(islice(self._frames, count), maxlen=0)
+
     def close(self) -> None:
         self._frames = iter(())
         self._resources.close()
@@ -105,3 +109,13 @@ class FrameDecoder:
                 change = "from {}x{} {} to {}x{} {}".format(*first_shape, *shape)
                 raise VideoError(f"{self.path}: its size or pixel format changes at frame {count}, {change}")
             yield frame
+
+
+def frames_at(path: Path, indices: Iterable[int]) -> Iterator[np.ndarray]:
+    """uint8 [H, W, 3] for each of the rising indices, up to the video's end."""
+    with closing(FrameDecoder(path)) as decoder, suppress(StopIteration):
+        read = 0
+        for index in indices:
+            decoder.skip(index - read)
+            read = index + 1
+            yield decoder.next_rgb()

@@ -1,7 +1,7 @@
 """What the tracker learns from a level's state and picture, once for all of its videos."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -19,9 +19,10 @@ from vrbench.kernels.likeness.plain import SIDE, Patches, cut_patches, energy
 from vrbench.kernels.peaks import find_peaks
 from vrbench.kernels.watch.inputs import THUMBNAIL, Marks, Packed, Props
 from vrbench.levels.level import Box, Level
-from vrbench.tracking.robust.camera import COARSE, FINE, make_guide
+from vrbench.tracking.robust.camera import COARSE, FINE, WHOLE, make_guide
 from vrbench.tracking.robust.colours import colour_shares, to_ycc
 from vrbench.tracking.robust.sprites import lift_sprites, region
+from vrbench.tracking.robust.start_marker import Learnt
 from vrbench.tracking.robust.tiles import find_tiles
 
 # Frames are looked at in the smallest of these views that gives the player's box enough pixels.
@@ -44,6 +45,8 @@ class Stage:
     A `bare` level has no landmark but its goal, which is too little to follow a camera by.
     `contrasts` [3] are the picture's, by `kernels.contrast`. A `grey` stage's picture has no colour. The picture's
     `luma` (uint8 [H, W]) and `zones` (the ground and the goal, their bits packed) are kept to make that form from.
+    `board` [5] is the level's rectangle in the whole picture that the model was given, in shares of it, and then that
+    picture's width over its height. With a `start_marker`, the player may be hidden at the start.
     """
 
     level: Level
@@ -58,6 +61,8 @@ class Stage:
     zones: Tensor
     contrasts: Tensor
     packed: Packed
+    board: Tensor = field(default_factory=lambda: torch.tensor(WHOLE))
+    start_marker: bool = False
     _copies: dict[torch.device, Props] = field(default_factory=dict)
 
     def on(self, device: torch.device) -> Props:
@@ -73,11 +78,18 @@ class Stage:
     @cached_property
     def in_grey(self) -> "Stage":
         """For videos with no colour."""
-        zones = np.unpackbits(self.zones.numpy(), axis=2, count=self.level.width).view(np.bool_)
-        return self if self.grey else build_stage(self.level, self.luma.expand(3, -1, -1), *torch.from_numpy(zones))
+        return self if self.grey else self.from_picture(self.luma.expand(3, -1, -1))
+
+    def from_picture(self, picture_rgb: Tensor, learnt: Learnt | None = None) -> "Stage":
+        """The same level in another picture of its board."""
+        walkable, goal_zone = np.unpackbits(self.zones.numpy(), axis=2, count=self.level.width).view(np.bool_)
+        stage = build_stage(self.level, picture_rgb, torch.from_numpy(walkable), torch.from_numpy(goal_zone), learnt)
+        return replace(stage, board=self.board)
 
 
-def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor, goal_zone: Tensor) -> Stage:
+def build_stage(
+    level: Level, picture_rgb: Tensor, walkable: Tensor, goal_zone: Tensor, learnt: Learnt | None = None
+) -> Stage:
     """From the level's picture (uint8 [3, H, W] of any size), its ground and its goal (bool [height, width])."""
     needed = PLAYER_BOX_SAMPLES * max(level.width / level.player.bbox.width, level.height / level.player.bbox.height)
     size = next((size for size in VIEW_SIZES if size >= needed), VIEW_SIZES[-1])
@@ -89,6 +101,11 @@ def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor, goal_zone: 
     picture = to_ycc(picture)
     scene, opacity = lift_sprites(picture, level, walkable, goal_zone)
     contrasts = _contrasts(picture)
+    if learnt:
+        rows, columns = region(level.player.bbox)
+        scene[:, rows, columns], opacity[0] = learnt.marker, 0
+        picture[:, rows, columns] = learnt.marker.lerp(learnt.sprite, learnt.opacity)
+        opacity[0, rows, columns] = learnt.opacity
     # The first box stands for all, and the others would pass for part of it or of the player.
     for box in level.boxes[1:]:
         rows, columns = region(box.bbox)
@@ -113,7 +130,7 @@ def build_stage(level: Level, picture_rgb: Tensor, walkable: Tensor, goal_zone: 
     bare = _is_bare(coarse, _in_box(level, level.goal.bbox, 1, COARSE))
     look = widths_px[0], float(marks.strength[0, PLAYER]), contrast, bare, bool((planes == planes[0]).all())
     kept = luma, torch.from_numpy(np.packbits([walkable.numpy(), goal_zone.numpy()], axis=2)), contrasts
-    return Stage(level, size, sightings, *look, *kept, packed)
+    return Stage(level, size, sightings, *look, *kept, packed, start_marker=learnt is not None)
 
 
 def _contrasts(picture: Tensor) -> Tensor:

@@ -80,7 +80,9 @@ class Watcher:
     def _start(
         self, stage: Stage, layout: list[int], *, grey: bool = False, camera: Sequence[float] | None = None
     ) -> Start:
-        guesses = first_guesses(stage.level.width / stage.level.height * layout[HEIGHT] / layout[WIDTH])
+        guesses = first_guesses(
+            stage.level.width / stage.level.height, layout[WIDTH] / layout[HEIGHT], stage.board.tolist()
+        )
         if camera is not None:
             guesses[:] = camera
         seen, contrast = stage.in_grey if grey else stage, np.array(stage.picture_contrast, np.float32)

@@ -1,0 +1,126 @@
+"""Watching a failed video again, where the watcher's first look can't have been right.
+
+It follows no rotation or tilt, and takes what the picture shows at the start for the player. Few videos need either
+mended, so the others don't pay for it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vrbench.kernels.clip_views import ClipViews
+from vrbench.records.results import Fault
+from vrbench.referee import thresholds as limit
+from vrbench.referee.court import Court
+from vrbench.referee.ruling import Ruling
+from vrbench.referee.verdict import judge
+from vrbench.referee.words import first_failing
+from vrbench.tracking.robust import tilt
+from vrbench.tracking.robust.start_marker import learn_player
+from vrbench.tracking.robust.watcher import NOTES, Watcher
+from vrbench.video.margins import shrunk
+from vrbench.video.pictures import Pixels
+
+# The frames [H, W, 3] at these rising indices.
+Footage = Callable[[Sequence[int]], Iterator[Pixels]]
+
+RUN_FRAMES, SAMPLED_FRAMES, SAMPLED_PIXELS = 16, 48, 12 << 20
+# A share of the level: a video that fails with no more mismatch than this, over its first frame's, isn't tilted.
+TILTED_MISFIT = 0.05
+# Level sizes by which a corner must be off the upright rectangle.
+LEAST_TILT = 0.008
+
+
+def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage, fps: float | None) -> Ruling:
+    """`ruling` and `misfit` [T] are the first look's. Returns the ruling that stands."""
+    verdict = ruling.verdict
+    if verdict.solved:
+        return ruling
+    tilted = _is_tilted(ruling, misfit, court, footage)
+    marked = None if "wrong_level" in verdict.doubts else _with_start_marker(ruling, court, footage)
+    if not (tilted or marked):
+        return ruling
+    court, count = marked or court, len(misfit)
+    # The watcher looks at no more pixels than these.
+    side_px = round(2 * court.stage.view_size / ruling.camera[:, 2:].min(axis=1).max())
+    frames = (shrunk(frame, side_px) for frame in footage(range(count)))
+    found: list[tilt.Homography] = []
+    runs = _upright_runs(frames, court, ruling.camera[0], found) if tilted else map(_planes, _runs(frames))
+    (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None)
+    return _with_tilt(again, found) if tilted else again
+
+
+def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage) -> bool:
+    """Only the frame where it fails is tried, since a fault that came before any tilt stands."""
+    fault = first_failing(ruling.verdict.faults)
+    frame = min((fault.frame if fault else 0) + limit.FLICKER_FRAMES, len(misfit) - 1)
+    if court.stage.bare or misfit[frame] < TILTED_MISFIT + (misfit[0] if fault else 0):
+        return False
+    (pixels,) = footage([frame])
+    found = tilt.LevelFinder(court.stage).fit(pixels, tilt.of_rectangle(ruling.camera[frame]))
+    return found is not None and tilt.tilt_size(found) > LEAST_TILT
+
+
+def _with_start_marker(ruling: Ruling, court: Court, footage: Footage) -> Court | None:
+    """We draw no start markers, so on a level of ours whatever stays at the start is the player."""
+    level, count = court.level, len(ruling.camera)
+    if not level.metadata.get("foreign") or level.boxes:
+        return None
+    most = min(SAMPLED_FRAMES, max(SAMPLED_PIXELS // (level.width * level.height), 8))
+    indices = np.unique(np.linspace(0, count - 1, most).round().astype(int)).tolist()
+    size_xy = level.width, level.height
+    boards = torch.cat(
+        [
+            tilt.warp(_planes([frame]), tilt.of_rectangle(ruling.camera[index])[None], size_xy)
+            for index, frame in zip(indices, footage(indices), strict=True)
+        ]
+    )
+    learnt = learn_player(boards, level)
+    return learnt and replace(court, stage=court.stage.from_picture(boards[0], learnt))
+
+
+def _upright_runs(
+    frames: Iterable[Pixels], court: Court, first_xywh: np.ndarray, found: list[tilt.Homography]
+) -> Iterator[Tensor]:
+    """Adds each frame's homography to `found`. A frame that doesn't fit keeps the last."""
+    finder, last = tilt.LevelFinder(court.stage), tilt.of_rectangle(first_xywh)
+    for run in _runs(frames):
+        for frame in run:
+            fitted = finder.fit(frame, last)
+            found.append(last := last if fitted is None else fitted)
+        tilts = np.stack([tilt.tilt_of(one) for one in found[-len(run) :]])
+        yield tilt.warp(_planes(run), tilts, run[0].shape[1::-1])
+
+
+def _with_tilt(ruling: Ruling, found: Sequence[tilt.Homography]) -> Ruling:
+    verdict = ruling.verdict
+    shifted = [frame for frame, one in enumerate(found) if tilt.tilt_size(one) > limit.CAMERA_SHIFT]
+    reported = any(fault.kind == "camera_moved" for fault in (*verdict.faults, *verdict.after_arrival))
+    if shifted and not reported and "wrong_level" not in verdict.doubts:
+        arrived = verdict.solved and verdict.move_frames and shifted[0] > verdict.move_frames[-1]
+        field = "after_arrival" if arrived else "faults"
+        faults = sorted([*getattr(verdict, field), Fault("camera_moved", shifted[0])], key=lambda fault: fault.frame)
+        verdict = replace(verdict, after_arrival=faults) if arrived else replace(verdict, faults=faults)
+    return ruling._replace(verdict=verdict, tilt=np.stack([tilt.tilt_of(one) for one in found]))
+
+
+def _runs(frames: Iterable[Pixels]) -> Iterator[list[Pixels]]:
+    """The first frame alone, as the watcher takes it."""
+    frames, count = iter(frames), 1
+    while run := list(islice(frames, count)):
+        yield run
+        count = RUN_FRAMES
+
+
+def _planes(run: Sequence[Pixels]) -> Tensor:
+    return torch.from_numpy(np.stack(run)).permute(0, 3, 1, 2).contiguous()
+
+
+def _watch(runs: Iterator[Tensor], court: Court) -> dict[str, Tensor]:
+    watcher, views = Watcher(torch.device("cpu")), (ClipViews.of_clips([run], [len(run)], (0, 255)) for run in runs)
+    parts = [watcher.add(next(views), [court.stage]), *map(watcher.observe, views)]
+    return {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}

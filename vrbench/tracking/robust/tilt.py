@@ -1,0 +1,102 @@
+"""A camera that rotates or tilts: the level's homography in each frame, and the frame with that part of it undone.
+
+Homographies are [3, 3], between shares of the level's size or the frame's. The watcher follows pans and zooms itself.
+"""
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vrbench.tracking.robust.stage import Stage
+from vrbench.video.pictures import Pixels
+
+Homography = NDArray[np.float64]
+
+# The fine fit's samples a side are the watcher's, up to this many. The coarse one has half as many.
+MOST_SAMPLES = 192
+# The share of the level, at each edge, that is left out: it mixes with whatever pads the level.
+RIM = 0.02
+# The least correlation with the picture at which a fit is believed.
+TRUSTED = 0.7
+_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4
+_CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
+
+
+class LevelFinder:
+    """Fits a level's picture to frames by their luma, coarse then fine."""
+
+    def __init__(self, stage: Stage) -> None:
+        fine = min(stage.view_size, MOST_SAMPLES)
+        self._templates = [_template(stage.luma.numpy(), side) for side in (fine // 2, fine)]
+
+    def fit(self, frame: Pixels, guess: Homography) -> Homography | None:
+        """From the level to a frame [H, W, 3], or None if the level isn't near the guess."""
+        luma, found, correlation = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), guess, 0.0
+        for template, from_template in self._templates:
+            # The level gets as many pixels in the frame as in the template.
+            size_xy = np.clip(len(template) / rectangle_of(found)[2:], 16, 8 * len(template)).round().astype(int)
+            small = cv2.resize(luma, size_xy.tolist(), interpolation=cv2.INTER_AREA)
+            to_small = _to_pixels(size_xy)
+            warp = to_small @ found @ from_template
+            try:
+                correlation, warp = cv2.findTransformECC(
+                    template, small, (warp / warp[2, 2]).astype(np.float32), cv2.MOTION_HOMOGRAPHY, _STOP, None, 3
+                )
+            except cv2.error:  # It raises where it doesn't converge.
+                return None
+            found = np.linalg.inv(to_small) @ warp @ np.linalg.inv(from_template)
+        return found if correlation > TRUSTED and (rectangle_of(found)[2:] > 0).all() else None
+
+
+def of_rectangle(xywh: NDArray[np.floating]) -> Homography:
+    x, y, width, height = xywh
+    return np.array([[width, 0, x], [0, height, y], [0, 0, 1]], float)
+
+
+def rectangle_of(level_to_frame: Homography) -> NDArray[np.float64]:
+    """The upright rectangle (x, y, width, height) that is nearest to the level's corners."""
+    corners_xy = moved(level_to_frame, _CORNERS)
+    low, high = (np.array([corners_xy[_CORNERS[:, axis] == side, axis].mean() for axis in (0, 1)]) for side in (0, 1))
+    return np.concatenate([low, high - low])
+
+
+def tilt_of(level_to_frame: Homography) -> Homography:
+    """From the frame as an upright camera would show it, to the frame as it is."""
+    return level_to_frame @ np.linalg.inv(of_rectangle(rectangle_of(level_to_frame)))
+
+
+def tilt_size(level_to_frame: Homography) -> float:
+    """The farthest that a corner of the level is from its rectangle's, in level sizes."""
+    upright = np.linalg.inv(of_rectangle(rectangle_of(level_to_frame))) @ level_to_frame
+    return float(np.abs(moved(upright, _CORNERS) - _CORNERS).max())
+
+
+def moved(homography: Homography, xy: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Points [..., 2]."""
+    points = xy @ homography[:, :2].T + homography[:, 2]
+    return points[..., :2] / points[..., 2:]
+
+
+def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tensor:
+    """uint8 [T, 3, H, W] at `size_xy`. `sources` [T, 3, 3] say where each point of the result is taken from."""
+    from kornia.geometry.transform import warp_perspective
+
+    height, width = frames.shape[-2:]
+    forward = _to_pixels(np.array(size_xy)) @ np.linalg.inv(_to_pixels(np.array([width, height])) @ sources)
+    warped = warp_perspective(frames.float(), torch.from_numpy(forward).float(), size_xy[::-1], padding_mode="border")
+    return warped.round_().to(torch.uint8)
+
+
+def _template(luma: Pixels, side: int) -> tuple[Pixels, Homography]:
+    """Without its rim, and the way from its pixels to the level."""
+    rim = max(round(RIM * side), 1)
+    inner = cv2.resize(luma, (side, side), interpolation=cv2.INTER_AREA)[rim:-rim, rim:-rim]
+    from_inner = of_rectangle(np.array([rim, rim, 1, 1]))
+    return np.ascontiguousarray(inner), np.linalg.inv(_to_pixels(np.array([side, side]))) @ from_inner
+
+
+def _to_pixels(size_xy: NDArray[np.integer]) -> Homography:
+    """From shares to indices, which name pixels' centres."""
+    return of_rectangle(np.array([-0.5, -0.5, *size_xy]))
