@@ -110,3 +110,12 @@ def test_a_video_without_a_row_is_listed():
 def test_a_bad_manifest_is_refused_with_its_cause(text, words):
     with pytest.raises(InputError, match=f"m.csv.*{words}"):
         paired(text)
+
+
+def test_a_namesake_elsewhere_never_stands_in_for_an_absent_video(tmp_path):
+    touch(tmp_path, "other/step_1000/00017.mp4", "step_2000/00017.mp4", "empty/notes.txt")
+    for settings in ({"videos": "other"}, {"manifest": "other/m.csv"}):
+        found = [each.video for each in paired(CLEAN, **settings)]
+        assert found == [tmp_path / f"other/step_{step}/00017.mp4" for step in (1000, 2000)]
+    with pytest.raises(InputError, match="none of its videos exists"):
+        paired(CLEAN, videos="empty")

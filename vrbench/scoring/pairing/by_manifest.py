@@ -32,8 +32,10 @@ def pair_by_manifest(
         raise InputError(f"videos={videos} must be a folder, in which the manifest's videos are looked for")
     bases = [*([videos] if videos else []), manifest.parent, Path.cwd()]
     rows: dict[Path, Row] = {}
-    for row in read_manifest(manifest):
-        if (first := rows.setdefault(_locate(row.video, bases), row)) != row:
+    every = read_manifest(manifest)
+    base = _base_of([row.video for row in every], bases, videos)
+    for row in every:
+        if (first := rows.setdefault(_locate(row.video, [base]), row)) != row:
             raise InputError(f"{manifest}, line {row.line}: {row.video} is described otherwise on line {first.line}")
     if not any(map(os.path.exists, rows)):
         example = next(iter(rows))
@@ -55,6 +57,16 @@ def pair_by_manifest(
         unlisted = Match(None, Reading(), f"is not in {manifest.name}; add a row, or pair by name or by pair=picture")
         pairings += [pairer.pairing(one, unlisted) for one in pairer.videos() if one.with_suffix("") not in stems]
     return settled(pairings), root
+
+
+def _base_of(texts: Sequence[str], bases: Sequence[Path], videos: Path | None) -> Path:
+    """One for all the rows, and none that leads out of `videos`, or a namesake would stand in for an absent video."""
+    relative = [text for text in texts if not (text.startswith("~") or Path(text).is_absolute())]
+    for base in bases:
+        found = filter(os.path.exists, (_locate(text, [base]) for text in relative))
+        if any(videos in (None, base, *path.parents) for path in found):
+            return base
+    return bases[0]
 
 
 def _locate(text: str, bases: Sequence[Path]) -> Path:
