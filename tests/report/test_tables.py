@@ -102,3 +102,9 @@ def test_a_name_is_never_folded():
     assert sum(name in line for line in lines) == 3 and max(map(len, lines)) <= 80
     assert lines[lines.index(name) + 1].split()[:3] == ["pathfinder", "medium", "1/1"]
     assert printed([SOLVED]).splitlines()[3].split()[:3] == ["a", "pathfinder", "hard"]
+
+
+def test_training_steps_are_in_the_order_of_their_numbers():
+    models = ["wan/step_500", "wan/step_1000", "wan/step_20000"]
+    summary = summarise([replace(GOOD, model=model) for model in sorted(models)], unscored_as_zero=True)
+    assert [row["model"] for row in summary["by_model"]] == models

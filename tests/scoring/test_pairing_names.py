@@ -131,3 +131,12 @@ def test_paths_may_be_strings(dataset):
     ]
     write_level(read_level("ds/eval/sokoban/1/easy/states/easy_0001.json"), "copy.json")
     assert read_level("copy.json").game == "sokoban"
+
+
+def test_levels_past_9999_are_in_the_order_of_their_numbers(dataset):
+    states, names = dataset / "eval/maze/1/easy/states", [f"easy_{n:04}" for n in (1, 2, 1001, 9999, 10000, 10001)]
+    for name in names[2:]:
+        write_level(read_level(states / "easy_0001.json"), states / f"{name}.json")
+    assert [level.name for level in find_levels(states)] == names
+    pairings = run(dataset, "m/easy_9999.mp4", "m/easy_10001.mp4", dataset="ds/eval/maze/1").pairings
+    assert [each.level.name for each in pairings] == [names[index] for index in (3, 5, 0, 1, 2, 4)]

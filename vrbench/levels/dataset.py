@@ -11,6 +11,7 @@ from pathlib import Path
 from vrbench.errors import InputError, require_choice
 from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, fold, split_sample, video_rank, walk
 from vrbench.levels.state_file import read_level
+from vrbench.records.names import natural_order
 
 SPLITS = ("train", "eval")
 UNKNOWN_GAME = "unknown"
@@ -90,7 +91,7 @@ def _levels_in(folder: Path, split: str | None, files: dict[str, _FilesByStem]) 
             state.stem,
             game_folder,
         )
-        for key, state in states.items()
+        for key, state in sorted(states.items(), key=lambda item: natural_order(item[1].name))
     ]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import fold, video_rank
+from vrbench.records.names import natural_order
 
 MAX_MISSING = 2_000_000
 LEVELS_LISTED = 8
@@ -87,7 +88,7 @@ def missing(pairings: Iterable[Pairing], levels: Sequence[LevelFiles], *, whole_
             answered[pairing.model][pairing.level.state] = pairing.level
             steps[pairing.model] = pairing.step
     by_folder: dict[Path, list[LevelFiles]] = defaultdict(list)
-    for level in sorted(levels, key=lambda level: level.state.parts):
+    for level in sorted(levels, key=lambda level: (level.state.parts[:-1], natural_order(level.state.name))):
         by_folder[level.folder].append(level)
     skipped = (
         Pairing(None, None, model, level, None, None, steps[model])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from vrbench.levels.folders import PICTURE_SUFFIXES, UNREAD_SUFFIXES, VIDEO_SUFFIXES, is_video_file, walk
+from vrbench.records.names import natural_order
 from vrbench.records.run_folder import RESULTS_FILE
 
 EVIDENCE_FOLDER = "evidence"
@@ -36,7 +37,7 @@ def find_videos(root: Path, resembles_a_level: Callable[[str], bool]) -> list[Pa
         for folder in frame_folders:
             if folder not in taken:
                 files[folder.parent].append(folder)
-    return [video for found in files.values() for video in sorted(found, key=lambda video: video.name)]
+    return [video for found in files.values() for video in sorted(found, key=lambda video: natural_order(video.name))]
 
 
 def _is_video(path: Path, resembles_a_level: Callable[[str], bool]) -> bool:
