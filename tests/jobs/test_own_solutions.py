@@ -112,8 +112,11 @@ def figures(out, **settings):
     return summary["means"], summary["counts"], summary["by_model"]
 
 
-def test_the_dataset_against_itself(filmed, tmp_path):
-    figures(tmp_path, dataset=str(filmed), videos=str(filmed))
+@pytest.mark.parametrize("pair", ["name", "picture"])
+def test_the_dataset_against_itself_has_one_line_for_the_other_split(filmed, tmp_path, capsys, pair):
+    figures(tmp_path, dataset=str(filmed), videos=str(filmed), pair=pair)
+    printed = capsys.readouterr().out
+    assert "(2):\n  2 videos of the train split, which split=train scores\n\n" in printed
 
 
 @pytest.mark.parametrize("seed", range(2))

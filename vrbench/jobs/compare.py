@@ -37,7 +37,8 @@ def run(config: Config) -> None:
     if board["pairs"]:
         _print("On shared levels", ("A - B", "Difference", "95% interval", "Levels", "p"), _pair_lines(board))
     print_list(Console(), "Answered nothing", board["unanswered"])
-    print_list(Console(), UNPAIRED_TITLE, leaderboard.unpaired_videos(runs), "each run's results.jsonl")
+    lines, total = leaderboard.unpaired_videos(runs)
+    print_list(Console(), UNPAIRED_TITLE, lines, "each run's results.jsonl", total)
     say(f"\n{len(written)} files: {out}")
 
 

@@ -66,7 +66,8 @@ def run(config: Config) -> None:
     for line in leaderboard.notes(every, runs):
         say(printable(line))
     if config.runs:  # Scoring has just listed its own.
-        print_list(Console(), UNPAIRED_TITLE, leaderboard.unpaired_videos(runs), "each run's results.jsonl")
+        lines, total = leaderboard.unpaired_videos(runs)
+        print_list(Console(), UNPAIRED_TITLE, lines, "each run's results.jsonl", total)
 
 
 def _caveats(table: Outcomes) -> list[str]:

@@ -5,6 +5,9 @@ from typing import Literal
 
 Status = Literal["ok", "error", "missing"]
 
+# In the `error` of a video whose path says the split that its run did not choose. Lists count these on one line.
+OF_OTHER_SPLIT = {split: f"split={split} scores that split" for split in ("train", "eval")}
+
 
 @dataclass(frozen=True)
 class Fault:

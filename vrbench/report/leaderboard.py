@@ -12,7 +12,7 @@ from vrbench.report.means import Rule, unpaired
 from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.runs import Run
 from vrbench.report.statistics import Difference, Estimate, best_of_k, group_means, mean_interval, paired, pass_at_k
-from vrbench.report.tables import METRIC_COLUMNS, VERDICT_COLUMNS, failure, tally
+from vrbench.report.tables import METRIC_COLUMNS, VERDICT_COLUMNS, tally, unpaired_lines
 
 PLAN_METRICS = ("sr", "pr", "mr", "step")
 LISTED_K = (1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100, 128)
@@ -73,9 +73,11 @@ def notes(table: Outcomes, runs: Sequence[Run]) -> list[str]:
     return found
 
 
-def unpaired_videos(runs: Sequence[Run]) -> list[str]:
-    """Each with its cause."""
-    return [f"{run.name}: " * (len(runs) > 1) + failure(result) for run in runs for result in unpaired(run.results)]
+def unpaired_videos(runs: Sequence[Run]) -> tuple[list[str], int]:
+    """Lines that give their causes, and their number."""
+    strays = [(f"{run.name}: " * (len(runs) > 1), unpaired(run.results)) for run in runs]
+    lines = [prefix + line for prefix, results in strays for line in unpaired_lines(results)]
+    return lines, sum(len(results) for _, results in strays)
 
 
 def difference(a: Outcomes, b: Outcomes) -> Difference:

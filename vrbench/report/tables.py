@@ -10,7 +10,7 @@ from rich.rule import Rule as Line
 from rich.text import Text
 
 from vrbench.records.names import name_order
-from vrbench.records.results import VideoResult
+from vrbench.records.results import OF_OTHER_SPLIT, VideoResult
 from vrbench.referee.words import doubts_in_words
 from vrbench.report.means import Coverage, Rule, coverage, on_chosen_levels, unpaired, video_measure
 
@@ -100,10 +100,21 @@ def print_results(
         ],
         "Unreadable": [failure(r) for r in results if r.status == "error"],
         "Missing": [_level_path(r) for r in results if r.status == "missing"],
-        UNPAIRED_TITLE: list(map(failure, strays)),
     }
     for title, lines in lists.items():
         print_list(console, title, lines, stored_in)
+    print_list(console, UNPAIRED_TITLE, unpaired_lines(strays), stored_in, total=len(strays))
+
+
+def unpaired_lines(strays: Sequence[VideoResult]) -> list[str]:
+    """A line for each video, but one for all those of the split that was not chosen, which are no mistake."""
+    lines = []
+    for split, sign in OF_OTHER_SPLIT.items():
+        others = [result for result in strays if sign not in (result.error or "")]
+        if count := len(strays) - len(others):
+            lines.append(f"{count:,} video{'s' * (count != 1)} of the {split} split, which split={split} scores")
+        strays = others
+    return lines + list(map(failure, strays))
 
 
 def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: Rule) -> None:
@@ -163,7 +174,7 @@ def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule:
 def _grouped(
     results: Iterable[VideoResult], fields: Sequence[str]
 ) -> list[tuple[tuple[str | None, ...], list[VideoResult]]]:
-    """Groups in alphabetical order, except that difficulties go from easy to hard."""
+    """In `name_order`."""
     groups: defaultdict[tuple[str | None, ...], list[VideoResult]] = defaultdict(list)
     for result in results:
         groups[tuple(getattr(result, field) for field in fields)].append(result)
@@ -246,10 +257,11 @@ def print_table(
             console.print(Line(style="dim"), width=sum(widths) + len(widths) - 1)
 
 
-def print_list(console: Console, title: str, lines: Sequence[str], stored_in: object = None) -> None:
+def print_list(console: Console, title: str, lines: Sequence[str], stored_in: object = None, total: int = 0) -> None:
+    """`total` is for the title, where a line stands for several things."""
     if not lines:
         return
-    console.print(Text(f"\n{title} ({len(lines)}):", style="bold yellow"))
+    console.print(Text(f"\n{title} ({total or len(lines)}):", style="bold yellow"))
     for line in lines[:LISTED_VIDEOS]:
         console.print(Text(f"  {printable(line)}"), soft_wrap=True)
     if len(lines) > LISTED_VIDEOS:

@@ -31,8 +31,10 @@ def write_video_data(runs: Sequence[Run], data: SiteData) -> tuple[list[str], li
     table = outcomes(runs)
     board, videos = leaderboard.rank(table, runs), table.take(table.kind == "video")
     models = board["models"]
-    if unpaired := leaderboard.unpaired_videos(runs):
-        data.write("unpaired", {"count": len(unpaired), "lines": unpaired[:LISTED_UNPAIRED], "scored": bool(models)})
+    lines, unpaired = leaderboard.unpaired_videos(runs)
+    if unpaired:
+        listed = {"lines": lines[:LISTED_UNPAIRED], "rest": len(lines[LISTED_UNPAIRED:])}
+        data.write("unpaired", listed | {"count": unpaired, "scored": bool(models)})
     if not models:
         return ["unpaired"] * bool(unpaired), []
     verdicts = {name: Counter(map(_verdict, rows.record)) for (name,), rows in videos.by("model")}

@@ -9,6 +9,7 @@ from pathlib import Path
 from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import absolute, fold
+from vrbench.records.results import OF_OTHER_SPLIT
 from vrbench.scoring.pairing.folders import FolderNames, Place
 from vrbench.scoring.pairing.names import LevelNames, Reading, step_in
 from vrbench.scoring.pairing.pairings import Pairing, listed, missing, model_at_step, settled
@@ -115,12 +116,16 @@ class Pairer:
         reading = tiers[0][0] if tiers else self.names.read_rest(fold(name))
         return Match(None, reading, self._why_none(name, reading, places))
 
-    def _why_none(self, name: str, reading: Reading, places: Sequence[Place]) -> str:
+    def split_advice(self, reading: Reading, places: Sequence[Place]) -> str:
+        """Empty unless the name or folders say the split that the run did not choose."""
         own_split = self.levels[0].split if self.levels else None
         splits = {place.split for place in places}.union(reading.said.get("split", ())) - {None, own_split}
-        other_split = f"split={splits.pop()} scores that split; " if own_split and splits else ""
+        return next((f"{sign}; " for split, sign in OF_OTHER_SPLIT.items() if own_split and split in splits), "")
+
+    def _why_none(self, name: str, reading: Reading, places: Sequence[Place]) -> str:
+        other_split = self.split_advice(reading, places)
         if not reading.namesakes:
-            advice = f"put a level's name in its own, {OTHER_WAYS}"
+            advice = f"put a level's name in the video's, {OTHER_WAYS}"
             return f"fits no level: the dataset has none named {name}; {other_split}{advice}"
         in_folders = "/".join(filter(None, map(str, places)))
         in_name = "/".join(word for words in reading.said.values() for word in sorted(words))

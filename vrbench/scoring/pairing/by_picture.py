@@ -8,7 +8,7 @@ from vrbench.scoring.pairing.by_name import Match, Pairer
 from vrbench.scoring.pairing.names import Reading
 from vrbench.scoring.pairing.pairings import Pairing, listed, settled
 
-_OTHER_WAYS = "put the level's name in its own and leave out pair=picture, or use manifest=FILE"
+_OTHER_WAYS = "put the level's name in the video's and leave out pair=picture, or use manifest=FILE"
 
 
 def pair_by_picture(pairer: Pairer) -> list[Pairing]:
@@ -18,6 +18,9 @@ def pair_by_picture(pairer: Pairer) -> list[Pairing]:
     for video, match in matches:
         if match.level or match.error:
             match.reading = pairer.match_video(video).reading
+            if match.error and not match.candidates:
+                advice = pairer.split_advice(match.reading, [pairer.place_of(video)])
+                match.error = match.error.replace("; ", f"; {advice}", 1)
             pairings.append(pairer.pairing(video, match))
     return settled(pairings)
 
@@ -34,7 +37,8 @@ def match_pictures(pairer: Pairer, files: Sequence[Path], advice: str) -> list[M
             cause = "its first frame is no level's picture, or can't be read"
             return Match(None, Reading(), f"fits no level: {cause}; check dataset= and split=, {advice}")
         if len(candidates) > 1 and chosen:
-            return Match(None, Reading(), f"fits several levels by its picture: {listed(candidates)}; {advice}")
+            error = f"fits several levels by its picture: {listed(candidates)}; {advice}"
+            return Match(None, Reading(), error, candidates)
         return Match(chosen[0] if chosen else None, Reading())
 
     return list(map(match, match_by_picture(files, [*pairer.levels, *pairer.left_out])))

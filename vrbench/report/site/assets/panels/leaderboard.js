@@ -120,7 +120,7 @@
   vrbench.panel({
     id: "unpaired", page: "Leaderboard", title: "Videos of no chosen level",
     async render(element) {
-      const { count: total, lines, scored } = await vrbench.load("unpaired"), rest = total - lines.length;
+      const { count: total, lines, rest, scored } = await vrbench.load("unpaired");
       element.append(el("details", { open: !scored },
         el("summary", {}, scored ? `${count(total, "video")}, counted in no score` : `There is no score: ${count(total, "video")}, and none paired with a level`),
         el("ul", {}, lines.map((line) => el("li", {}, line)), rest > 0 && el("li", {}, `and ${rest.toLocaleString("en")} more; all are in results.jsonl`))));
