@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.datasets import add_levels, touch
 from vrbench import InputError, find_levels
-from vrbench.jobs import generate, score
+from vrbench.jobs import export, generate, score
 from vrbench.jobs.config import Config
 from vrbench.jobs.run_pairing import pair_run
 from vrbench.records.run_folder import read_results, read_summary
@@ -153,3 +153,10 @@ def test_random_names_by_picture_and_by_a_manifest_that_changes(filmed, tmp_path
     write_manifest(reversed(truth.values()))
     score.run(Config(out=str(out), workers=1, isolate=False, report=False, **folders))
     assert (read_summary(out)["reused"], read_summary(out)["means"]["solved"]) == (0, 0)
+
+
+def test_an_exported_table_is_a_manifest_whose_pictures_are_matched_by_likeness(filmed, tmp_path):
+    export.run(Config(dataset=str(filmed), out=str(tmp_path), split="eval", merge=True, input_image="frame0"))
+    manifest = tmp_path / "eval/all/metadata.csv"
+    _, counts, _ = figures(tmp_path / "out", dataset=str(filmed), videos=str(filmed), manifest=str(manifest))
+    assert counts["scored"] == 2

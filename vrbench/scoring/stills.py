@@ -45,7 +45,7 @@ class StillReaders:
             self._idle.put(None)
 
     def read(self, sources: Sequence[Path | LevelFiles], side_px: int) -> list[Still | None]:
-        """Each video's first frame or level's picture, at most `side_px` a side. None where it can't be read."""
+        """Each file's first frame or level's picture, at most `side_px` a side. None where it can't be read."""
         with ThreadPoolExecutor(min(self._count, 1 + len(sources) // FILES_A_READER)) as pool:
             return list(pool.map(lambda source: self._ask(source, side_px), sources))
 
@@ -82,13 +82,16 @@ def _read(source: Path | LevelFiles, side_px: int) -> tuple[Pixels, float]:
     if isinstance(source, Path):
         return shrunk(_first_frame(source), side_px), 0
     level, path = read_level(source.state), source.image or source.solutions[0]
-    pixels = read_picture(path) if path.suffix.lower() in PICTURE_SUFFIXES else _first_frame(path)
+    pixels = _first_frame(path)
     if pixels.shape[:2] != (level.height, level.width):
         pixels = without_padding(pixels, play(level))
     return shrunk(pixels, side_px), max(level.width, level.height) / level.player.bbox.width
 
 
 def _first_frame(path: Path) -> Pixels:
+    """A picture is its own, and an animated WebP opens at its first."""
+    if path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir():
+        return read_picture(path)
     with closing(FrameDecoder(path)) as video:
         return video.next_rgb()
 
