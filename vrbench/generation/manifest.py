@@ -54,7 +54,7 @@ class Manifest:
         stored = read_json(self._path, _Stored) if self.entries else _Stored(version=1, settings={})
         earlier, wanted = stored.settings, _settings(batch, media)
         if "frames" in earlier:
-            earlier = NATURAL.later_settings() | earlier
+            earlier = earlier | {key: value for key, value in NATURAL.later_settings().items() if key not in earlier}
         # Of every skin that the record has, since a skin that this run leaves out shares its settings.
         skins = {key.removeprefix(_SKIN_KEY) for key in earlier if key.startswith(_SKIN_KEY)}
         self._earlier_folders = [batch.folder(out, Skin(name)) for name in skins]
