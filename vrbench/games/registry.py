@@ -39,7 +39,7 @@ class _GameConfig(BaseModel):
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         if self.generator and not self.difficulties:
-            raise ValueError("difficulties: a game needs at least one, or else `generator: false`")
+            raise ValueError("difficulties: Field required, with at least one, unless generator is false")
         for preset, by_difficulty in self.preset_difficulties.items():
             if unknown := ({preset} - self.presets.keys()) | (by_difficulty.keys() - self.difficulties.keys()):
                 raise ValueError(f"preset_difficulties: {min(unknown)} is not among the presets or difficulties")
