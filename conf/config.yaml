@@ -35,6 +35,7 @@ hydra:
       compare     runs=[DIR,DIR] out=DIR [formats=LIST]
       study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML
+      import      source=FILE|DIR out=DIR [game=NAME] [map_format=NAME] [difficulty=NAME] [skin=LIST]
       profile     [dataset=DIR videos=DIR] out=DIR [trace=true]
       render      dataset=DIR out=DIR [skin=LIST] [resolution=WxH] [fit=pad] [frames=N] [hold=N]
       skin        game=NAME out=DIR [seed=N | theme=PHRASE]

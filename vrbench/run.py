@@ -35,6 +35,7 @@ JOBS = (
     "score",
     "experiment",
     "generate",
+    "import",
     "render",
     "skin",
     "check_skin",

@@ -39,6 +39,10 @@ class Config:
     params: dict[str, Any] = field(default_factory=dict)
     config_file: str | None = None
 
+    # Text maps.
+    source: str | None = None
+    map_format: str | None = None
+
     # Pictures and videos.
     images: bool = True
     video: bool = True
@@ -149,6 +153,7 @@ TEXT_KEYS: tuple[str, ...] = (
     "config_file",
     "skins_root",
     "archive",
+    "source",
     "theme",
     "revision",
     "resolution",

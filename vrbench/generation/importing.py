@@ -1,0 +1,130 @@
+"""Put other people's levels into a dataset: their states, and their own pictures. `Redraw` draws the rest."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from vrbench.errors import InputError
+from vrbench.games.game import Game
+from vrbench.games.prompts import TEMPLATE_FILE, check_template, write_template
+from vrbench.games.solution import TooLargeError
+from vrbench.generation.map_files import MapFile
+from vrbench.levels.folders import PICTURE_SUFFIXES, fold
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import read_level, write_level
+from vrbench.records.files import write_atomically
+from vrbench.render.skin import Skin
+from vrbench.video.pictures import read_picture
+
+OWN_SKIN = "original"
+DEFAULT_DIFFICULTY = "imported"
+# How things look in a level's own picture is unknown, so its prompt says what they are.
+_PHRASES = {"floor": "open ground", "wall": "solid barrier", "hazard": "a hole or other hazard", "goal": "goal marker"}
+
+
+class Imported(NamedTuple):
+    """`state` is in the level's first skin. A level that is not `solved` has too many states for its solver."""
+
+    state: Path
+    game: str
+    new: bool
+    own_picture: bool
+    solved: bool
+
+
+@dataclass
+class Importer:
+    """`skins` gives those to draw a game in. A level that is there already is replaced only with `overwrite`."""
+
+    out: Path
+    skins: Callable[[str], Sequence[Skin]]
+    game: str | None = None
+    map_format: str | None = None
+    difficulty: str | None = None
+    prompt: str | None = None
+    overwrite: bool = False
+    _taken: dict[tuple[str, str, str], Path] = field(default_factory=dict)
+
+    def add(self, file: MapFile) -> Imported:
+        """Nothing is written for a level that is refused."""
+        source, name = file.level.path, file.level.name
+        game = file.level.play(self.game, self.map_format)
+        difficulty = self.difficulty or file.subfolder or DEFAULT_DIFFICULTY
+        try:
+            if (first := self._taken.setdefault((game.name, fold(difficulty), fold(name)), source)) != source:
+                raise InputError(f"{first} has a level of this name too; rename one")
+            solved = _is_solved(game)
+            picture = _picture_file(file.picture) if file.picture else None
+            skins = [OWN_SKIN] if picture else [skin.name for skin in self.skins(game.name)]
+            folders = [self.out / game.name / skin / difficulty for skin in skins]
+            if picture:
+                self._describe(game, folders[0])
+            written = [self._store(game.level, folder, name, picture) for folder in folders]
+        except InputError as error:
+            raise InputError(f"{source}: level {name}: {error}") from error
+        return Imported(folders[0] / "states" / f"{name}.json", game.name, any(written), bool(picture), solved)
+
+    def _store(self, level: Level, folder: Path, name: str, picture: tuple[str, bytes] | None) -> bool:
+        state = folder / "states" / f"{name}.json"
+        image = folder / "images" / f"{name}{picture[0] if picture else '.png'}"
+        if state.exists():
+            same_picture = not picture or (image.is_file() and image.read_bytes() == picture[1])
+            if same_picture and _holds(state, level):
+                return False
+            if not self.overwrite:
+                other = "is another level" if same_picture else "has another picture"
+                raise InputError(f"{state} {other}; choose another out= or difficulty=, or pass overwrite=true")
+        # The state goes first and comes last, so that a stopped run leaves none with another level's picture.
+        images = (image.with_suffix(suffix) for suffix in PICTURE_SUFFIXES)
+        for stale in state, folder / "videos" / f"{name}.mp4", *images:
+            stale.unlink(missing_ok=True)
+        if picture:
+            with write_atomically(image) as partial:
+                partial.write_bytes(picture[1])
+        write_level(level, state)
+        return True
+
+    def _describe(self, game: Game[Any], folder: Path) -> None:
+        if self.prompt is not None:
+            check_template(self.prompt, game.name)
+            write_template(folder, self.prompt)
+        elif not (folder / TEMPLATE_FILE).exists():
+            assets = game.skin_spec.assets
+            prompt = game.describe({one.phrase: _PHRASES.get(one.kind, one.kind) for one in assets if one.phrase})
+            write_template(folder, prompt.replace("{", "{{").replace("}", "}}"))
+
+
+def _is_solved(game: Game[Any]) -> bool:
+    try:
+        if not game.solution.solvable:
+            raise InputError("the level has no solution")
+    except TooLargeError:
+        return False
+    return True
+
+
+def _picture_file(path: Path) -> tuple[str, bytes]:
+    """A suffix and content: the picture's own, or a PNG of the video's first frame."""
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        read_picture(path)
+        return path.suffix.lower(), path.read_bytes()
+    from vrbench.video.pyav_reader import first_frame
+
+    png = BytesIO()
+    Image.fromarray(first_frame(path).permute(1, 2, 0).numpy()).save(png, "PNG")
+    return ".png", png.getvalue()
+
+
+def _holds(state: Path, level: Level) -> bool:
+    def content(one: Level) -> str:
+        return json.dumps([vars(replace(one, grid=None)), None if one.grid is None else one.grid.tolist()])
+
+    try:
+        return content(read_level(state)) == content(level)
+    except InputError:
+        return False
