@@ -19,7 +19,7 @@ _SAMPLE_WORDS, _STEP_WORDS = ("sample", "seed"), ("step", "checkpoint", "ckpt")
 _SAMPLES = [re.compile(rf"(?<![^\W\d_]){word}[\W_]?{_NUMBER}") for word in _SAMPLE_WORDS]
 _STEP = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(_STEP_WORDS)})[\W_]?{_NUMBER}")
 _BARE_NUMBER = re.compile(rf"(?:^|[_\s(-]){_NUMBER}(?=$|[_\s)-])")
-_PLAIN_WORDS = frozenset((*_SAMPLE_WORDS, *_STEP_WORDS, "frames", "video", "output"))
+_PLAIN_WORDS = frozenset((*_SAMPLE_WORDS, *_STEP_WORDS, "frames", "video", "output", "answer"))
 
 Words = tuple[str, ...]
 
