@@ -58,10 +58,9 @@ class _Layout:
 
     def __init__(self, game: Game[Any], pixels: Pixels, shown: Edges) -> None:
         level, self._shown = game.level, shown
-        if level.grid is not None and np.array_equal(
-            np.multiply(level.grid.shape, level.cell_size), (level.height, level.width)
-        ):
-            self._regions, self._drawn_content = _cell_regions(level.grid)
+        grid = level.grid if game.thin_walls is None else None
+        if grid is not None and np.array_equal(np.multiply(grid.shape, level.cell_size), (level.height, level.width)):
+            self._regions, self._drawn_content = _cell_regions(grid)
         else:
             self._regions, self._drawn_content = _drawn_regions(game)
         # Region 0 is all around the level.

@@ -149,6 +149,11 @@ class Game(ABC, Generic[State]):
     @abstractmethod
     def ground(self) -> Ground: ...
 
+    @property
+    def thin_walls(self) -> NDArray[np.bool_] | None:
+        """Where walls stand between the cells of a grid: [2 rows + 1, 2 cols + 1], cells at odd rows and columns."""
+        return None
+
     def goal_zone(self) -> NDArray[np.bool_]:
         """bool [height, width]: where the player's centre, or else every box's, has arrived. Here, on overlap."""
         level = self.level

@@ -153,6 +153,10 @@ class Wallmaze(WalkingGame):
     def ground(self) -> Ground:
         return Ground(~self._walls_in_pixels(self.level.width, self.level.height), self.fault)
 
+    @property
+    def thin_walls(self) -> Mask:
+        return self.walls
+
     def goal_zone(self) -> Mask:
         return super().goal_zone() & self.ground().walkable
 

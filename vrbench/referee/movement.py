@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from vrbench.games.wall_crossings import crossings
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.referee import thresholds as limit
-from vrbench.referee.court import GOAL_ZONE
+from vrbench.referee.court import GOAL_ZONE, Court
 from vrbench.referee.play import Play, previous
 from vrbench.referee.reading import Reading, Steps
 from vrbench.tracking.robust.candidates import CLEAR_SIGHTING
@@ -113,7 +114,7 @@ class Break(NamedTuple):
 
 
 def name_break(
-    reading: Reading, xy: np.ndarray, steps: Steps[np.ndarray], unpushed: np.ndarray, speed_limit: float
+    court: Court, reading: Reading, xy: np.ndarray, steps: Steps[np.ndarray], unpushed: np.ndarray, speed_limit: float
 ) -> Break:
     """Why one video's reading broke off. `steps` are its own. xy: [T, M, 2]. unpushed: bool [T]."""
     frame, way = reading.broken, reading.whole
@@ -123,6 +124,11 @@ def name_break(
         return Break("jump", here_xy[0])
     if depth.max() > limit.GRAZE:
         return Break(OFF_GROUND, here_xy[depth.argmax()])
+    # The walk stands on the side of a thin wall that the player may be on.
+    if (walls := court.game.thin_walls) is not None and steps.frames[frame] <= limit.FLICKER_FRAMES:
+        entered_xy = crossings(walls, np.stack([way.xy[-1, 0], here_xy[0]]))[1]
+        if len(entered_xy):
+            return Break(OFF_GROUND, entered_xy[0])
     # A reading can break off a little before the movers are plainly at fault, or a little after.
     around = slice(max(frame - limit.PACE_FRAMES, 0), frame + limit.PACE_FRAMES + 1)
     shifts = np.hypot(*(here_xy[1:, None] - way.xy[way.last_state, 1:]).T).min(0, initial=np.inf)

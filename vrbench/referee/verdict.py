@@ -59,7 +59,9 @@ def judge(
         reading, (own_end, speed_limit, own_nearest) = readings[row], numbers[row]
         own = row, slice(lengths[row]), slice(1 + len(courts[row].level.boxes))
         own_steps = Steps(*(part[own[:2]] for part in host_steps))
-        broke = None if reading.broken is None else name_break(reading, xy[own], own_steps, unpushed[row], speed_limit)
+        broke = None
+        if reading.broken is not None:
+            broke = name_break(courts[row], reading, xy[own], own_steps, unpushed[row], speed_limit)
         before, after = ({kind: pair[side] for kind, pair in onset.items() if pair[side] < count} for side in (0, 1))
         found = Findings(
             court=courts[row],

@@ -1,5 +1,7 @@
 """Telling the sprites from the scene in a level's picture, with no skin at hand."""
 
+from itertools import product
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +10,7 @@ from torch.nn.functional import max_pool2d
 from vrbench.kernels.evidence.plain import change, colour_bins
 from vrbench.levels.level import Box, Level
 from vrbench.tracking.robust.colours import colour_shares
+from vrbench.tracking.robust.thin_walls import walled_edges
 
 MAX_FLOOR_TILES = 31
 
@@ -23,10 +26,12 @@ def lift_sprites(picture: Tensor, level: Level, walkable: Tensor, goal_zone: Ten
     movers = [level.player.bbox, *(box.bbox for box in level.boxes)]
     scene, opacity = picture.clone(), picture.new_zeros(len(movers), *picture.shape[1:])
     plain, target = (_bare_tile(picture, level, kind) for kind in (walkable & ~goal_zone, walkable & goal_zone))
+    thin = plain is not None and walled_edges(level, np.packbits(walkable.numpy(), axis=1)) is not None
     for index, box in enumerate(movers):
         rows, columns = region(box)
         floor = target if target is not None and goal_zone[rows, columns].all() else plain
         if floor is not None and floor.shape == picture[:, rows, columns].shape:
+            floor = _among_thin_walls(picture, level, walkable, box, floor) if thin else floor
             scene[:, rows, columns] = floor
             opacity[index, rows, columns] = change((picture[:, rows, columns] - floor) / 2)
         else:
@@ -42,7 +47,35 @@ def _bare_tile(picture: Tensor, level: Level, kind: Tensor) -> Tensor | None:
     cell = level.cell_size
     if level.grid is None or (level.grid.shape[0] * cell, level.grid.shape[1] * cell) != kind.shape:
         return None
-    empty = kind[cell // 2 :: cell, cell // 2 :: cell].clone()
+    return _median_tile(picture, level, kind[cell // 2 :: cell, cell // 2 :: cell])
+
+
+def _among_thin_walls(picture: Tensor, level: Level, walkable: Tensor, box: Box, floor: Tensor) -> Tensor:
+    """The bare tile of a mover's cell. Each side and corner comes from the cells that have the same walls there."""
+    cell, own, floor = level.cell_size, picture[(slice(None), *region(box))], floor.clone()
+    grounds = walkable.unfold(0, cell, cell).unfold(1, cell, cell)
+    rim = max(cell // 4, 1)
+    middle = slice(rim, cell - rim)
+    for rows, columns in product((slice(rim), middle, slice(cell - rim, cell)), repeat=2):
+        alike = (grounds[..., rows, columns] == walkable[region(box)][rows, columns]).flatten(2).all(2)
+        alike[level.goal.bbox.y // cell, level.goal.bbox.x // cell] = False
+        if (tile := _median_tile(picture, level, alike)) is not None:
+            floor[:, rows, columns] = tile[:, rows, columns]
+        elif (rows, columns) != (middle, middle):
+            floor[:, rows, columns] = own[:, rows, columns].where(
+                ~walkable[region(box)][rows, columns], floor[:, rows, columns]
+            )
+    # No two cells' walls lie quite alike, so what differs along the rim in a mere line is no part of the sprite.
+    side, same = cell // 16 * 2 + 1, change((own - floor) / 2)[None] < 0.5
+    solid = 1 - max_pool2d(same.float(), side, 1, side // 2)
+    sprite = max_pool2d(solid, side + 2, 1, side // 2 + 1)[0] > 0
+    sprite[middle, middle] = True
+    return floor.where(sprite, own)
+
+
+def _median_tile(picture: Tensor, level: Level, cells: Tensor) -> Tensor | None:
+    """Of those among these cells, bool [rows, columns], that hold no mover."""
+    cell, empty = level.cell_size, cells.clone()
     for entity in (level.player, *level.boxes):
         empty[entity.bbox.y // cell, entity.bbox.x // cell] = False
     rows, columns = empty.nonzero()[:: max(int(empty.sum()) // MAX_FLOOR_TILES, 1)].unbind(1)

@@ -23,6 +23,7 @@ from vrbench.tracking.robust.camera import COARSE, FINE, WHOLE, make_guide
 from vrbench.tracking.robust.colours import colour_shares, to_ycc
 from vrbench.tracking.robust.sprites import lift_sprites, region
 from vrbench.tracking.robust.start_marker import Learnt
+from vrbench.tracking.robust.thin_walls import ThinWalls, find_thin_walls
 from vrbench.tracking.robust.tiles import find_tiles
 
 # Frames are looked at in the smallest of these views that gives the player's box enough pixels.
@@ -70,6 +71,10 @@ class Stage:
         if device not in self._copies:
             self._copies[device] = self.packed.unpack(device)
         return self._copies[device]
+
+    @cached_property
+    def thin_walls(self) -> ThinWalls | None:
+        return find_thin_walls(self.level, self.zones.numpy()[0], self.luma)
 
     @cached_property
     def picture_contrast(self) -> list[float]:

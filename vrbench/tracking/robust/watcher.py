@@ -15,6 +15,7 @@ from vrbench.tracking.robust.anchor import Anchor, Glimpse
 from vrbench.tracking.robust.camera import first_guesses
 from vrbench.tracking.robust.colours import planes_to_ycc
 from vrbench.tracking.robust.stage import SIGHTINGS, Stage
+from vrbench.tracking.robust.thin_walls import note_changed_walls
 
 NOTES = (*note_shapes(SIGHTINGS), "grey")
 # After a fresh start a row goes on by this many frames at a time, since the next would discard those after it.
@@ -49,6 +50,7 @@ class Watcher:
         starts = [self._start(stage, layout) for stage, layout in zip(stages, views.layout.tolist(), strict=True)]
         notes = self._watch.add(views, starts)
         self._joined += zip(stages, _summary(notes).unbind(), strict=True)
+        self._note_thin_walls(notes, views, stages)
         return notes | {"grey": torch.zeros_like(notes["fading"])}
 
     def observe(self, frames: FrameBatch | ClipViews) -> Notes:
@@ -63,6 +65,7 @@ class Watcher:
                     watched[row] = checked[row]
                     grey[row, checked[row] - 1] = _grey_note(self._anchors[row])
             if (checked == counts).all():
+                self._note_thin_walls(notes, views, [anchor.stage for anchor in self._anchors])
                 return notes | {"grey": torch.from_numpy(grey).to(self._device, non_blocking=True)}
             if (watched < counts).any():
                 stops = np.minimum(watched + CAREFUL_FRAMES, counts)
@@ -76,6 +79,11 @@ class Watcher:
         self._watch.keep(kept)
         self._anchors = [self._anchors[row] for row in kept if row < old]
         self._joined = [self._joined[row - old] for row in kept if row >= old]
+
+    def _note_thin_walls(self, notes: Notes, views: ClipViews, stages: Sequence[Stage]) -> None:
+        for row, stage in enumerate(stages):
+            if stage.thin_walls:
+                note_changed_walls(notes, views, row, stage.thin_walls.to(self._device))
 
     def _start(
         self, stage: Stage, layout: list[int], *, grey: bool = False, camera: Sequence[float] | None = None
