@@ -75,7 +75,7 @@ def test_imported_levels_are_drawn_again_asked_exported_and_rewarded(dataset, tm
     ask.run(
         Config(job="ask", dataset=str(dataset), out=str(tmp_path / "ask"), model=model, options=options, report=False)
     )
-    assert [mark["sr"] for mark in lines(tmp_path / "ask/perfect/marks.jsonl")] == [1] * 5
+    assert [mark["credit"] for mark in lines(tmp_path / "ask/perfect/marks.jsonl")] == [1] * 5
     export.run(Config(job="export", dataset=str(dataset), out=str(tmp_path / "tables"), merge=True))
     assert len((tmp_path / "tables/all/metadata.csv").read_text().splitlines()) == 1 + 5
     level = find_levels(dataset / "trapfield")[0]
