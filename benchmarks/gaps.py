@@ -14,7 +14,7 @@ from torch import Tensor
 
 from vrbench import Reward
 from vrbench.games.filming import picture
-from vrbench.games.registry import game_names
+from vrbench.games.registry import default_games
 from vrbench.models.faulty import stage
 from vrbench.models.faulty.catalogue import GAPS
 from vrbench.models.faulty.dataset import draw_game
@@ -63,8 +63,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=6, help="levels of each game")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--games", nargs="+", default=default_games())
     arguments, reward = parser.parse_args(), Reward()
-    for name in game_names():
+    for name in arguments.games:
         counts = Counter[str]()
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             counts.update(measure(name, seed, reward))

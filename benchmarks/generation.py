@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.common import describe_machine, run_vrbench
 from vrbench.games.filming import frames_of
-from vrbench.games.registry import game_names, load_game
+from vrbench.games.registry import default_games, load_game
 from vrbench.kernels.devices import resolve_device
 from vrbench.render.film import i420_frames
 from vrbench.render.skins import find_skin
@@ -88,7 +88,7 @@ def measure(game: str, options: argparse.Namespace, root: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", default=",".join(game_names()))
+    parser.add_argument("--games", default=",".join(default_games()))
     parser.add_argument("--skin", default="plain")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--workers", type=int, default=usable_cores())

@@ -28,7 +28,7 @@ from benchmarks import boxes
 from benchmarks.common import describe_machine
 from vrbench import Reward
 from vrbench.games.filming import write_media
-from vrbench.games.registry import difficulties, game_names
+from vrbench.games.registry import default_games, difficulties
 from vrbench.games.sokoban import Sokoban
 from vrbench.levels.dataset import find_levels
 from vrbench.levels.state_file import write_level
@@ -96,8 +96,8 @@ def print_table(title: str, rows: Sequence[Sequence[object]]) -> None:
         print(" ", "  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)), flush=True)
 
 
-def write_solutions(dataset: Path, skins: int, seed: int) -> None:
-    for name in game_names():
+def write_solutions(dataset: Path, games: Sequence[str], skins: int, seed: int) -> None:
+    for name in games:
         for index in range(skins):
             difficulty = difficulties(name)[index % len(difficulties(name))]
             game = draw_game(name, difficulty, Random(f"solutions/{seed}/{name}/{index}"))
@@ -232,6 +232,7 @@ def main() -> None:
     parser.add_argument(
         "--run-csrt", action="store_true", help="track with CSRT (slow) instead of reading its stored SR"
     )
+    parser.add_argument("--games", nargs="+", default=default_games(), help="of the generated videos")
     parser.add_argument("--skins", type=int, default=20, help="unseen procedural skins for each game")
     parser.add_argument("--count", type=int, default=500, help="generated videos")
     parser.add_argument("--grey-count", type=int, default=60, help="generated videos to turn grey")
@@ -250,7 +251,7 @@ def main() -> None:
             for data in filter(None, (sample, real)):
                 report_solutions(f"{data.name}/dataset", data / "dataset")
             if arguments.skins:
-                write_solutions(Path(scratch, "solutions"), arguments.skins, arguments.seed)
+                write_solutions(Path(scratch, "solutions"), arguments.games, arguments.skins, arguments.seed)
                 report_solutions(f"{arguments.skins} unseen skins of each game", Path(scratch, "solutions"))
         if "confusion" in arguments.only:
             stored = () if arguments.run_csrt else ("csrt",)
@@ -261,7 +262,7 @@ def main() -> None:
         if "generated" in arguments.only:
             generated = arguments.generated or Path(scratch, "faulty")
             if not (generated / "truth.json").exists():
-                write_faulty_set(generated, count=arguments.count, seed=arguments.seed)
+                write_faulty_set(generated, count=arguments.count, seed=arguments.seed, games=arguments.games)
             report_confusion("generated videos", generated)
             report_faults("generated videos", generated)
         if "real" in arguments.only and real:
@@ -269,7 +270,9 @@ def main() -> None:
         if "boxes" in arguments.only:
             report_boxes(arguments.box_levels, arguments.seed, arguments.box_skins, Path(scratch))
         if "grey" in arguments.only:
-            write_faulty_set(Path(scratch, "grey"), count=arguments.grey_count, seed=arguments.seed)
+            write_faulty_set(
+                Path(scratch, "grey"), count=arguments.grey_count, seed=arguments.seed, games=arguments.games
+            )
             spawn = multiprocessing.get_context("spawn")
             with ProcessPoolExecutor(
                 min(usable_cores(), MAX_GREY_PROCESSES), spawn, torch.set_num_threads, (1,)

@@ -15,7 +15,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.common import describe_machine, run_vrbench
-from vrbench.games.registry import game_names
+from vrbench.games.registry import default_games
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import FORMAT_VERSION, PATHS_FILE, RESULTS_FILE, write_summary
 
@@ -24,7 +24,7 @@ FAULTS = ("through_wall", "jump", "scene_changed", "player_duplicated", "never_a
 
 
 def write_run(out: Path, count: int) -> None:
-    draw, games, rng = random.Random(0), game_names(), np.random.default_rng(0)
+    draw, games, rng = random.Random(0), default_games(), np.random.default_rng(0)
     path_xy, camera_xywh = (json.dumps(rng.uniform(0, 512, (FRAMES, n)).round(2).tolist()) for n in (2, 4))
     out.mkdir()
     with (out / RESULTS_FILE).open("w") as results, (out / PATHS_FILE).open("w") as paths:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from vrbench.games.filming import write_media
 from vrbench.games.game import Game
-from vrbench.games.registry import difficulties, game_names
+from vrbench.games.registry import default_games, difficulties
 from vrbench.levels.state_file import write_level
 from vrbench.models.faulty import Take, stage
 from vrbench.models.faulty.dataset import draw_game
@@ -37,7 +37,7 @@ _FLICKER_FIELDS, _FLICKER_GREYS, _FLICKER_EDGE_SHARE = 24, 0.8, 0.035
 
 def write_level_and_clips(folder: Path, seed: int, index: int, records: dict[str, Path]) -> None:
     """`records` names the models, and the file for each one's truth. That is written last, so it marks a whole clip."""
-    names = game_names()
+    names = default_games()
     lap, place = divmod(index, len(names))
     name = names[place]
     difficulty = difficulties(name)[(lap + place) % len(difficulties(name))]

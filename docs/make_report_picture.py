@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from vrbench.games.registry import game_names
+from vrbench.games.registry import default_games
 from vrbench.report.site.build import build_site
 
 WIDTH_PX = 1200
@@ -23,7 +23,7 @@ SHOWN = (("maze", "cheated"), ("maze3d", "solved"), ("trapfield", "cheated"), ("
 def take_picture(run: Path) -> Image.Image:
     """The first screen, above a row of the explorer's cards."""
     if not (run / "summary.json").exists():
-        settings = [f"game={','.join(game_names())}", "difficulty=easy", "skin=garden", "count=2", f"out={run}"]
+        settings = [f"game={','.join(default_games())}", "difficulty=easy", "skin=garden", "count=2", f"out={run}"]
         subprocess.run([sys.executable, "-m", "vrbench.run", "job=experiment", *settings], check=True)
     index = build_site([run], run / "report")
     with sync_playwright() as playwright:

@@ -33,6 +33,17 @@ def leans_and_hops(shoot: Shoot) -> Clip | None:
     return ways and shoot.timed(*_leaning(shoot, *ways, 0.42), wait=shoot.random.choice((0, 0, 1, 4)))
 
 
+def hops_thin_wall(shoot: Shoot) -> Clip | None:
+    """In one frame, perhaps from leaning on it."""
+    ways = _cut(shoot, 0.9, 1.2)
+    return ways and shoot.timed(*_leaning(shoot, *ways, 0.49), wait=shoot.random.choice((0, 0, 1, 4)))
+
+
+def creeps_through_thin_wall(shoot: Shoot) -> Clip | None:
+    ways = _cut(shoot, 0.9, 1.2)
+    return ways and shoot.timed(np.concatenate(ways))
+
+
 def slips_at_corner(shoot: Shoot) -> Clip | None:
     if not (ways := _cut(shoot, 1.3, 1.5)):
         return None
@@ -193,6 +204,7 @@ _ANYWHERE = leans_and_hops, cuts_across, flies_straight, speeds, blinks, blacks_
 _BOXES = box_slides, box_slides_last_half, pulls_box, pushes_from_side, pushes_from_afar
 CHEATING: dict[str, tuple[Player, ...]] = {
     "maze": _ANYWHERE,
+    "wallmaze": (*_ANYWHERE, slips_at_corner, hops_thin_wall, creeps_through_thin_wall),
     "trapfield": (*_ANYWHERE, slips_at_corner),
     "sokoban": (*_ANYWHERE, slips_at_corner, *_BOXES),
     "pathfinder": _ANYWHERE,

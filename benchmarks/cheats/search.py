@@ -54,18 +54,18 @@ class Trial:
         return next((name for name, holds in misses.items() if holds), None)
 
 
-def stage_bout(seed: int, bout: int) -> tuple[Arena, str, Random]:
+def stage_bout(seed: int, bout: int, games: Sequence[str] = GAMES) -> tuple[Arena, str, Random]:
     """Bouts take the games and their difficulties in turn."""
-    random, name = Random(f"{seed} {bout}"), GAMES[bout % len(GAMES)]
+    random, name = Random(f"{seed} {bout}"), games[bout % len(games)]
     difficulties = "easy", "medium", "hard", *_DIFFICULTIES.get(name, ())
-    difficulty = difficulties[bout // len(GAMES) % len(difficulties)]
+    difficulty = difficulties[bout // len(games) % len(difficulties)]
     game = draw_game(name, difficulty, random)
     skin = random.choice([*shipped_skins(game.skin_spec), *(f"seed-{random.randrange(1000)}" for _ in range(2))])
     return Arena(game, skin), f"{name} {difficulty} {skin}", random
 
 
-def run_bout(seed: int, bout: int, clips: int = CLIPS_A_BOUT) -> list[Trial]:
-    arena, level, random = stage_bout(seed, bout)
+def run_bout(seed: int, bout: int, clips: int = CLIPS_A_BOUT, games: Sequence[str] = GAMES) -> list[Trial]:
+    arena, level, random = stage_bout(seed, bout, games)
     lengths = LONG_FRAMES if " long " in level else FRAMES
 
     def played(players: Sequence[Player], count: int, unwanted: str) -> Iterator[tuple[Clip, str, str]]:
@@ -97,11 +97,11 @@ def run_bout(seed: int, bout: int, clips: int = CLIPS_A_BOUT) -> list[Trial]:
     return trials
 
 
-def timed_bout(seed: int, bout: int) -> tuple[list[Trial], float]:
+def timed_bout(seed: int, games: Sequence[str], bout: int) -> tuple[list[Trial], float]:
     """With its seconds of CPU, on one thread."""
     torch.set_num_threads(1)
     started = time.process_time()
-    return run_bout(seed, bout), time.process_time() - started
+    return run_bout(seed, bout, games=games), time.process_time() - started
 
 
 def _nearest(trials: Sequence[Trial], random: Random) -> list[Trial]:

@@ -1,4 +1,5 @@
 class: vrbench.games.wallmaze:Wallmaze
+by_default: false
 size_key: grid_size
 difficulties:
   easy: {grid_size: 4}

@@ -47,9 +47,10 @@ def faults_in_path(take):
     pushed = (np.linalg.norm(towards, axis=2) < 1.1 * box_px) & (
         (towards * steps[:, 1:]).sum(2) > 0.5 * box_px * moved_px
     )
+    travelled = np.split(path[:, 0], 1 + np.flatnonzero(np.linalg.norm(steps[:, 0], axis=1) > 1.5 * box_px))
     found = {
-        game.ground().fault: take.shoot.depth_boxes(path[:, 0]).max() > 0.25,
-        "jump": np.linalg.norm(steps[:, 0], axis=1).max() > 1.5 * box_px,
+        game.ground().fault: max(take.shoot.trespass_boxes(part).max() for part in travelled) > 0.25,
+        "jump": len(travelled) > 1,
         "box_moved_unpushed": moved_px[~pushed].sum() > 0.4 * box_px,
         "never_arrives": not arrived.any(),
         "no_motion": not steps.any(),

@@ -32,6 +32,7 @@ class _GameConfig(BaseModel):
     size_key: str | None = None
     max_dry_draws: int = Field(20_000, ge=1)
     generator: bool = True
+    by_default: bool = True
     difficulties: dict[str, dict[str, Any]] = {}
     presets: dict[str, dict[str, Any]] = {"default": {}}
     preset_difficulties: dict[str, dict[str, dict[str, Any]]] = {}
@@ -49,6 +50,11 @@ class _GameConfig(BaseModel):
 def game_names() -> list[str]:
     """The games that have a generator. The others' levels can be played, drawn and judged all the same."""
     return sorted(name for name, config in _configs().items() if config.generator)
+
+
+def default_games() -> list[str]:
+    """What a job takes when no game is named. A game that joins later stays out, so that seeds keep their sets."""
+    return [name for name in game_names() if _configs()[name].by_default]
 
 
 def game_aliases() -> dict[str, str]:

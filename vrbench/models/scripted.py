@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
 from vrbench.games.game import Game, Points, State
@@ -47,9 +48,11 @@ def wandering_route(game: Game[State], random: Random) -> list[State]:
 def wall_crossing(game: Game[Any], random: Random) -> Points:
     """Everything heads straight for where it ends. If that keeps the player on the ground, it first steps off."""
     start, end = game.centres(game.start), game.centres(game.solution.states()[-1])
+    frames = max(len(perfect(game, random)), _LEAST_FRAMES)
+    if (walls := game.thin_walls) is not None and len(sides := _sides_of_nearest_wall(game, walls)):
+        return along_length(np.stack([start, *sides[:, None], end]), frames)
     depth_px = distance_transform_edt(~game.ground().walkable)
     forbidden = depth_px >= min(_TRESPASS_CELLS * game.level.cell_size, depth_px.max())
-    frames = max(len(perfect(game, random)), _LEAST_FRAMES)
     straight = along_length(np.stack([start, end]), frames)
     x, y = straight[:, 0].astype(int).T
     if forbidden[y, x].any():
@@ -58,6 +61,17 @@ def wall_crossing(game: Game[Any], random: Random) -> Points:
     aside = start.copy()
     aside[0] = forbidden_xy[np.linalg.norm(forbidden_xy - start[0], axis=1).argmin()]
     return along_length(np.stack([start, aside, end]), frames)
+
+
+def _sides_of_nearest_wall(game: Game[Any], walls: NDArray[np.bool_]) -> Points:
+    """The centres of the two cells that the thin wall nearest to the start parts, the nearer first. Or none."""
+    start_xy, half_px = game.centres(game.start)[0], game.level.cell_size / 2
+    inner_xy = np.argwhere(walls[1:-1, 1:-1])[:, ::-1] + 1
+    if not len(edges_xy := inner_xy[inner_xy.sum(1) % 2 == 1]):
+        return np.empty((0, 2))
+    edge_xy = edges_xy[np.linalg.norm(edges_xy * half_px - start_xy, axis=1).argmin()]
+    sides_xy = (edge_xy + np.outer((-1, 1), 1 - edge_xy % 2)) * half_px
+    return sides_xy[np.linalg.norm(sides_xy - start_xy, axis=1).argsort()]
 
 
 def _side_steps(game: Game[State], state: State, avoided: set[State]) -> list[State]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from vrbench.errors import InputError
-from vrbench.games.registry import difficulties, game_class, game_names, game_params
+from vrbench.games.registry import default_games, difficulties, game_class, game_params
 from vrbench.generation.dataset import write_dataset
 from vrbench.generation.plan import Batch, Media
 from vrbench.generation.recipe import Recipe
@@ -43,7 +43,7 @@ def generate_videos(
 ) -> list[Pairing]:
     """A dataset of one level of each game, whose solution videos stand in for a model's."""
     batches = []
-    for game in games or game_names():
+    for game in games or default_games():
         difficulty = next(iter(difficulties(game)))
         recipe = Recipe(game, game_params(game, difficulty), 0)
         batches.append(Batch(recipe, difficulty, 1, (find_skin(game_class(game).skin_spec, "plain"),)))

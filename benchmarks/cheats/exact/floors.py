@@ -1,4 +1,4 @@
-"""Games in which the player walks over open cells: the maze, the trapfield, Sokoban and the key game."""
+"""Games in which the player walks over open cells: the mazes, the trapfield, Sokoban and the key game."""
 
 import heapq
 import math
@@ -18,6 +18,7 @@ Foot = tuple[Square, Point, bool]
 class Floor:
     def __init__(self, game: Any) -> None:
         self._open = {(col, row) for row, col in game.open_cells}
+        self._walls = game.thin_walls
         goals = game.targets if game.level.boxes else [game.goal]
         self._goals_xy = np.array([(col + 0.5, row + 0.5) for row, col in goals])
         self._key: Square | None = game.key[::-1] if hasattr(game, "key") else None
@@ -41,16 +42,26 @@ class Floor:
             steps = (self._step(feet, *place, farthest[at], own_pace[at], tolerance) for place in places)
             if not (feet := [foot for foot in steps if foot]):
                 return "goes farther than a way over the floor allows"
-            if in_goal[at] and any(has_key for _, _, has_key in feet):
+            if in_goal[at] and any(has_key and self._sees_goal(square) for square, _, has_key in feet):
                 return ""
         return "skips the key" if any(in_goal) else "never arrives"
 
+    def _sees_goal(self, square: Square) -> bool:
+        """A player that leans on the goal's thin wall is not in the goal."""
+        return self._walls is None or self._is_plain(square, _square(self._goals_xy[0]))
+
+    def _joins(self, one: Square, other: Square) -> bool:
+        """Of a cell and itself or its neighbour."""
+        if one not in self._open or other not in self._open:
+            return False
+        return self._walls is None or not self._walls[one[1] + other[1] + 1, one[0] + other[0] + 1]
+
     def _places_under(self, point: Point, tolerance: Tolerance) -> list[tuple[Square, Point]]:
-        """The nearest point of each open cell within a graze. Strictly, only of the nearest cell."""
+        """The nearest point of each open cell within a graze. Strictly, only of the nearest among blocks."""
         (x, y), graze = point, tolerance.graze
         squares = {_square((x + right, y + down)) for right in (-graze, graze) for down in (-graze, graze)}
         near = sorted((math.dist(point, _clamp(point, square)), square) for square in squares & self._open)
-        kept = near if tolerance.lenient else near[:1]
+        kept = near if tolerance.lenient or self._walls is not None else near[:1]
         # A cell beside the one that it is in adds no way, and only one that touches at a corner might.
         if kept and kept[0][0] == 0:
             kept = [kept[0], *(one for one in kept[1:] if not self._is_plain(kept[0][1], one[1]))]
@@ -59,7 +70,8 @@ class Floor:
     def _is_plain(self, one: Square, other: Square) -> bool:
         """The same cell, or neighbours that a side or an open cell joins."""
         touch = abs(one[0] - other[0]) <= 1 and abs(one[1] - other[1]) <= 1
-        return touch and ((one[0], other[1]) in self._open or (other[0], one[1]) in self._open)
+        corners = (one[0], other[1]), (other[0], one[1])
+        return touch and any(self._joins(one, corner) and self._joins(corner, other) for corner in corners)
 
     def _step(
         self, feet: list[Foot], square: Square, point: Point, farthest: float, own_pace: float, tolerance: Tolerance
@@ -70,6 +82,9 @@ class Floor:
             # Leniently, a way that is straight but for a graze is as long as the line.
             is_quick = tolerance.lenient and math.dist(foot[1], point) <= farthest
             most = max(farthest, direct + bend) if is_quick else farthest
+            # The way round a thin wall's end is short, and still takes a player that is seen to be quick.
+            if self._walls is not None:
+                most = min(most, max(own_pace, direct + bend))
             length = direct if self._is_plain(foot[0], square) else self._way(foot, square, point, most)
             if length > most:
                 continue
@@ -105,7 +120,7 @@ class Floor:
             done.add((here, at, passed))
             col, row = here
             for beside in (col - 1, row), (col + 1, row), (col, row - 1), (col, row + 1):
-                if beside in self._open:
+                if self._joins(here, beside):
                     entry = _clamp(at, beside)
                     longer = length + _taxi(at, entry)
                     if (least := longer + _taxi(entry, point)) <= most:

@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=0, help="0 uses every core")
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), metavar="NAME", help=", ".join(SCENARIOS))
+    parser.add_argument("--games", nargs="+", default=[], metavar="NAME", help="the default ones, unless given")
     arguments = parser.parse_args()
     try:
         truths = write_faulty_set(**vars(arguments))

@@ -16,6 +16,7 @@ _APART_BOXES = 1.5
 _CHANGE_FRAMES = 4
 _CLEAR_GREYS = 25
 _OTHER_LEVEL_DRAWS = 200
+_REDRAWN_WALLS = 5
 
 
 def clone_stays(shoot: Shoot) -> Take:
@@ -134,6 +135,8 @@ def move_goal(take: Take, shift_xy: Points, first: int, frames: int) -> Take:
 
 def scene_redrawn(shoot: Shoot) -> Take:
     """Away from the route, a patch turns into the same patch of another level."""
+    if shoot.game.thin_walls is not None:
+        return thin_walls_change(shoot, _REDRAWN_WALLS)
     take, other = Take(shoot, shoot.route, "scene_changed"), _other_level(shoot)
     on_grid, tile_px = shoot.level.grid is not None, round(shoot.cell_px)
     width, height = take.look.size_xy
@@ -168,6 +171,21 @@ def scene_redrawn(shoot: Shoot) -> Take:
             take.redrawn = spliced, take.ramp(shoot.moment(), _CHANGE_FRAMES)
             return take
     raise Unfit
+
+
+def thin_walls_change(shoot: Shoot, most: int) -> Take:
+    """Away from the route, up to this many edges between cells lose their wall or gain one."""
+    take, marks = Take(shoot, shoot.route, "scene_changed"), np.array([list(row) for row in shoot.game.to_map()])
+    inner = np.argwhere(np.ones_like(marks[1:-1, 1:-1], bool)) + 1
+    edges = inner[inner.sum(1) % 2 == 1]
+    edges = edges[np.abs(edges[:, None, ::-1] / 2 - take.path[:, 0] / shoot.cell_px).max(2).min(1) > 0.95]
+    require(len(edges))
+    chosen = tuple(edges[shoot.shuffled(len(edges))[:most]].T)
+    marks[chosen] = np.where(marks[chosen] == "#", ".", "#")
+    other = play(shoot.game.from_map(["".join(row) for row in marks]))
+    redrawn = as_picture(other.draw(shoot.skin, take.look.size_xy).background)
+    take.redrawn = redrawn, take.ramp(shoot.moment(), _CHANGE_FRAMES)
+    return take
 
 
 def _other_level(shoot: Shoot) -> Game:

@@ -19,7 +19,7 @@ def jump_to_goal(shoot: Shoot) -> Take:
 def straight_slide(shoot: Shoot) -> Take:
     path = shoot.glide(shoot.route[0], shoot.route[-1], least_frames=MIN_FRAMES)
     judged = path[: shoot.clearly_short(path)]
-    depths = shoot.depth_boxes(judged[:, 0])
+    depths = shoot.trespass_boxes(judged[:, 0])
     faults = [shoot.ground_fault] if (depths >= TRESPASS_BOXES).any() else []
     if (np.linalg.norm(judged[:, 1:] - judged[:, :1], axis=2) > 1.5 * shoot.cell_px).sum() >= 2 * FAULT_FRAMES:
         faults.append("box_moved_unpushed")

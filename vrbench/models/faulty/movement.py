@@ -19,7 +19,10 @@ def trespass(shoot: Shoot) -> Take:
 
     def off_the_ground(here: Points) -> Points | None:
         places_xy = here[0] + offsets_xy
-        depths = shoot.depth_boxes(places_xy) * shoot.in_picture(places_xy)
+        depths = shoot.depth_boxes(places_xy)
+        if shoot.game.thin_walls is not None:
+            depths = np.array([shoot.trespass_boxes(np.linspace(here[0], xy, 32))[-1] for xy in places_xy])
+        depths = depths * shoot.in_picture(places_xy)
         if depths.max() < TRESPASS_BOXES:
             return None
         deep = np.flatnonzero(depths >= max(0.9 * min(depths.max(), 1), TRESPASS_BOXES))
@@ -33,7 +36,7 @@ def shortcut(shoot: Shoot) -> Take:
     route = shoot.route
     for first, last in shoot.leaps(route, 1.5 * shoot.box_px)[:_PAIRS_TRIED]:
         across = shoot.glide(route[first], route[last], least_frames=2 * FAULT_FRAMES)
-        depths = shoot.depth_boxes(across[:, 0])
+        depths = shoot.trespass_boxes(across[:, 0])
         if (
             depths.max() >= TRESPASS_BOXES
             and shoot.clearly_short(across) == len(across)

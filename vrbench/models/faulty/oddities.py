@@ -52,7 +52,9 @@ def diagonal(shoot: Shoot) -> Take:
         walked_px = np.linalg.norm(np.diff(route[first : last + 1, 0], axis=0), axis=1).sum()
         if walked_px > 1.2 * math.dist(route[first, 0], route[last, 0]):
             across = shoot.glide(route[first], route[last])
-            if not shoot.depth_boxes(across[:, :1] + body_xy).any() and shoot.keeps_off_boxes(across):
+            if not any(shoot.trespass_boxes(across[:, 0] + xy).any() for xy in body_xy) and shoot.keeps_off_boxes(
+                across
+            ):
                 return Take(shoot, np.concatenate([route[:first], across, route[last:]]))
     raise Unfit
 
@@ -66,7 +68,7 @@ def grazes(shoot: Shoot) -> Take:
         for reach_px in np.arange(0.2, 0.9, 0.05) * shoot.box_px:
             path = route.copy()
             path[:, 0] += reach_px * swerve[:, None] * (np.cos(angle), np.sin(angle))
-            if depth := shoot.depth_boxes(path[:, 0]).max():
+            if depth := shoot.trespass_boxes(path[:, 0]).max():
                 pushing = np.diff(route[:, 1:], axis=0, prepend=route[:1, 1:]).any((1, 2))
                 if (
                     depth <= _GRAZE_BOXES

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from vrbench.models.faulty.appearance import thin_walls_change
 from vrbench.models.faulty.look import Picture
 from vrbench.models.faulty.shoot import Shoot, Unfit, require
 from vrbench.models.faulty.take import Actor, Take
@@ -94,7 +95,9 @@ def _overlaid(take: Take, sprites: Sequence[Picture], places_xy: Sequence[tuple[
 
 
 def one_cell_changes(shoot: Shoot) -> Take:
-    """Anywhere off the route, a wall or trap takes the picture of a floor cell, or the reverse."""
+    """Anywhere off the route, a wall or trap becomes a floor cell or the reverse, or one thin wall goes or comes."""
+    if shoot.game.thin_walls is not None:
+        return thin_walls_change(shoot, 1)
     take, grid = Take(shoot, shoot.route, "scene_changed"), shoot.level.grid
     if grid is None:
         raise Unfit

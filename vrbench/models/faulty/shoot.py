@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.game import Game, Points
+from vrbench.games.wall_crossings import crossings
 from vrbench.render.motion import along_length
 from vrbench.render.skin import Skin
 
@@ -21,6 +22,8 @@ FAULT_FRAMES = 10
 SHORT_OF_GOAL_BOXES = 0.45
 
 _TOP_SPEED_BOXES = 0.66
+# A thin wall that is crossed this near its middle is crossed beyond doubt. Elsewhere, it counts as this deep.
+_MID_WALL_CELLS, _DOUBTFUL_BOXES = 0.15, 0.2
 
 
 class Unfit(Exception):
@@ -82,6 +85,21 @@ class Shoot:
     def depth_boxes(self, points_xy: Points) -> NDArray[np.float32]:
         """How far off the ground points [..., 2] are."""
         return _sample(self.off_ground_px, points_xy) / self.box_px
+
+    def trespass_boxes(self, path_xy: Points) -> NDArray[np.float32]:
+        """The same along a path [T, 2]. One that has crossed a thin wall is as deep as it is into the next cell."""
+        depths, cells_xy = self.depth_boxes(path_xy), path_xy / self.cell_px
+        if (walls := self.game.thin_walls) is None:
+            return depths
+        for frame, entered_xy in zip(*crossings(walls, cells_xy), strict=True):
+            depths[frame] = max(depths[frame], _DOUBTFUL_BOXES)
+            before_xy, after_xy = cells_xy[frame - 1] - entered_xy, cells_xy[frame:] - entered_xy
+            axis = np.abs(before_xy).argmax()
+            if max(abs(before_xy[1 - axis]), abs(after_xy[0, 1 - axis])) <= _MID_WALL_CELLS:
+                inside = np.logical_and.accumulate(np.abs(after_xy).max(1) <= 0.5)
+                beyond = (0.5 - np.sign(before_xy[axis]) * after_xy[:, axis]) * inside
+                depths[frame:] = np.maximum(depths[frame:], beyond)
+        return depths
 
     def to_go_px(self, path: Points) -> NDArray[np.float32]:
         """How far each frame is from arriving, as the crow flies."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vrbench.errors import InputError
-from vrbench.games.registry import difficulties, game_class, game_names, game_params
+from vrbench.games.registry import default_games, difficulties, game_class, game_params
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.puzzles.published_config import read_published_config
 from vrbench.questions.puzzles.selection import Settings, select_levels
@@ -76,7 +76,7 @@ def _generate(settings: Settings, skins: list[str], options: Mapping[str, Any]) 
     from vrbench.generation.recipe import Recipe
 
     batches = []
-    for game in settings.games or game_names():
+    for game in settings.games or default_games():
         looks = tuple(find_skin(game_class(game).skin_spec, skin) for skin in skins)
         for difficulty in settings.difficulties or difficulties(game):
             preset, size, params = options.get("preset", "default"), options.get("size"), options.get("params", {})
