@@ -30,7 +30,7 @@ hydra:
       grade       out=DIR [benchmark=vladbench config_file=JSON]
       tables      out=DIR [options.upload=OWNER/NAME]
       fit_tokens  out=DIR
-      sample      dataset=DIR out=DIR sampler=NAME [samples=K] [rank=N world_size=N]
+      sample      dataset=DIR out=DIR sampler=NAME [samples=K] [rank=N world_size=N] [answer=line]
       report      runs=[DIR,DIR] out=DIR [imports=[FILE,FILE]]
       compare     runs=[DIR,DIR] out=DIR [formats=LIST]
       study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
@@ -41,7 +41,7 @@ hydra:
       skin        game=NAME out=DIR [seed=N | theme=PHRASE]
       check_skin  game=NAME skin=DIR
       download    out=DIR [revision=REV | archive=FILE]
-      export      dataset=DIR [merge=true] [input_image=frame0] [prompt=TEMPLATE]
+      export      dataset=DIR [merge=true] [input_image=frame0] [prompt=TEMPLATE] [answer=line]
 
       == Experiments (+experiment=NAME) ==
       ${vrbench.presets:experiment}

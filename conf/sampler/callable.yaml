@@ -3,5 +3,6 @@ kind: callable
 name: null
 function: null
 pad_to: null
+makes: null  # video or image. Unset, it is an image with answer=line.
 fps: 24
 arguments: {}

@@ -4,3 +4,4 @@ name: null
 command: null
 timeout_s: 3600
 pad_to: null
+makes: null  # video or image. Unset, it is an image with answer=line.

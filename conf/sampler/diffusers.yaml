@@ -1,4 +1,4 @@
-# Any image-to-video pipeline of diffusers. Set name and model; `arguments` go to the pipeline's call.
+# Any image-to-video or image-editing pipeline of diffusers. Set name and model; `arguments` go to the pipeline's call.
 kind: diffusers
 name: null
 model: null
@@ -7,5 +7,6 @@ dtype: bfloat16
 offload: none
 lora: null
 pad_to: null
+makes: null  # video or image. Unset, it is an image with answer=line.
 fps: 24
 arguments: {}

@@ -8,6 +8,7 @@ model: Wan-AI/Wan2.2-TI2V-5B-Diffusers
 # The same weights also load as WanPipeline, which takes no image.
 pipeline: WanImageToVideoPipeline
 float32_parts: [vae]
+makes: video
 fps: 15
 arguments:
   height: 512

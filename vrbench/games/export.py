@@ -1,4 +1,4 @@
-"""Write the metadata.csv files that DiffSynth-Studio trains from: one row for each solution video."""
+"""Write the metadata.csv files that DiffSynth-Studio trains from: one row for each solution video, or drawn line."""
 
 import csv
 import os
@@ -10,11 +10,13 @@ from typing import NamedTuple
 from vrbench.errors import InputError, require_choice
 from vrbench.games.prompts import level_prompt
 from vrbench.games.selection import game_folder_name, select_levels
-from vrbench.levels.dataset import find_levels
+from vrbench.levels.dataset import LevelFiles, find_levels, line_files
 from vrbench.levels.folders import absolute
 from vrbench.records.files import write_atomically
 
 COLUMNS = ("video", "prompt", "input_image")
+VIDEO_TABLE, LINE_VIDEO_TABLE, IMAGE_TABLE = "metadata.csv", "line_videos.csv", "line_images.csv"
+IMAGE_COLUMNS = ("image", "prompt", "edit_image")
 INPUT_IMAGES = ("level", "frame0")
 FRAMES_FOLDER = "frame0"
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -39,10 +41,12 @@ def export_metadata(
     skins_root: Path | None = None,
     input_image: str = "level",
     prompt: str | None = None,
+    line: bool = False,
 ) -> Export:
     """An empty filter takes everything. Nothing is written until every prompt has been found.
 
     With `input_image="frame0"`, each video's decoded first frame is saved under `out`, and is its row's picture.
+    With `line`, the targets are the drawn routes, in one table for their images and one for their videos.
     """
     require_choice("input_image", input_image, INPUT_IMAGES)
     out = out or dataset / "metadata"
@@ -54,29 +58,39 @@ def export_metadata(
     prompts: dict[Path, str] = {}
     skipped = 0
     for level in levels:
-        if input_image == "frame0":
-            place = absolute(out) / FRAMES_FOLDER / _under(level.folder, root) / "images"
-            images = {video: place / f"{video.stem}.png" for video in level.solutions}
-            frames |= images
-        else:
-            images = dict.fromkeys(level.solutions, level.image) if level.image else {}
-        if not images:
+        rows = []
+        for table, target in _targets(level, line):
+            if input_image == "frame0" and table != IMAGE_TABLE:
+                place = absolute(out) / FRAMES_FOLDER / _under(level.folder, root)
+                frames[target] = place / ("line_images" if line else "images") / f"{target.stem}.png"
+            if image := frames.get(target, level.image):
+                rows.append((table, target, image))
+        if not rows:
             skipped += 1
             continue
         if level.folder not in prompts:
-            prompts[level.folder] = _as_text(level_prompt(level, skins_root, prompt), "'")
+            prompts[level.folder] = _as_text(level_prompt(level, skins_root, prompt, line=line), "'")
         name = merged_name if merge else f"{game_folder_name(level)}_{level.skin}_{level.difficulty}"
-        table = tables[out / (level.split or "") / name / "metadata.csv"]
-        text = prompts[level.folder]
-        table += [(_path_cell(video, root), text, _path_cell(image, root)) for video, image in images.items()]
+        for table, target, image in rows:
+            row = _path_cell(target, root), prompts[level.folder], _path_cell(image, root)
+            tables[out / (level.split or "") / name / table].append(row)
     if not tables:
-        raise InputError(f"{dataset}: no chosen level has both a picture and a solution video; job=render makes them")
+        lacking = "drawn line; job=render answer=line" if line else "solution video; job=render"
+        raise InputError(f"{dataset}: no chosen level has both a picture and a {lacking} makes them")
     if frames:
         _save_first_frames(frames)
-    for path, table in tables.items():
+    for path, cells in tables.items():
         with write_atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([COLUMNS, *table])
+            csv.writer(file).writerows([IMAGE_COLUMNS if path.name == IMAGE_TABLE else COLUMNS, *cells])
     return Export({path: len(table) for path, table in tables.items()}, skipped)
+
+
+def _targets(level: LevelFiles, line: bool) -> list[tuple[str, Path]]:
+    """Each with the name of its table."""
+    if not line:
+        return [(VIDEO_TABLE, video) for video in level.solutions]
+    both = zip((IMAGE_TABLE, LINE_VIDEO_TABLE), line_files(level.folder, level.name), strict=True)
+    return [(table, path) for table, path in both if path.is_file()]
 
 
 def _under(folder: Path, root: Path) -> Path:

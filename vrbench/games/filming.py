@@ -82,7 +82,7 @@ def film(
 ) -> None:
     """Write the frames of `frames_of` as an H.264 MP4."""
     look = Look(size_xy, fit)
-    _require_within_limits(path, game, look, len(centres_xy))
+    require_within_limits(path, game, look, len(centres_xy))
     scene = _draw(game, skin, look)
     write_i420_video(path, i420_frames(scene.to(device), _corners(game, scene, look, centres_xy)), fps=fps)
 
@@ -102,7 +102,7 @@ def write_media(
     own = _draw(game, skin, NATURAL) if image else None
     if video:
         path, centres_xy = folder / "videos" / f"{name}.mp4", solution_motion(game, look)
-        _require_within_limits(path, game, look, len(centres_xy))
+        require_within_limits(path, game, look, len(centres_xy))
         scene = own if own and own.size_xy == look.frame_xy(game.level) else _draw(game, skin, look)
         write_i420_video(path, i420_frames(scene.to(device), _corners(game, scene, look, centres_xy)), fps=look.fps)
     if own:
@@ -142,7 +142,7 @@ def _start_picture(game: Game[Any], scene: Scene, look: Look) -> Tensor:
     return canvas
 
 
-def _require_within_limits(path: Path, game: Game[Any], look: Look, frames: int) -> None:
+def require_within_limits(path: Path, game: Game[Any], look: Look, frames: int) -> None:
     width, height = look.frame_xy(game.level)
     if max(width, height) > MAX_SIDE_PX or frames > MAX_FRAMES:
         raise InputError(

@@ -8,15 +8,16 @@ from typing import Literal
 from pydantic import BaseModel
 
 from vrbench.errors import InputError
+from vrbench.games.line_answers import INKS, ink_of, line_prompt
 from vrbench.games.registry import game_class
 from vrbench.levels.dataset import LevelFiles
 from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
-from vrbench.render.skin import SkinSpec
+from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins import find_skin, shipped_skins
 from vrbench.render.skins.folder import PHRASES_FILE, phrases_file, read_phrases
 
-TEMPLATE_FILE = "prompt.json"
+TEMPLATE_FILE, LINE_FILE = "prompt.json", "line_prompt.json"
 MAX_TEMPLATE_CHARS = 10_000
 _LABELS = "game", "skin", "difficulty"
 _DEFAULT = "default"
@@ -25,23 +26,34 @@ _DEFAULT = "default"
 class _Stored(BaseModel):
     version: Literal[1]
     template: str
+    ink: str = next(iter(INKS))
 
 
-def level_prompt(level: LevelFiles, skins_root: Path | None = None, template: str | None = None) -> str:
-    """From `template`, else from the one kept with the level, else in the game's own wording."""
-    source, stored = "prompt", level.folder / TEMPLATE_FILE
-    if template is None and stored.exists():
-        source, template = str(stored), read_json(stored, _Stored, max_mib=1).template
+_UNSET = _Stored(version=1, template=f"{{{_DEFAULT}}}")
+
+
+def level_prompt(
+    level: LevelFiles, skins_root: Path | None = None, template: str | None = None, *, line: bool = False
+) -> str:
+    """From `template`, else from the one kept with the level, else in our own words. `line` asks for a drawn route."""
+    source, path = "prompt", level.folder / (LINE_FILE if line else TEMPLATE_FILE)
+    stored = read_json(path, _Stored, max_mib=1) if (line or template is None) and path.exists() else _UNSET
     if template is None:
-        phrases = _required_phrases(level, skins_root)
-        return game_class(level.game).describe(phrases)
+        source, template = str(path), stored.template
+
+    def default(phrases: dict[str, str]) -> str:
+        kind = game_class(level.game)
+        return line_prompt(kind, phrases, stored.ink) if line else kind.describe(phrases)
+
+    if template == _UNSET.template:
+        return default(_required_phrases(level, skins_root))
     pieces = check_template(template, level.game, source)
     values: dict[str | None, str] = {None: ""}
     values |= {label: getattr(level, label) for label in _LABELS}
     if any(name not in values for _, name in pieces):
         phrases = _required_phrases(level, skins_root)
         values |= {name: phrases[key] for name, key in _phrase_keys(level.game).items()}
-        values[_DEFAULT] = game_class(level.game).describe(phrases)
+        values[_DEFAULT] = default(phrases)
     return "".join(text + values[name] for text, name in pieces)
 
 
@@ -66,8 +78,18 @@ def check_template(template: str, game: str, source: str = "prompt") -> list[tup
     return [(text, name) for text, name, _, _ in parts]
 
 
+def write_prompt(folder: Path, game: str, skin: Skin, template: str | None, *, line: bool) -> None:
+    """Into a difficulty's folder. With no `template`, an earlier one stays. A line's prompt names its targets' ink."""
+    if line:
+        path = folder / LINE_FILE
+        template = template or (read_json(path, _Stored, max_mib=1) if path.exists() else _UNSET).template
+        write_json(path, {"version": 1, "template": template, "ink": ink_of(game_class(game).skin_spec, skin)})
+    elif template:
+        write_template(folder, template)
+
+
 def write_template(folder: Path, template: str) -> None:
-    """Into a difficulty's folder."""
+    """The video prompt's, into a difficulty's folder."""
     write_json(folder / TEMPLATE_FILE, {"version": 1, "template": template})
 
 

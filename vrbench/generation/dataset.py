@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
-from vrbench.games.prompts import check_template, write_template
+from vrbench.games.line_answers import require_line_game
+from vrbench.games.prompts import check_template, write_prompt
 from vrbench.games.registry import game_class
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, distinct_draws
@@ -53,6 +54,8 @@ def write_dataset(
     on_ray = executor == "ray"
     for batch in batches if media.prompt is not None else ():
         check_template(media.prompt or "", batch.recipe.game)
+    for batch in batches if media.line else ():
+        require_line_game(game_class(batch.recipe.game))
     with only_writer(out), connected() if on_ray else nullcontext():
         manifests = [Manifest(out, batch, media) for batch in batches]
         seen = {game: digests_in(out, game) for game in {batch.recipe.game for batch in batches}}
@@ -61,10 +64,10 @@ def write_dataset(
         with _media_writer(out, batches, media, workers, on_ray) as fill_in, _open_to_advice(manifests, media):
             for manifest in manifests:
                 for skin in manifest.batch.skins if manifest.entries else ():
+                    folder = manifest.batch.folder(out, skin)
                     if media.video:
-                        write_padding(manifest.batch.folder(out, skin), media.look.padded_to)
-                    if media.prompt:
-                        write_template(manifest.batch.folder(out, skin), media.prompt)
+                        write_padding(folder, media.look.padded_to)
+                    write_prompt(folder, manifest.batch.recipe.game, skin, media.prompt, line=media.line)
                     if fill_in:
                         _write_media(manifest, skin, fill_in, report, hurried)
                     _write_description(manifest, skin)

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from vrbench.errors import InputError
 from vrbench.generation.plan import Batch, Media
+from vrbench.levels.dataset import line_files
 from vrbench.levels.padding import write_padding
 from vrbench.records.documents import read_json
 from vrbench.records.files import clear_drafts, naming, write_json
@@ -81,6 +82,7 @@ class Manifest:
         if self._replaces_videos:
             for video in list(self._videos()):
                 video.unlink()
+                line_files(video.parents[1], video.stem)[1].unlink(missing_ok=True)
             for folder in self._earlier_folders:
                 write_padding(folder, None)
             self._replaces_videos = False

@@ -10,8 +10,10 @@ import torch
 
 from vrbench.games.filming import fewest_frames, write_media
 from vrbench.games.game import Game
+from vrbench.games.line_drawing import write_line_media
 from vrbench.games.registry import load_game
 from vrbench.generation.plan import Media
+from vrbench.levels.dataset import line_files
 from vrbench.render.skin import Skin
 
 _QUEUED = 1024
@@ -29,14 +31,22 @@ def fill_in_level(folder: Path, name: str, skin: Skin, media: Media) -> int:
     """Returns what `draw_level` does, or 0 if nothing was lacking."""
     image = media.images and not (folder / "images" / f"{name}.png").exists()
     video = media.video and not (folder / "videos" / f"{name}.mp4").exists()
-    if not (image or video):
+    if not (image or video or any(lacking_lines(folder, name, media))):
         return 0
     return draw_level(load_game(folder / "states" / f"{name}.json"), skin, folder, name, media, video, image)
+
+
+def lacking_lines(folder: Path, name: str, media: Media) -> tuple[bool, bool]:
+    """Whether the line's image, and its video, are asked for and not there."""
+    image, video = line_files(folder, name)
+    return media.line and media.images and not image.exists(), media.line and media.video and not video.exists()
 
 
 def draw_level(game: Game[Any], skin: Skin, folder: Path, name: str, media: Media, video: bool, image: bool) -> int:
     """Returns the frames that the route needs if its video has fewer, and otherwise 0."""
     write_media(game, skin, folder, name, media.look, video=video, image=image, device=media.device)
+    line_image, line_video = lacking_lines(folder, name, media)
+    write_line_media(game, skin, folder, name, media.look, video=line_video, image=line_image)
     if not (video and media.look.frames):
         return 0
     needed = fewest_frames(game, media.look)

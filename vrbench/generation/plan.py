@@ -16,13 +16,17 @@ FillIn = Callable[[Path, Sequence[str], Skin], Iterator[int]]
 
 @dataclass(frozen=True)
 class Media:
-    """`look` is the videos'. Images are at the level's own size. `prompt` is a template, kept with the levels."""
+    """`look` is the videos'. Images are at the level's own size. `prompt` is a template, kept with the levels.
+
+    With `line`, each image and video has a twin in which the route is drawn as a line, and `prompt` is for those.
+    """
 
     images: bool = True
     video: bool = True
     look: Look = NATURAL
     device: str = "cpu"
     prompt: str | None = None
+    line: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,20 @@ import os
 import shutil
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from vrbench.errors import InputError
 from vrbench.games.game import Game
-from vrbench.games.prompts import check_template, write_template
+from vrbench.games.line_answers import require_line_game
+from vrbench.games.prompts import LINE_FILE, check_template, write_prompt
 from vrbench.games.registry import game_class, load_game
 from vrbench.generation.dataset import Hurried
-from vrbench.generation.media import draw_level, on_threads
+from vrbench.generation.media import draw_level, lacking_lines, on_threads
 from vrbench.generation.plan import Media
 from vrbench.generation.redraw_plan import Group
+from vrbench.levels.dataset import line_files
 from vrbench.levels.padding import read_padding, write_padding
 from vrbench.records.documents import read_json
 from vrbench.records.files import clear_drafts, write_atomically, write_json
@@ -54,6 +56,8 @@ class Redraw:
         replaces_videos = self.media.video and self.overwrite
         for group, _ in targets if self.media.prompt is not None else ():
             check_template(self.media.prompt or "", group.game)
+        for group, _ in targets if self.media.line else ():
+            require_line_game(game_class(group.game))
         unbound = [target for target in targets if self.media.video and _binds_nothing(target[0].folder(target[1]))]
         if self.media.video and not self.overwrite:
             for group, skin in targets:
@@ -65,8 +69,9 @@ class Redraw:
             clear_drafts(group.folder(skin))
             if self.media.video:
                 write_padding(group.folder(skin), self.media.look.padded_to)
-            if self.media.prompt:
-                write_template(group.folder(skin), self.media.prompt)
+            write_prompt(group.folder(skin), group.game, skin, self.media.prompt, line=self.media.line)
+            if self.overwrite and (group.folder(skin) / LINE_FILE).exists():  # The skin may call for another ink.
+                write_prompt(group.folder(skin), group.game, skin, None, line=True)
             skin_folder = group.folder(skin).parent
             if skin.phrases and (self.overwrite or not phrases_file(skin_folder)):
                 write_phrases(game_class(group.game).skin_spec, skin, skin_folder)
@@ -93,6 +98,7 @@ class Redraw:
             for video in list(folder.glob("videos/*.mp4")):
                 if video.stem in record.get("sources", ()):
                     video.unlink()
+                    line_files(folder, video.stem)[1].unlink(missing_ok=True)
 
     def _require_same_settings(self, folder: Path) -> None:
         path = folder / RECORD_FILE
@@ -140,10 +146,16 @@ class Redraw:
         image = media.images and (self.overwrite or not (folder / "images" / f"{name}.png").exists())
         if video and not game.solution.solvable:
             raise InputError("the level has no solution to film")
+        # A line's image or video that is there follows its twin, whether or not this run asks for lines.
+        stale = [path for path, anew in zip(line_files(folder, name), (image, video), strict=True) if anew]
+        if self.overwrite and any(path.exists() for path in stale):
+            media = replace(media, line=True)
+            for path in stale:
+                path.unlink(missing_ok=True)
         if not state.exists():
             with write_atomically(state) as partial:
                 shutil.copyfile(source, partial)
-        elif not (video or image):
+        elif not (video or image or any(lacking_lines(folder, name, media))):
             return "kept"
         try:
             if needed := draw_level(game, skin, folder, name, media, video, image):

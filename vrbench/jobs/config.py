@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vrbench.errors import InputError, require_range
+from vrbench.errors import InputError, require_choice, require_range
 from vrbench.scoring.settings import Hardware, ScoreSettings
 
 SIDE_RANGE_PX = (16, 4096)
@@ -74,6 +74,9 @@ class Config:
     max_cost: float | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
+    # How a level is answered: motion, or line for a drawn route.
+    answer: str | None = None
+
     # What decides a score.
     protocol_name: str = "vrbench"
     tracker: str = ScoreSettings.tracker
@@ -125,6 +128,11 @@ class Config:
         """The items of a comma list, each once. Empty if the setting is not given."""
         items = (item.strip() for item in (getattr(self, key) or "").split(","))
         return list(dict.fromkeys(filter(None, items)))
+
+    @property
+    def asks_for_line(self) -> bool:
+        require_choice("answer", self.answer or "motion", ("motion", "line"))
+        return self.answer == "line"
 
     @property
     def needs_worker(self) -> bool:

@@ -18,7 +18,7 @@ def media_of(config: Config, *, drawn_here: bool = True) -> Media:
         from vrbench.kernels.devices import resolve_device  # Only pictures need torch.
 
         device = str(resolve_device(device))
-    return Media(config.images, config.video, look, device, config.prompt)
+    return Media(config.images, config.video, look, device, config.prompt, config.asks_for_line)
 
 
 def warn_of_hurried(needed: dict[Path, int], frames: int | None, elsewhere: str) -> None:

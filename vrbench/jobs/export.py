@@ -1,6 +1,6 @@
 """job=export: a dataset's training tables, for DiffSynth-Studio."""
 
-from vrbench.games.export import export_metadata
+from vrbench.games.export import IMAGE_TABLE, export_metadata
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 
@@ -17,8 +17,10 @@ def run(config: Config) -> None:
         skins_root=config.path("skins_root") if config.skins_root else None,
         input_image=config.input_image,
         prompt=config.prompt,
+        line=config.asks_for_line,
     )
     for path, rows in export.rows.items():
-        say(f"{path}: {counted(rows, 'video')}")
+        say(f"{path}: {counted(rows, 'image' if path.name == IMAGE_TABLE else 'video')}")
     if export.skipped:
-        say(f"Skipped {counted(export.skipped, 'level')} with no picture or no solution video")
+        target = "drawn line" if config.asks_for_line else "solution video"
+        say(f"Skipped {counted(export.skipped, 'level')} with no picture or no {target}")

@@ -1,4 +1,4 @@
-"""job=sample: a video model's videos of a dataset's levels, in the layout that scoring reads."""
+"""job=sample: a model's videos or drawn lines for a dataset's levels, in the layout that scoring reads."""
 
 from rich.console import Console
 
@@ -32,10 +32,12 @@ def run(config: Config) -> None:
     require_range("world_size", config.world_size, 1, MAX_WORLD_SIZE)
     require_range("rank", config.rank, 0, config.world_size - 1)
     folder, device, tasks = config.path("out") / spec.name, resolve_device(config.device), _tasks(config)
-    manifest = Manifest(
-        settings=spec.identity() | {"seed": config.seed}, inputs={task.key: task.digest() for task in tasks}
-    )
-    shots, outcome = plan_shots(tasks, config.samples, config.rank, config.world_size), Outcome()
+    product = spec.product(config.asks_for_line)
+    settings = spec.identity() | {"seed": config.seed}
+    if config.asks_for_line:
+        settings |= {"answer": "line", "makes": product}
+    manifest = Manifest(settings=settings, inputs={task.key: task.digest() for task in tasks})
+    shots, outcome = plan_shots(tasks, config.samples, config.rank, config.world_size, product), Outcome()
     with claim(folder, manifest, config.rank, config.world_size):
         if due := due_shots(shots, folder):
             sampler = open_sampler(spec, device)
@@ -43,11 +45,13 @@ def run(config: Config) -> None:
                 tracked = progress.track(due, description="Sampling")
                 outcome = make_videos(sampler, tracked, folder, seed=config.seed, aspect=spec.aspect)
     print_list(Console(), "Not made", [f"{shot.name}: {cause}" for shot, cause in outcome.failures.items()])
-    say(f"{counted(outcome.made, 'video')} made, {len(shots) - len(due):,} already there: {folder}")
+    say(f"{counted(outcome.made, product)} made, {len(shots) - len(due):,} already there: {folder}")
     if outcome.stopped_early:
-        raise InputError(f"stopped, because the first {len(outcome.failures)} videos all failed")
+        raise InputError(f"stopped, because the first {len(outcome.failures)} {product}s all failed")
     if outcome.failures:
-        raise InputError(f"{len(outcome.failures):,} of {len(shots):,} videos failed; the same command retries them")
+        raise InputError(
+            f"{len(outcome.failures):,} of {len(shots):,} {product}s failed; the same command retries them"
+        )
 
 
 def _tasks(config: Config) -> list[Task]:
@@ -56,7 +60,7 @@ def _tasks(config: Config) -> list[Task]:
         find_levels(dataset, split=config.split), config.names("game"), config.names("skin"), config.names("difficulty")
     )
     skins_root = config.path("skins_root") if config.skins_root else None
-    tasks = plan_tasks(levels, skins_root, config.input_image, config.prompt)
+    tasks = plan_tasks(levels, skins_root, config.input_image, config.prompt, line=config.asks_for_line)
     needed = "solution video" if config.input_image == "frame0" else "picture"
     if not tasks:
         raise InputError(f"{dataset}: no chosen level has a {needed}; job=render makes them")

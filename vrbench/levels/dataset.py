@@ -40,6 +40,11 @@ class LevelFiles:
         return self.state.parent.parent
 
 
+def line_files(folder: Path, name: str) -> tuple[Path, Path]:
+    """Where a difficulty's folder keeps a level's route drawn as a line: the picture, and the video."""
+    return folder / "line_images" / f"{name}.png", folder / "line_videos" / f"{name}.mp4"
+
+
 def find_levels(dataset: Path | str, *, split: str | None = None, both_splits: bool = False) -> list[LevelFiles]:
     """Levels in path order. `split=None` takes whatever is there, but of two splits only eval, unless `both_splits`."""
     if split is not None:

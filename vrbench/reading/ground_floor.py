@@ -18,8 +18,10 @@ _CRACK, _SPECK = 0.16, 0.6
 _FRINGE_PX = 2
 # Of the walls' outline, what a maze holds at least, beside a frame or axes.
 _MAZE_SHARE = 0.4
+# Of its shorter side, how far in a frame and its ticks reach.
+_FRAME_DEPTH = 0.05
 # In corridors' widths: a ball this wide passes no entrance.
-_BALL = 2.5
+_BALL = 4
 
 
 def surroundings(picture: Pixels, mark: Mark, built: Sequence[Colour]) -> NDArray[np.float64]:
@@ -89,6 +91,8 @@ def _inside(ground: Mask, ends: Sequence[Mark]) -> Mask | None:
     large = lengths >= 0.15 * lengths[~bordering].max()
     free = large & ~bordering
     framing = (first <= first[free].min(0)).all(1) & (last >= last[free].max(0)).all(1)
+    for index in np.flatnonzero(framing & free):
+        framing[index] = _is_frame(labels[tuple(map(slice, first[index, ::-1], last[index, ::-1]))] == index + 1)
     for chosen in (free & ~framing, free):
         if outline[chosen].sum() < _MAZE_SHARE * outline.sum():
             continue
@@ -99,6 +103,12 @@ def _inside(ground: Mask, ends: Sequence[Mark]) -> Mask | None:
         if not (np.append(False, (large | bordering) & ~chosen)[labels] & hull).any():
             return _within_walls(walls, hull, ground, ends)
     return None
+
+
+def _is_frame(shape: Mask) -> bool:
+    """It keeps to the edges of its rectangle, as axes do too."""
+    edge_px = max(round(_FRAME_DEPTH * min(shape.shape)), 1)
+    return not shape[edge_px:-edge_px, edge_px:-edge_px].any()
 
 
 def _within_walls(walls: Mask, hull: Mask, ground: Mask, ends: Sequence[Mark]) -> Mask:

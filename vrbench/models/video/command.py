@@ -18,7 +18,7 @@ DYING_S = 5
 class CommandSampler:
     def __init__(self, spec: CommandSpec) -> None:
         if not any("{output}" in argument for argument in spec.command):
-            raise InputError("sampler.command needs {output}, the path that it is to write its video to")
+            raise InputError("sampler.command needs {output}, the path that it is to write its answer to")
         if not shutil.which(spec.command[0]):
             raise InputError(f"sampler.command: there is no program {spec.command[0]}; give each word as a list item")
         self._spec = spec

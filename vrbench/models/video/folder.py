@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from vrbench.errors import InputError
 from vrbench.levels.folders import is_video_file, walk
+from vrbench.models.video.spec import SUFFIXES
 from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
 
@@ -42,7 +43,8 @@ def claim(folder: Path, manifest: Manifest, rank: int, world_size: int) -> Itera
             held.enter_context(FileLock(mine))
             for left_by_a_kill in () if running else list(folder.glob(f"{SCRATCH_FOLDER}*")):
                 shutil.rmtree(left_by_a_kill, ignore_errors=True)
-            has_videos = any(is_video_file(below / name) for below, names in walk(folder) for name in names)
+            made = (below / name for below, names in walk(folder) for name in names)
+            has_videos = any(is_video_file(path) or path.suffix == SUFFIXES["image"] for path in made)
             # A first try that made nothing binds nobody to its settings.
             if running or has_videos:
                 manifest = _merged(folder, manifest)
@@ -72,4 +74,5 @@ def _merged(folder: Path, new: Manifest) -> Manifest:
 
 
 def _videos_of(level: Path) -> Iterator[Path]:
-    return (video for video in level.parent.glob("*.mp4") if video.stem.rpartition("_")[0] == level.name)
+    made = (path for suffix in SUFFIXES.values() for path in level.parent.glob(f"*{suffix}"))
+    return (video for video in made if video.stem.rpartition("_")[0] == level.name)

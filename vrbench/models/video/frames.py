@@ -1,4 +1,4 @@
-"""A model's input picture, and its frames as a video."""
+"""A model's input picture, and its frames as a video or its image as a file."""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -33,6 +33,18 @@ def input_picture(path: Path, aspect: float | None, *, from_video: bool = False)
 def write_frames(path: Path, frames: Iterable[Any], fps: float) -> None:
     """Each frame is a PIL image, or an RGB array or tensor: [H, W, 3] or [3, H, W], uint8 or floats from 0 to 1."""
     write_video(path, (_rgb(frame)[None] for frame in frames), fps=fps, crf=CRF)
+
+
+def write_image(path: Path, image: Any) -> None:
+    """In any of the forms of a frame."""
+    Image.fromarray(_rgb(image).permute(1, 2, 0).cpu().numpy()).save(path)
+
+
+def check_image(path: Path) -> None:
+    """Saves it again as the PNG that its name says, whatever format a program wrote."""
+    if not path.exists():
+        raise InputError(f"{path} was not written")
+    read_image(path).save(path)
 
 
 def check_video(path: Path) -> None:

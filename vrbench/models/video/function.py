@@ -10,8 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from PIL.Image import Image
+
 from vrbench.errors import InputError
-from vrbench.models.video.frames import write_frames
+from vrbench.models.video.frames import write_frames, write_image
 from vrbench.models.video.spec import CallableSpec, Request
 from vrbench.video.pictures import read_image
 
@@ -26,9 +28,14 @@ class FunctionSampler:
         image = read_image(request.image)
         made = self._function(image=image, prompt=request.prompt, seed=request.seed, **self._spec.arguments)
         if made is None:
-            raise InputError("the function returned None, not frames or a video's path")
+            wanted = "an image or its path" if request.wants_image else "frames or a video's path"
+            raise InputError(f"the function returned None, not {wanted}")
         if isinstance(made, str | os.PathLike):
             shutil.copyfile(made, request.output)
+        elif request.wants_image:
+            if not (isinstance(made, Image) or getattr(made, "ndim", None) == 3):
+                raise InputError("the function returned no single image; set sampler.makes=video if it returns frames")
+            write_image(request.output, made)
         else:
             write_frames(request.output, made, self._spec.fps)
 

@@ -1,4 +1,4 @@
-"""A sampler that runs an image-to-video pipeline of diffusers."""
+"""A sampler that runs an image-to-video or image-editing pipeline of diffusers."""
 
 import inspect
 import re
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from vrbench.errors import InputError, import_extra
-from vrbench.models.video.frames import write_frames
+from vrbench.models.video.frames import write_frames, write_image
 from vrbench.models.video.spec import DiffusersSpec, Request
 from vrbench.video.pictures import read_image
 
@@ -28,7 +28,7 @@ class PipelineSampler:
         parameters = inspect.signature(pipeline.__call__).parameters
         kind = type(pipeline).__name__
         if "image" not in parameters:
-            raise InputError(f"{spec.model}: {kind} takes no image; name an image-to-video class as sampler.pipeline")
+            raise InputError(f"{spec.model}: {kind} takes no image; name a class that does as sampler.pipeline")
         if unknown := spec.arguments.keys() - (parameters.keys() - _OUR_ARGUMENTS):
             raise InputError(f"sampler.arguments: {', '.join(sorted(unknown))} can't be set for {kind}")
         if spec.lora:
@@ -44,8 +44,15 @@ class PipelineSampler:
         # The CPU's generator gives a seed the same noise on every device.
         generator = torch.Generator().manual_seed(request.seed)
         arguments = self._spec.arguments | ({"prompt": request.prompt} if self._takes_prompt else {})
-        frames = self._pipeline(image=read_image(request.image), generator=generator, **arguments).frames[0]
-        write_frames(request.output, frames, self._spec.fps)
+        made = self._pipeline(image=read_image(request.image), generator=generator, **arguments)
+        if request.wants_image:
+            if not hasattr(made, "images"):
+                raise InputError("the pipeline made no image; set sampler.makes=video for a video model")
+            write_image(request.output, made.images[0])
+        elif hasattr(made, "frames"):
+            write_frames(request.output, made.frames[0], self._spec.fps)
+        else:
+            raise InputError("the pipeline made no video; an image-editing one needs answer=line")
 
 
 def _load(spec: DiffusersSpec) -> Any:

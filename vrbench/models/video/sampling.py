@@ -16,10 +16,10 @@ from vrbench.games.prompts import level_prompt
 from vrbench.levels.dataset import LevelFiles
 from vrbench.models.video.command import CommandSampler
 from vrbench.models.video.folder import SCRATCH_FOLDER
-from vrbench.models.video.frames import check_video, input_picture
+from vrbench.models.video.frames import check_image, check_video, input_picture
 from vrbench.models.video.function import FunctionSampler
 from vrbench.models.video.pipeline import PipelineSampler
-from vrbench.models.video.spec import CallableSpec, CommandSpec, Request, Sampler, SamplerSpec
+from vrbench.models.video.spec import SUFFIXES, CallableSpec, CommandSpec, Request, Sampler, SamplerSpec
 
 FAILED_LEVELS_TO_STOP = 3
 
@@ -43,10 +43,11 @@ class Shot:
 
     task: Task
     index: int
+    product: str = "video"
 
     @property
     def name(self) -> str:
-        return f"{self.task.key}_{self.index}.mp4"
+        return f"{self.task.key}_{self.index}{SUFFIXES[self.product]}"
 
     def seed(self, run_seed: int) -> int:
         """The same under any filter, order or sharding. It has 31 bits, to fit a signed 32-bit integer."""
@@ -65,7 +66,12 @@ def picture_source(level: LevelFiles, input_image: str) -> Path | None:
 
 
 def plan_tasks(
-    levels: Iterable[LevelFiles], skins_root: Path | None = None, input_image: str = "level", prompt: str | None = None
+    levels: Iterable[LevelFiles],
+    skins_root: Path | None = None,
+    input_image: str = "level",
+    prompt: str | None = None,
+    *,
+    line: bool = False,
 ) -> list[Task]:
     """Levels with no `picture_source` are left out."""
     require_choice("input_image", input_image, INPUT_IMAGES)
@@ -75,7 +81,7 @@ def plan_tasks(
         if (source := picture_source(level, input_image)) is None:
             continue
         if level.folder not in prompts:
-            prompts[level.folder] = level_prompt(level, skins_root, prompt)
+            prompts[level.folder] = level_prompt(level, skins_root, prompt, line=line)
         key = f"{level.game}/{level.skin}/{level.difficulty}/{level.name}"
         if key in tasks:
             raise InputError(f"{source} and {tasks[key].image} are both {key}; sample one dataset at a time")
@@ -83,9 +89,11 @@ def plan_tasks(
     return list(tasks.values())
 
 
-def plan_shots(tasks: Sequence[Task], samples: int, rank: int = 0, world_size: int = 1) -> list[Shot]:
+def plan_shots(
+    tasks: Sequence[Task], samples: int, rank: int = 0, world_size: int = 1, product: str = "video"
+) -> list[Shot]:
     """Every level's first sample comes before any second, so that an interrupted run covers the levels evenly."""
-    return [Shot(task, index) for index in range(samples) for task in tasks][rank::world_size]
+    return [Shot(task, index, product) for index in range(samples) for task in tasks][rank::world_size]
 
 
 def due_shots(shots: Sequence[Shot], folder: Path) -> list[Shot]:
@@ -109,12 +117,13 @@ def make_videos(sampler: Sampler, shots: Iterable[Shot], folder: Path, *, seed: 
             break
         # Hidden from scoring, and on the videos' file system, so that the last step is one rename.
         with TemporaryDirectory(dir=folder.absolute(), prefix=SCRATCH_FOLDER) as scratch:
-            request = Request(Path(scratch, "image.png"), shot.task.prompt, shot.seed(seed), Path(scratch, "video.mp4"))
+            output = Path(scratch, "edited.png" if shot.product == "image" else "video.mp4")
+            request = Request(Path(scratch, "image.png"), shot.task.prompt, shot.seed(seed), output)
             try:
                 picture = input_picture(shot.task.image, aspect, from_video=shot.task.from_video)
                 picture.save(request.image, compress_level=1)
                 sampler(request)
-                check_video(request.output)
+                (check_image if request.wants_image else check_video)(request.output)
             except Exception as error:  # The user's code may raise anything.
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise  # Every later video would be paid for and lost too.

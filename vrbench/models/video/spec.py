@@ -13,6 +13,7 @@ from vrbench.errors import InputError, require_choice
 from vrbench.records.documents import checked
 
 MAX_ASPECT = 8
+SUFFIXES = {"video": ".mp4", "image": ".png"}
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,12 @@ class Request:
     seed: int
     output: Path
 
+    @property
+    def wants_image(self) -> bool:
+        return self.output.suffix == SUFFIXES["image"]
 
-# A sampler leaves a video at the request's `output`, or raises.
+
+# A sampler leaves a video or an image at the request's `output`, or raises.
 Sampler = Callable[[Request], None]
 
 
@@ -34,6 +39,7 @@ class _Spec(BaseModel):
 
     name: str
     pad_to: str | None = None
+    makes: Literal["video", "image"] | None = None
 
     @field_validator("name")
     @classmethod
@@ -54,9 +60,15 @@ class _Spec(BaseModel):
         """Width over height."""
         return _aspect(self.pad_to) if self.pad_to else None
 
+    def product(self, line: bool) -> str:
+        """What it makes: unless it says, an image where the answer is a line, and else a video."""
+        if self.makes == "image" and not line:
+            raise InputError("sampler.makes=image needs answer=line: an image shows no motion")
+        return self.makes or ("image" if line else "video")
+
     def identity(self) -> dict[str, Any]:
         """The settings that decide what a video shows. Those that may hold a key are given as digests."""
-        return self.model_dump(mode="json", exclude={"name", "offload", "timeout_s"})
+        return self.model_dump(mode="json", exclude={"name", "makes", "offload", "timeout_s"})
 
 
 class DiffusersSpec(_Spec):
