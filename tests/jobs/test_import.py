@@ -19,7 +19,7 @@ MAPS = {
     "star_1.txt": MAZE,
     "lake.json": '["SFF", "FHG"]',
     "walls_1.TXT": "+--+--+\n|S    |\n+--+  +\n| G   |\n+--+--+\n",
-    "set.xsb": "; 3\n######\n#@$.##\n# $ .#\n######\n\n; 4\n#####\n#@$.#\n#####\n",
+    "set.xsb": "; 3\n#####\n#@ .##\n#$   #\n#. $ #\n#    #\n######\n\n; 4\n#####\n#@$.#\n#####\n",
 }
 
 
@@ -48,7 +48,7 @@ def lines(path):
 
 def scored(dataset, videos, out):
     score.run(Config(dataset=str(dataset), videos=str(videos), out=str(out), device="cpu", isolate=False, report=False))
-    return {row["level"]: row["solved"] for row in lines(out / "results.jsonl")}
+    return {row["level"]: (row["solved"], row["sr"]) for row in lines(out / "results.jsonl")}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_answers_named_after_the_maps_are_paired_and_judged(dataset, tmp_path):
     (tmp_path / "wan").mkdir()
     for level in levels:
         shutil.copy(level.solutions[0], tmp_path / "wan" / f"{level.name}_answer.mp4")
-    assert scored(dataset, tmp_path / "wan", tmp_path / "run") == dict.fromkeys(games, True)
+    assert scored(dataset, tmp_path / "wan", tmp_path / "run") == dict.fromkeys(games, (True, 1))
 
 
 def test_imported_levels_are_drawn_again_asked_exported_and_rewarded(dataset, tmp_path):

@@ -80,7 +80,9 @@ def test_cells_may_be_separated(saved, separator):
 
 @pytest.mark.parametrize("rows", [MAZE, SOLVED, XSB, DRAWING])
 def test_blank_lines_do_not_cut_a_map_up(saved, rows):
-    assert maps_in(saved("\n\n".join(rows))) == maps_in(saved(rows))
+    spaced = "\n\n".join(rows)
+    assert maps_in(saved(spaced)) == maps_in(saved(rows))
+    assert maps_in(saved(f"; 1\n{spaced}\n\n; 2\n{spaced}")) == maps_in(saved(rows)) * 2
 
 
 @pytest.mark.parametrize("rows", [MAZE, SOLVED, DRAWING])

@@ -91,7 +91,8 @@ class GridGame(Game[State]):
         return Level(cls.name, entity(player), entity(goal), side, width, height, movable, grid, metadata)
 
     def to_map(self) -> list[str]:
-        return map_rows(self.grid, self.map_characters) if self.map_characters else super().to_map()
+        writable = self.grid.max() < len(self.map_characters)
+        return map_rows(self.grid, self.map_characters) if writable else super().to_map()
 
     def cell_of(self, field: str, entity: Entity, *codes: int) -> Cell:
         """The entity's cell, which must hold one of `codes`."""

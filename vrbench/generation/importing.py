@@ -15,7 +15,7 @@ from vrbench.games.prompts import TEMPLATE_FILE, check_template, write_template
 from vrbench.games.solution import TooLargeError
 from vrbench.generation.map_files import MapFile
 from vrbench.levels.folders import PICTURE_SUFFIXES, fold
-from vrbench.levels.level import Level
+from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import read_level, write_level
 from vrbench.records.files import write_atomically
 from vrbench.render.skin import Skin
@@ -59,12 +59,13 @@ class Importer:
             if (first := self._taken.setdefault((game.name, fold(difficulty), fold(name)), source)) != source:
                 raise InputError(f"{first} has a level of this name too; rename one")
             solved = _is_solved(game)
+            level = _with_goal_of_first_box(game) if solved and file.level.written else game.level
             picture = _picture_file(file.picture) if file.picture else None
             skins = [OWN_SKIN] if picture else [skin.name for skin in self.skins(game.name)]
             folders = [self.out / game.name / skin / difficulty for skin in skins]
             if picture:
                 self._describe(game, folders[0])
-            written = [self._store(game.level, folder, name, picture) for folder in folders]
+            written = [self._store(level, folder, name, picture) for folder in folders]
         except InputError as error:
             raise InputError(f"{source}: level {name}: {error}") from error
         return Imported(folders[0] / "states" / f"{name}.json", game.name, any(written), bool(picture), solved)
@@ -106,6 +107,16 @@ def _is_solved(game: Game[Any]) -> bool:
     except TooLargeError:
         return False
     return True
+
+
+def _with_goal_of_first_box(game: Game[Any]) -> Level:
+    """SR follows the first box to the state's one `goal`, so that should be where the solution leaves it."""
+    level = game.level
+    if level.grid is None or len(level.boxes) < 2:
+        return level
+    x, y = map(int, game.centres(game.solution.states()[-1])[1])
+    side = level.cell_size
+    return replace(level, goal=Entity(Box(x - side // 2, y - side // 2, side, side), (x, y), (y // side, x // side)))
 
 
 def _picture_file(path: Path) -> tuple[str, bytes]:

@@ -72,9 +72,7 @@ def _plain_maps(lines: Sequence[Line]) -> list[WrittenMap]:
             maps[-1].notes += [line.text.strip() for line in run]
         elif kind == "note":
             notes = [line.text.strip() for line in run]
-    if len(maps) > 1 and _are_one_map(maps, lines):
-        return [WrittenMap([line for piece in maps for line in piece.lines], maps[0].notes)]
-    return maps
+    return list(_rejoined(maps, lines))
 
 
 def _kinds(lines: Sequence[Line]) -> Iterator[tuple[str, Line]]:
@@ -102,15 +100,24 @@ def _is_row(line: str) -> bool:
     return 2 * strays < len(re.sub(r"[\d()]", "", cells))
 
 
-def _are_one_map(pieces: Sequence[WrittenMap], lines: Sequence[Line]) -> bool:
-    """Whether blank lines have cut one map up: there is one player in all, and no outer wall meets another."""
-    text = "".join(line.text for piece in pieces for line in piece.lines).upper()
-    gaps = ((above.lines[-1], below.lines[0]) for above, below in pairwise(pieces))
-    return sum(map(text.count, "PS@")) == 1 and all(
-        not any(line.text for line in lines[above.number : below.number - 1])
-        and not any(set(above.text.strip() + below.text.strip()) <= set(wall) for wall in ("#", "+- "))
-        for above, below in gaps
-    )
+def _rejoined(pieces: Sequence[WrittenMap], lines: Sequence[Line]) -> Iterator[WrittenMap]:
+    """Pieces with only blank lines between them are one map if they have one player in all."""
+    cuts = [index for index, pair in enumerate(pairwise(pieces), 1) if _are_apart(*pair, lines)]
+    for start, stop in pairwise([0, *cuts, len(pieces)]):
+        group = pieces[start:stop]
+        rows = [line for piece in group for line in piece.lines]
+        if sum(map("".join(row.text for row in rows).upper().count, "PS@")) == 1:
+            yield WrittenMap(rows, [note for piece in group for note in piece.notes])
+        else:
+            yield from group
+
+
+def _are_apart(above: WrittenMap, below: WrittenMap, lines: Sequence[Line]) -> bool:
+    """Whether text stands between them, or one's outer wall meets the other's."""
+    last, first = above.lines[-1], below.lines[0]
+    meeting = set(last.text.strip() + first.text.strip())
+    walled = min(len(above.lines), len(below.lines)) >= 3 and (meeting == {"#"} or meeting <= set("+- "))
+    return walled or any(line.text for line in lines[last.number : first.number - 1])
 
 
 def _listed_maps(source: str) -> list[WrittenMap]:
