@@ -1,5 +1,140 @@
-"""Read a level from its picture alone."""
+"""Read a level from its picture alone.
 
+Edges suggest a few lattices. Each is read as thin walls and as tiles, the coarsest first, and the reading that best
+explains the picture as a puzzle is taken. The answer's frames then tell the marks apart: they have no say in the walls.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from vrbench.errors import InputError, require_choice
+from vrbench.games.grid import Cell
+from vrbench.games.registry import game_class
+from vrbench.reading.lattice import Canvas, line_lattice, pitches, tile_lattice
 from vrbench.reading.level_reading import LevelReading
+from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
+from vrbench.reading.sketch import Sketch, bounds
+from vrbench.reading.thin_walls import read_thin_walls
+from vrbench.reading.tiles import read_tiles
+from vrbench.video.pictures import Pixels
 
-__all__ = ["LevelReading"]
+__all__ = ["LevelReading", "read_level_from"]
+
+GAMES = ("maze", "wallmaze", "trapfield", "sokoban", "freeform")
+# Scores: below the first there is no grid, below the second a doubt, and above the third no finer lattice is tried.
+PLAUSIBLE, SOUND, CONVINCING = 0.55, 0.7, 0.88
+# A different reading that scores within this of the best is a doubt.
+CLOSE = 0.03
+CELLS_NAMED = 4
+
+
+def read_level_from(
+    picture: Pixels,
+    *,
+    game: str | None = None,
+    frames: Pixels | None = None,
+    start: Cell | None = None,
+    goal: Cell | None = None,
+) -> LevelReading:
+    """`picture` is [H, W, 3], and `frames` [T, H, W, 3] of the answer. Raises InputError where it can't be read.
+
+    `start` and `goal` are (row, column) among the level's cells, or a pixel (x, y) in a maze with no grid.
+    """
+    if game is not None:
+        require_choice("game", game := game_class(game).name, GAMES)
+    if frames is not None and frames.shape[1:] != picture.shape:
+        raise InputError(f"the frames have the shape {frames.shape[1:]}, and the picture {picture.shape}")
+    sketch = None if game == "freeform" else find_grid(picture, game)
+    if sketch is None:
+        if game not in (None, "freeform"):
+            raise InputError(f"no {game} board can be made out in the picture: give the level's map")
+        from vrbench.reading.freeform import read_ground
+
+        return read_ground(picture, frames=frames, start=start, goal=goal)
+
+    start, goal = _checked(sketch, "start", start), _checked(sketch, "goal", goal)
+    game = game or ("sokoban" if sketch.game == "maze" and len(sketch.marks) > 2 and goal is None else sketch.game)
+    motion = Motion(sketch, picture, frames)
+    if game == "sokoban" and goal is not None:
+        raise InputError("goal= is not for Sokoban, whose targets are read from the picture or given by a map")
+    roles = sokoban_roles(motion, start) if game == "sokoban" else walking_roles(motion, start, goal)
+    if game != "sokoban" and roles.player == roles.goals[0]:
+        raise InputError(f"the start and the goal are both at {list(roles.player)}")
+    doubts = sketch.doubts | roles.doubts
+    if not sketch.joined([roles.player, *roles.goals, *roles.boxes]):
+        doubts["as read, no route reaches the goal"] = []
+    level = game_class(game).from_map(_text_map(sketch, roles, game))
+    board = sketch.lattice.rectangle
+    shares = [round(value / side, 5) for value, side in zip(board, picture.shape[1::-1] * 2, strict=True)]
+    return LevelReading(
+        replace(level, metadata=level.metadata | {"board": shares}),
+        board,
+        [_in_words(words, cells) for words, cells in doubts.items()],
+        roles.ends_known,
+        tuple(dict.fromkeys(cell for cells in doubts.values() for cell in cells)),
+    )
+
+
+def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
+    """The best reading of the walls and marks, in the picture's pixels."""
+    canvas = Canvas.at_working_size(picture)
+    sketches = sorted(_sketches(canvas, game), key=lambda sketch: -sketch.score)
+    if not sketches or (best := sketches[0]).score < PLAUSIBLE:
+        return None
+    doubts = dict(best.doubts)
+    if best.score < SOUND:
+        doubts["the grid fits the picture poorly"] = []
+    if any(other.score > best.score - CLOSE and not _same_puzzle(best, other) for other in sketches[1:]):
+        doubts["the picture can be read as another level almost as well"] = []
+    scale_xy = np.divide(picture.shape[1::-1], (canvas.width, canvas.height))
+    return replace(best, lattice=best.lattice.scaled(scale_xy), doubts=doubts)
+
+
+def _sketches(canvas: Canvas, game: str | None) -> Iterator[Sketch]:
+    settled_area = 0.0
+    for pitch_xy in pitches(canvas):
+        if (area := pitch_xy[0] * pitch_xy[1]) < 0.8 * settled_area:
+            return
+        found = []
+        if game in (None, "wallmaze"):
+            found.append(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
+        if game != "wallmaze":
+            found += read_tiles(canvas, tile_lattice(canvas, pitch_xy))
+        for sketch in filter(None, found):
+            yield sketch
+            if sketch.score > CONVINCING:
+                settled_area = max(settled_area, area)
+
+
+def _same_puzzle(one: Sketch, other: Sketch) -> bool:
+    """But for the walls around it."""
+    return np.array_equal(*(~sketch.blocked[bounds(~sketch.blocked)] for sketch in (one, other)))
+
+
+def _checked(sketch: Sketch, name: str, cell: Cell | None) -> Cell | None:
+    if cell is None:
+        return None
+    (row, col), (rows, cols) = cell, sketch.lattice.shape
+    if not (0 <= row < rows and 0 <= col < cols):
+        raise InputError(f"{name}=[{row},{col}] is outside the board, which has {rows} rows and {cols} columns")
+    if sketch.blocked[sketch.on_map((row, col))]:
+        raise InputError(f"{name}=[{row},{col}] is not on the floor: rows and columns count from 0, with the outer wall")
+    return row, col
+
+
+def _text_map(sketch: Sketch, roles: Roles, game: str) -> list[str]:
+    text = np.where(sketch.blocked, "X" if game == "trapfield" else "#", ".")
+    for cell in roles.goals:
+        text[sketch.on_map(cell)] = "G"
+    for cells, alone, on_goal in ([roles.player], "P", "+"), (roles.boxes, "B", "*"):
+        for cell in cells:
+            text[sketch.on_map(cell)] = on_goal if cell in roles.goals else alone
+    return ["".join(row) for row in text]
+
+
+def _in_words(words: str, cells: list[Cell]) -> str:
+    named = "; ".join(f"row {row}, column {col}" for row, col in cells[:CELLS_NAMED])
+    more = f"; and {len(cells) - CELLS_NAMED} more" if len(cells) > CELLS_NAMED else ""
+    return f"{words} ({named}{more})" if cells else words

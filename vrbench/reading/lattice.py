@@ -1,0 +1,238 @@
+"""Regular grids that a picture's edges suggest, and the picture's colours on such a grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vrbench.video.pictures import Pixels
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Window = tuple[slice, slice]
+
+WORKING_PX, LEAST_PITCH_PX, LEAST_CELLS = 900, 6.5, 3
+PITCHES_AN_AXIS, PITCHES_TRIED, MOST_STRETCH = 5, 8, 2.0
+# Steps in grey level below this are noise.
+FAINT = 3
+PHASE_BINS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """The lines between cells, in pixels. The outer ones may lie beyond the picture."""
+
+    xs: Floats
+    ys: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ys) - 1, len(self.xs) - 1
+
+    @property
+    def rectangle(self) -> tuple[float, float, float, float]:
+        return float(self.xs[0]), float(self.ys[0]), float(np.ptp(self.xs)), float(np.ptp(self.ys))
+
+    @property
+    def pitch(self) -> float:
+        """The shorter side of a cell."""
+        return float(min(np.diff(self.xs).mean(), np.diff(self.ys).mean()))
+
+    def part(self, window: Window) -> "Lattice":
+        rows, cols = window
+        return Lattice(self.xs[cols.start : cols.stop + 1], self.ys[rows.start : rows.stop + 1])
+
+    def scaled(self, factor_xy: Floats) -> "Lattice":
+        return Lattice(self.xs * factor_xy[0], self.ys * factor_xy[1])
+
+
+class Canvas:
+    """A picture that gives the mean colour of any rectangle at once. Beyond its edge, the edge goes on.
+
+    This is OpenCV and not kornia, whose import alone takes longer than a reading.
+    """
+
+    def __init__(self, pixels: Pixels) -> None:
+        self.pixels = np.ascontiguousarray(pixels)
+        self.height, self.width = pixels.shape[:2]
+        self._sums = cv2.integral(self.pixels)
+
+    @classmethod
+    def at_working_size(cls, picture: Pixels) -> "Canvas":
+        side = max(picture.shape[:2])
+        scale = WORKING_PX / side if side > WORKING_PX else min(WORKING_PX // side, 2 if side < 330 else 1)
+        size_xy = [max(round(length * scale), 1) for length in picture.shape[1::-1]]
+        how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        return cls(np.asarray(cv2.resize(np.ascontiguousarray(picture), size_xy, interpolation=how)))
+
+    def means(self, top: Floats, bottom: Floats, left: Floats, right: Floats) -> Floats:
+        """[*top.shape, *left.shape, 3]: every span of rows with every span of columns."""
+        (y0, y1), (x0, x1) = _spans(top, bottom, self.height), _spans(left, right, self.width)
+        strips = self._sums[y1] - self._sums[y0]
+        sums = (strips.take(x1, axis=1) - strips.take(x0, axis=1)).astype(np.float32)
+        return (sums / np.outer(y1 - y0, x1 - x0).astype(np.float32)[..., None]).reshape(*top.shape, *left.shape, 3)
+
+    def looks(self, lattice: Lattice, samples: int, inset: float) -> Floats:
+        """[rows, cols, samples, samples, 3] of each cell, less `inset` of it on each side."""
+        shares = np.linspace(inset, 1 - inset, samples + 1)
+        y, x = within(lattice.ys, shares), within(lattice.xs, shares)
+        return np.ascontiguousarray(self.means(y[:, :-1], y[:, 1:], x[:, :-1], x[:, 1:]).swapaxes(1, 2))
+
+    def across(self, lattice: Lattice, reach: float, shares: Floats) -> tuple[Floats, Floats]:
+        """The colours met in crossing each cell's border, `reach` of a cell either way, between `shares` of its length.
+
+        Upright borders [rows, cols + 1, parts, steps, 3], then level ones [rows + 1, cols, parts, steps, 3].
+        """
+
+        def steps(lines: Floats) -> Floats:
+            half = max(reach * np.diff(lines).mean(), 1.5)
+            return lines[:, None] + np.linspace(-half, half, min(round(2 * half), 16) + 1)
+
+        y, x, over_y, over_x = within(lattice.ys, shares), within(lattice.xs, shares), *map(steps, (lattice.ys, lattice.xs))
+        upright = self.means(y[:, :-1], y[:, 1:], over_x[:, :-1], over_x[:, 1:]).transpose(0, 2, 1, 3, 4)
+        return upright, self.means(over_y[:, :-1], over_y[:, 1:], x[:, :-1], x[:, 1:]).transpose(0, 2, 3, 1, 4)
+
+    def seen(self, lattice: Lattice) -> Floats:
+        """[rows, cols]: the share of each cell's width or height, whichever is less, that is in the picture."""
+        y, x = (np.diff(at.clip(0, end)) / np.diff(at) for at, end in ((lattice.ys, self.height), (lattice.xs, self.width)))
+        return np.minimum.outer(y, x)
+
+    @cached_property
+    def edges(self) -> tuple[Floats, Floats]:
+        """[H, W] each: upright and level edges at a pixel's left and top. Faint ones count nearly as strong ones do."""
+        weight = np.sqrt((np.arange(256, dtype=np.float32) - FAINT).clip(0))
+        found = []
+        for along, (down, right) in ((1, 5), (0, 1)), ((5, 1), (1, 0)):
+            smooth = cv2.blur(self.pixels, along)
+            before = cv2.copyMakeBorder(smooth, down, 0, right, 0, cv2.BORDER_REPLICATE)[: self.height, : self.width]
+            found.append(weight[strongest(cv2.absdiff(smooth, before))])
+        return found[0], found[1]
+
+    @cached_property
+    def profiles(self) -> tuple[Floats, Floats]:
+        """How much edge there is at each x, and at each y."""
+        return self.edges[0].sum(axis=0), self.edges[1].sum(axis=1)
+
+    @cached_property
+    def _edge_sums(self) -> Floats:
+        return np.asarray(cv2.integral(self.edges[0] + self.edges[1]))
+
+    def edge_shares(self, xs: Floats, ys: Floats) -> Floats:
+        """The share of all the picture's edges in each rectangle between these lines."""
+        sums = self._edge_sums[np.ix_(ys.clip(0, self.height).astype(int), xs.clip(0, self.width).astype(int))]
+        return np.diff(np.diff(sums, axis=0), axis=1) / max(self._edge_sums[-1, -1], 1)
+
+    def coverage(self, lattice: Lattice) -> float:
+        outward = np.array([-0.3, 0.3]) * lattice.pitch
+        return float(self.edge_shares(lattice.xs[[0, -1]] + outward, lattice.ys[[0, -1]] + outward)[0, 0])
+
+
+def within(lines: Floats, shares: Floats) -> Floats:
+    """[cells, shares]: places inside each cell."""
+    return lines[:-1, None] + np.diff(lines)[:, None] * shares
+
+
+def strongest(colours: NDArray[Any]) -> NDArray[Any]:
+    """The largest of three channels, several times faster than `max(axis=-1)`."""
+    return np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
+
+
+def apart(colours: Floats, others: Floats) -> Floats:
+    return strongest(np.abs(colours - others))
+
+
+def pitches(canvas: Canvas) -> list[tuple[float, float]]:
+    """Likely widths and heights of a cell, the largest cell first."""
+    longest = max(canvas.width, canvas.height) / LEAST_CELLS
+    if min(canvas.width, canvas.height) < LEAST_CELLS * LEAST_PITCH_PX * 1.1:
+        return []
+    tried = np.exp(np.arange(np.log(LEAST_PITCH_PX), np.log(longest * 1.05), 0.0015))
+    across, down = (_periodicity(profile, tried) for profile in canvas.profiles)
+    # Each axis has its own best pitch near that of a square cell, as a picture is rarely scaled exactly.
+    near = [slice(max(peak - 10, 0), peak + 11) for peak in _peaks(across + down, PITCHES_AN_AXIS + 1)]
+    square = [(part.start + across[part].argmax(), part.start + down[part].argmax()) for part in near]
+    merit = {pair: 1.3 * (across[pair[0]] + down[pair[1]]) for pair in square}
+    for x, y in product(_peaks(across, PITCHES_AN_AXIS), _peaks(down, PITCHES_AN_AXIS)):
+        stretch = abs(np.log(tried[x] / tried[y]))
+        if stretch < np.log(MOST_STRETCH) - 0.05 and all(abs(x - a) + abs(y - b) > 8 for a, b in square):
+            merit[x, y] = (across[x] + down[y]) * (1 - 0.4 * stretch)
+    best = sorted(merit, key=merit.__getitem__, reverse=True)[:PITCHES_TRIED]
+    return sorted(((tried[x], tried[y]) for x, y in best if min(across[x], down[y]) > 0), key=np.prod, reverse=True)
+
+
+def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
+    """With its lines where most edges are, as thin walls have them."""
+    lines = []
+    for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True):
+        turn = np.angle(profile @ np.exp(2j * np.pi * np.arange(len(profile)) / pitch))
+        lines.append(_lines(turn / 2 / np.pi * pitch, pitch, len(profile)))
+    return Lattice(*lines)
+
+
+def tile_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
+    """Placed so that the cells vary in the fewest ways. A cell that straddles two tiles varies with each of them."""
+
+    def simplicity(lattice: Lattice) -> float:
+        looks = canvas.looks(lattice, 4, 0.04)[canvas.seen(lattice) > 0.7].reshape(-1, 48)
+        if len(looks) < 4:
+            return 0
+        # Differences from the median are compressed, so that markers and margins don't outweigh faint tiles.
+        looks = looks - np.median(looks[:: len(looks) // 200 + 1], axis=0)
+        looks /= np.sqrt(np.linalg.norm(looks, axis=1, keepdims=True) + 30)
+        spread = np.linalg.eigvalsh(looks.T @ looks)
+        return float((spread[-1] + 0.5 * spread[-2]) / max(spread.sum(), 1e-6))
+
+    xs, ys = (
+        [_lines(phase, pitch, len(profile)) for phase in _phases(profile, pitch)]
+        for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True)
+    )
+    first = max((Lattice(x, ys[0]) for x in xs), key=simplicity)
+    return max((Lattice(first.xs, y) for y in ys), key=simplicity)
+
+
+def _spans(first: Floats, last: Floats, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    start = np.rint(first.ravel()).astype(int).clip(0, length - 1)
+    return start, np.rint(last.ravel()).astype(int).clip(start + 1, length)
+
+
+def _lines(phase: float, pitch: float, length: int) -> Floats:
+    """They cover the picture, with a spare cell at either end."""
+    return np.arange(phase % pitch - 2 * pitch, length + 2 * pitch, pitch)
+
+
+def _periodicity(profile: Floats, tried: Floats) -> Floats:
+    """The profile's likeness to itself at all multiples of each pitch, scaled so that halves and doubles score less."""
+    edged = np.flatnonzero(profile > 0.02 * profile.max())
+    if len(edged) < 2:
+        return np.zeros(len(tried))
+    profile = np.sqrt(np.convolve(profile, (0.25, 0.5, 0.25))[edged[0] : edged[-1] + 3])
+    # Taking out the trend keeps a broad hump from looking like every pitch.
+    profile = profile - cv2.blur(profile[None], (len(profile) // 3 | 1, 1), borderType=cv2.BORDER_REFLECT)[0]
+    likeness = np.correlate(profile, profile, "full")[len(profile) - 1 :]
+    lags = tried[:, None] * np.arange(1, min(len(profile) / tried[0], 64) + 1)
+    teeth = np.interp(lags, np.arange(len(likeness)), likeness / max(likeness[0], 1e-9), right=0)
+    return teeth.sum(axis=1) / np.sqrt(len(profile) / tried) * (tried * (LEAST_CELLS - 1.2) < len(profile))
+
+
+def _peaks(scores: Floats, count: int) -> list[int]:
+    highest_near = cv2.dilate(scores[None], np.ones((1, 41), np.uint8))[0]
+    peaks = np.flatnonzero((scores == highest_near) & (scores > 0))
+    return peaks[np.argsort(-scores[peaks])[:count]].tolist()
+
+
+def _phases(profile: Floats, pitch: float) -> list[float]:
+    """Where a tile may begin: on either of its axes of symmetry, or at one of its strongest edges."""
+    places = np.arange(0, len(profile), pitch)[:, None] + np.arange(PHASE_BINS) / PHASE_BINS * pitch
+    folded = np.interp(places, np.arange(len(profile)), profile, right=0).sum(axis=0)
+    spectrum = np.fft.rfft(folded) * np.exp(-((np.arange(PHASE_BINS // 2 + 1) / 10) ** 2))
+    axis, folded = np.fft.irfft(spectrum**2).argmax() / 2, np.fft.irfft(spectrum)
+    peaks = np.flatnonzero((folded > np.roll(folded, 1)) & (folded >= np.roll(folded, -1)))
+    phases = sorted((axis, axis + PHASE_BINS / 2), key=lambda phase: -folded[int(phase)])
+    for peak in peaks[np.argsort(-folded[peaks])[:2]]:
+        if all(4 < (peak - phase) % PHASE_BINS < PHASE_BINS - 4 for phase in phases):
+            phases.append(peak)
+    return [phase / PHASE_BINS * pitch for phase in phases]
