@@ -92,13 +92,19 @@ class Canvas:
             half = max(reach * np.diff(lines).mean(), 1.5)
             return lines[:, None] + np.linspace(-half, half, min(round(2 * half), 16) + 1)
 
-        y, x, over_y, over_x = within(lattice.ys, shares), within(lattice.xs, shares), *map(steps, (lattice.ys, lattice.xs))
+        y, x, over_y, over_x = (
+            within(lattice.ys, shares),
+            within(lattice.xs, shares),
+            *map(steps, (lattice.ys, lattice.xs)),
+        )
         upright = self.means(y[:, :-1], y[:, 1:], over_x[:, :-1], over_x[:, 1:]).transpose(0, 2, 1, 3, 4)
         return upright, self.means(over_y[:, :-1], over_y[:, 1:], x[:, :-1], x[:, 1:]).transpose(0, 2, 3, 1, 4)
 
     def seen(self, lattice: Lattice) -> Floats:
         """[rows, cols]: the share of each cell's width or height, whichever is less, that is in the picture."""
-        y, x = (np.diff(at.clip(0, end)) / np.diff(at) for at, end in ((lattice.ys, self.height), (lattice.xs, self.width)))
+        y, x = (
+            np.diff(at.clip(0, end)) / np.diff(at) for at, end in ((lattice.ys, self.height), (lattice.xs, self.width))
+        )
         return np.minimum.outer(y, x)
 
     @cached_property
@@ -162,6 +168,16 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
             merit[x, y] = (across[x] + down[y]) * (1 - 0.4 * stretch)
     best = sorted(merit, key=merit.__getitem__, reverse=True)[:PITCHES_TRIED]
     return sorted(((tried[x], tried[y]) for x, y in best if min(across[x], down[y]) > 0), key=np.prod, reverse=True)
+
+
+def refined_pitch(canvas: Canvas, board: Lattice) -> tuple[float, float]:
+    """From the board's edges alone: frames and labels around it pull the first estimate."""
+    (left, right), (top, bottom) = ((lines[[0, -1]] + (2, -2)).clip(0).astype(int) for lines in (board.xs, board.ys))
+    found = []
+    for axis, lines in enumerate((board.xs, board.ys)):
+        tried = np.diff(lines).mean() * np.linspace(0.95, 1.05, 81)
+        found.append(tried[_periodicity(canvas.edges[axis][top:bottom, left:right].sum(axis=axis), tried).argmax()])
+    return found[0], found[1]
 
 
 def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:

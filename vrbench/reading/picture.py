@@ -4,7 +4,6 @@ Edges suggest a few lattices. Each is read as thin walls and as tiles, the coars
 explains the picture as a puzzle is taken. The answer's frames then tell the marks apart: they have no say in the walls.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
-from vrbench.reading.lattice import Canvas, line_lattice, pitches, tile_lattice
+from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, tile_lattice
 from vrbench.reading.level_reading import LevelReading
 from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
 from vrbench.reading.sketch import Sketch, bounds
@@ -24,7 +23,7 @@ __all__ = ["LevelReading", "read_level_from"]
 
 GAMES = ("maze", "wallmaze", "trapfield", "sokoban", "freeform")
 # Scores: below the first there is no grid, below the second a doubt, and above the third no finer lattice is tried.
-PLAUSIBLE, SOUND, CONVINCING = 0.55, 0.7, 0.88
+PLAUSIBLE, SOUND, CONVINCING = 0.55, 0.7, 0.92
 # A different reading that scores within this of the best is a doubt.
 CLOSE = 0.03
 CELLS_NAMED = 4
@@ -55,8 +54,10 @@ def read_level_from(
         return read_ground(picture, frames=frames, start=start, goal=goal)
 
     start, goal = _checked(sketch, "start", start), _checked(sketch, "goal", goal)
-    game = game or ("sokoban" if sketch.game == "maze" and len(sketch.marks) > 2 and goal is None else sketch.game)
     motion = Motion(sketch, picture, frames)
+    # Without an outer wall, a third mark is a box only if a second one moves.
+    pushing = sketch.game == "maze" or (sketch.game == "trapfield" and motion.movers() > 1)
+    game = game or ("sokoban" if pushing and len(sketch.marks) > 2 and goal is None else sketch.game)
     if game == "sokoban" and goal is not None:
         raise InputError("goal= is not for Sokoban, whose targets are read from the picture or given by a map")
     roles = sokoban_roles(motion, start) if game == "sokoban" else walking_roles(motion, start, goal)
@@ -80,7 +81,7 @@ def read_level_from(
 def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     """The best reading of the walls and marks, in the picture's pixels."""
     canvas = Canvas.at_working_size(picture)
-    sketches = sorted(_sketches(canvas, game), key=lambda sketch: -sketch.score)
+    sketches = _sketches(canvas, game)
     if not sketches or (best := sketches[0]).score < PLAUSIBLE:
         return None
     doubts = dict(best.doubts)
@@ -92,20 +93,28 @@ def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     return replace(best, lattice=best.lattice.scaled(scale_xy), doubts=doubts)
 
 
-def _sketches(canvas: Canvas, game: str | None) -> Iterator[Sketch]:
+def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
+    """The best first."""
+    found: list[Sketch] = []
     settled_area = 0.0
     for pitch_xy in pitches(canvas):
         if (area := pitch_xy[0] * pitch_xy[1]) < 0.8 * settled_area:
-            return
-        found = []
-        if game in (None, "wallmaze"):
-            found.append(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
-        if game != "wallmaze":
-            found += read_tiles(canvas, tile_lattice(canvas, pitch_xy))
-        for sketch in filter(None, found):
-            yield sketch
-            if sketch.score > CONVINCING:
-                settled_area = max(settled_area, area)
+            break
+        found += (new := _sketches_at(canvas, pitch_xy, game))
+        if any(sketch.score > CONVINCING for sketch in new):
+            settled_area = max(settled_area, area)
+    if found and (best := max(found, key=lambda sketch: sketch.score)).score < CONVINCING:
+        found += _sketches_at(canvas, refined_pitch(canvas, best.lattice), game)
+    return sorted(found, key=lambda sketch: -sketch.score)
+
+
+def _sketches_at(canvas: Canvas, pitch_xy: tuple[float, float], game: str | None) -> list[Sketch]:
+    found = []
+    if game in (None, "wallmaze"):
+        found.append(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
+    if game != "wallmaze":
+        found += read_tiles(canvas, tile_lattice(canvas, pitch_xy))
+    return list(filter(None, found))
 
 
 def _same_puzzle(one: Sketch, other: Sketch) -> bool:
@@ -120,7 +129,9 @@ def _checked(sketch: Sketch, name: str, cell: Cell | None) -> Cell | None:
     if not (0 <= row < rows and 0 <= col < cols):
         raise InputError(f"{name}=[{row},{col}] is outside the board, which has {rows} rows and {cols} columns")
     if sketch.blocked[sketch.on_map((row, col))]:
-        raise InputError(f"{name}=[{row},{col}] is not on the floor: rows and columns count from 0, with the outer wall")
+        raise InputError(
+            f"{name}=[{row},{col}] is not on the floor: rows and columns count from 0, with the outer wall"
+        )
     return row, col
 
 

@@ -60,6 +60,9 @@ class Motion:
     def first_bare(self, cell: Cell) -> float:
         return _first(self.bare(cell))
 
+    def movers(self) -> int:
+        return sum(bool(self.bare(cell).any()) for cell in self.sketch.marks)
+
     def unlike(self, cell: Cell, other: Cell, frame: int = 0) -> float:
         """The difference of `cell` in this frame from `other` in the picture, against their difference from floor."""
         one, two = self.looks[frame][cell] - self.floor, self.looks[0][other] - self.floor
@@ -120,12 +123,15 @@ def sokoban_roles(motion: Motion, start: Cell | None) -> Roles:
             doubts["no motion shows which mark is the player"] = lone
     others = [cell for cell in marks if cell != player]
 
-    # A box that is pushed leaves floor, and a target never does.
+    # A box that is pushed leaves floor or covers a target, and a target does neither.
     pushed = [cell for cell in others if motion.bare(cell).any()]
     halves = _halves(motion, others)
     if halves is None or motion.unlike(halves[0][0], halves[1][0]) < SAME_KIND / 2:
         return _with_covered_targets(motion, player, _kinds(motion, others), pushed, doubts)
-    evidence = [sum(cell in pushed for cell in half) - 0.1 * sum(_walked_over(motion, cell) for cell in half) for half in halves]
+    evidence = [
+        sum((cell in pushed) - _covered(motion, cell, other[0]) - 0.1 * _walked_over(motion, cell) for cell in half)
+        for half, other in (halves, halves[::-1])
+    ]
     if evidence[0] == evidence[1]:
         evidence = [_size(motion, half) - 1000 * _cornered(motion.sketch, half) for half in halves]
         if _cornered(motion.sketch, halves[0]) == _cornered(motion.sketch, halves[1]):
@@ -178,6 +184,11 @@ def _kinds(motion: Motion, cells: list[Cell]) -> list[list[Cell]]:
     return kinds
 
 
+def _covered(motion: Motion, cell: Cell, by: Cell) -> bool:
+    """Whether the cell ends up looking like the mark at `by`, and that one no longer does."""
+    return motion.unlike(cell, by, -1) < min(0.7 * motion.unlike(cell, by), motion.unlike(by, by, -1))
+
+
 def _walked_over(motion: Motion, cell: Cell) -> bool:
     changed = motion.changed[:, cell[0], cell[1]]
     return bool(changed.any() and not changed[-1])
@@ -192,7 +203,7 @@ def _cornered(sketch: Sketch, cells: list[Cell]) -> bool:
     """Whether a box on one of these could never be pushed."""
     floor = set(cells_where(~sketch.blocked))
     beside = [[(row + down, col + right) in floor for down, right in STEPS.values()] for row, col in cells]
-    return any(not (up and down or left and right) for up, down, left, right in beside)
+    return any(not ((up and down) or (left and right)) for up, down, left, right in beside)
 
 
 def _earliest(cells: list[Cell], time: Callable[[Cell], float]) -> Cell | None:

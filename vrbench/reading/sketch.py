@@ -44,7 +44,7 @@ class Sketch:
     def score(self) -> float:
         """The merit, less what makes it an unlikely puzzle."""
         count = len(self.marks)
-        unusual = (0.25, 0.1, 0)[count] if count < 3 else 0.02 * count**0.5 + 0.15 * (count % 2 == 0)
+        unusual = (0.25, 0.1, 0)[count] if count < 3 else 0.01 * count + 0.15 * (count % 2 == 0)
         if count > 2 and self.game != "maze":
             unusual += 0.15 + 0.02 * count
         return self.merit - unusual - 0.25 * (not self.joined(self.marks)) - 0.04 * len(self.doubts)
@@ -93,8 +93,8 @@ def components(mask: Mask, neighbours: int = 4) -> NDArray[np.int32]:
 
 
 def bounds(mask: Mask) -> Window:
-    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return slice(y, y + height), slice(x, x + width)
+    rows, cols = np.flatnonzero(mask.any(axis=1)).tolist(), np.flatnonzero(mask.any(axis=0)).tolist()
+    return slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)
 
 
 def widened(window: Window, by: int) -> Window:

@@ -7,8 +7,8 @@ from itertools import permutations
 import numpy as np
 
 from vrbench.games.grid import cells_where
-from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window, apart, strongest
-from vrbench.reading.sketch import Sketch, bounds, components, oddness_of, pick_marks, rim, widened
+from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window, apart, strongest, within
+from vrbench.reading.sketch import MAYBE_MARK, Sketch, bounds, components, oddness_of, pick_marks, rim, widened
 
 SAMPLES, INSET = 6, 0.1
 # 0 for the middle of a cell, then 1, and 2 for its rim, which wobbling edges reach.
@@ -90,7 +90,9 @@ class _Pair:
         self.to_floor, self.to_wall = np.moveaxis(_distances(tiles.points, np.stack([floor, wall])), -1, 0)
         # Of a cell that the picture's edge cuts, only the colour can be told.
         cut = ~tiles.whole & (tiles.seen > 0.08)
-        off_floor, off_wall = (apart(tiles.colours, look.mean(axis=(0, 1))) for look in (self.floor_look, self.wall_look))
+        off_floor, off_wall = (
+            apart(tiles.colours, look.mean(axis=(0, 1))) for look in (self.floor_look, self.wall_look)
+        )
         self.floor = tiles.whole & (self.to_floor < LIKE * self.contrast)
         self.wall = np.where(tiles.whole, self.to_wall < LIKE * self.contrast, cut & (off_wall < off_floor))
         self.to_wall = np.where(tiles.whole, self.to_wall, off_wall * 0.5)
@@ -116,10 +118,15 @@ class _Pair:
         window = widened(inside, 1)
         if self.tiles.canvas.coverage(self.tiles.lattice.part(window)) < 0.3:
             return None
-        inner_walls = self.to_wall[inside][self.wall[inside]]
-        tolerance = 7 + 2 * (np.median(inner_walls) if len(inner_walls) else 0)
-        ring = rim(self.to_wall[window])[rim(self.wall[window])]
-        if np.median(ring) > tolerance + 8 * (not rim(self.tiles.whole[window]).any()):
+        inner = self.tiles.points[inside][self.wall[inside]]
+        whole = rim(self.wall[window] & self.tiles.whole[window])
+        usual = np.median(inner, axis=0) if len(inner) else _points(self.wall_look)
+        tolerance = 7 + 1.5 * (np.median(np.linalg.norm(inner - usual, axis=1)) if len(inner) else 0)
+        if whole.any():
+            unlike = np.median(np.linalg.norm(rim(self.tiles.points[window])[whole] - usual, axis=1))
+        else:
+            unlike = np.median(apart(rim(self.tiles.colours[window]), _look(usual).mean(axis=(0, 1)))) / 2.5
+        if unlike > tolerance:
             return None  # It is a margin of much the same colour.
         # A thicker wall belongs to the level if it has an end of its own.
         solid = components(self.wall & (self.to_wall < tolerance) | _filled(pieces == sizes.argmax()), 8)
@@ -162,9 +169,19 @@ class _Pair:
                 else:
                     stopped[side] = True
         window = slice(*edges[:2]), slice(*edges[2:])
-        outer = level[edges[0], window[1]], level[edges[1], window[1]], upright[window[0], edges[2]], upright[window[0], edges[3]]
+        outer = (
+            level[edges[0], window[1]],
+            level[edges[1], window[1]],
+            upright[window[0], edges[2]],
+            upright[window[0], edges[3]],
+        )
         lattice, canvas = self.tiles.lattice, self.tiles.canvas
-        gaps = lattice.ys[edges[0]], canvas.height - lattice.ys[edges[1]], lattice.xs[edges[2]], canvas.width - lattice.xs[edges[3]]
+        gaps = (
+            lattice.ys[edges[0]],
+            canvas.height - lattice.ys[edges[1]],
+            lattice.xs[edges[2]],
+            canvas.width - lattice.xs[edges[3]],
+        )
         if any(np.median(line) < 4 and abs(gap) > 0.12 * lattice.pitch for line, gap in zip(outer, gaps, strict=True)):
             doubts.append("nothing shows where the board ends")
         return window, False, doubts
@@ -210,6 +227,8 @@ class _Pair:
         to_floor, to_wall = (np.linalg.norm(points - _points(usual), axis=-1) for usual in (floor_looks, wall_looks))
         off_floor, off_wall = _deviations(looks, floor_looks, wall_looks), _deviations(looks, wall_looks, floor_looks)
         oddness = np.minimum(oddness_of(off_floor, off_floor[floor]), oddness_of(off_wall, off_wall[wall & whole]))
+        if (odd := wall & whole & (oddness > MAYBE_MARK / 1.4)).any():
+            oddness[odd] *= (_shifted_deviations(looks[odd], wall_looks[odd]) / off_wall[odd]).clip(0, 1)
         if walled:
             # Labels and frames spill onto the outer wall. Only a mark that hides it makes a door.
             oddness[[0, -1]] *= ~wall[[0, -1]]
@@ -217,7 +236,7 @@ class _Pair:
         if (picked := pick_marks(oddness * counted)) is None:
             return None
         marks, found = picked
-        found |= dict.fromkeys(doubts, [])
+        found |= {words: [] for words in doubts}
         at_marks = tuple(np.array(marks, int).reshape(-1, 2).T)
         blocked = (to_wall < to_floor) | ~counted
         blocked[at_marks] = counted[at_marks] = False
@@ -232,12 +251,22 @@ class _Pair:
         )
         inner = blocked[1:-1, 1:-1] if walled else blocked
         pieces = np.bincount(components(~blocked)[~blocked])
-        merit = 0.6 + 0.4 * coverage + 0.05 * walled - 0.7 * misfit[counted].mean() - 3 * unclear.mean()
+        merit = 0.6 + 0.4 * coverage + 0.05 * walled - 0.3 * misfit[counted].mean() - 3 * unclear.mean()
+        usual = np.where(blocked[..., None, None, None], wall_looks, floor_looks)[counted][:, 1:-1, 1:-1]
+        stray = (
+            apart(looks[counted][:, 1:-1, 1:-1], usual).max(axis=(1, 2)) / apart(self.floor_look, self.wall_look).max()
+        )
+        merit -= 0.6 * max(stray[kind].mean() for kind in (blocked[counted], ~blocked[counted]) if kind.any())
+        merit -= max(_unexplained(tiles.canvas, lattice, [counted & blocked, counted & ~blocked]) - 0.1, 0)
         merit -= 0.3 * (1 - pieces.max() / pieces.sum()) + 0.3 * _repeats(inner) + 0.6 * max(inner.mean() - 0.5, 0)
         # With floor and wall the wrong way round, the marks stand on walls and the floor runs right round them.
         merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + 0.08 * (not rim(inner).any())
         if not walled and _has_pillars(blocked):
-            walled, blocked, lattice = True, np.pad(blocked, 1, constant_values=True), tiles.lattice.part(widened(window, 1))
+            walled, blocked, lattice = (
+                True,
+                np.pad(blocked, 1, constant_values=True),
+                tiles.lattice.part(widened(window, 1)),
+            )
             marks = [(row + 1, col + 1) for row, col in marks]
             found = {words: [(row + 1, col + 1) for row, col in cells] for words, cells in found.items()}
         return Sketch("maze" if walled else "trapfield", lattice, blocked, marks, float(merit), found)
@@ -253,11 +282,33 @@ def _usual(looks: Floats, members: Mask) -> Floats:
 
 def _deviations(looks: Floats, own: Floats, other: Floats) -> Floats:
     """[rows, cols]: the worst sample's difference from `own`. Towards the rim, a blend with `other` is forgiven."""
-    off, way = looks - own, other - own
+    plain, unblended = apart(looks, own), _unblended(looks - own, other - own)
+    weights = np.array([(1, 0.4, 0), (1, 1, 0.6)], np.float32)[:, RINGS]
+    # A neighbour spills over one side or two, and a hollow marker goes right round.
+    right_round = np.sort(plain[..., RINGS == 1])[..., 3]
+    return np.maximum(np.maximum(plain * weights[0], unblended * weights[1]).max(axis=(-2, -1)), right_round)
+
+
+def _shifted_deviations(looks: Floats, own: Floats) -> Floats:
+    """[cells]: the same for a sprite that may be drawn a pixel off, so that a sample blends with the next."""
+    padded = np.pad(own, ((0, 0), (1, 1), (1, 1), (0, 0)), mode="edge")
+    nearby = np.stack([padded[:, y : y + SAMPLES, x : x + SAMPLES] for y in range(3) for x in range(3)])
+    return _unblended(looks - own, 0.7 * (nearby - own)).min(axis=0)[:, 1:-1, 1:-1].max(axis=(1, 2))
+
+
+def _unblended(off: Floats, way: Floats) -> Floats:
+    """What is left of `off` once any part of `way` is taken from it."""
     share = (np.einsum("...i,...i", off, way) / (np.einsum("...i,...i", way, way) + 1)).clip(0, 1)
-    plain, unblended = strongest(np.abs(off)), apart(off, share[..., None] * way)
-    weights = np.array([(1, 0.3, 0), (1, 1, 0.6)], np.float32)[:, RINGS]
-    return np.maximum(plain * weights[0], unblended * weights[1]).max(axis=(2, 3))
+    return apart(off, share[..., None] * way)
+
+
+def _unexplained(canvas: Canvas, lattice: Lattice, kinds: list[Mask]) -> float:
+    """The share of the board's edges that lie inside cells, and that others of their kind don't have."""
+    xs, ys = (within(lines, np.array([0.17, 0.5, 0.83])).ravel() for lines in (lattice.xs, lattice.ys))
+    shares = np.pad(canvas.edge_shares(xs, ys), (0, 1))
+    quarters = shares.reshape(len(ys) // 3, 3, -1, 3).swapaxes(1, 2)[:, :, :2, :2]
+    odd = sum(np.abs(quarters[kind] - np.median(quarters[kind], axis=0)).sum() for kind in kinds if kind.any())
+    return float(odd / canvas.coverage(lattice))
 
 
 def _filled(mask: Mask) -> Mask:
