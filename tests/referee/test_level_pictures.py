@@ -10,11 +10,11 @@ from PIL import ExifTags, Image, ImageOps
 from tests.referee.test_filmed import filmed
 from tests.support.levels import drawn, typed_sokoban
 from vrbench import Reward, Scorer, ScoreSettings, find_levels, pair_videos
-from vrbench.games.board import find_board
 from vrbench.games.filming import picture, write_media
 from vrbench.games.registry import game_names
 from vrbench.levels.state_file import write_level
 from vrbench.questions.puzzles.puzzle import Puzzle
+from vrbench.reading.board import find_board
 from vrbench.render.skins.lookup import find_skin
 
 
@@ -73,16 +73,17 @@ def test_padding_is_cut_off_and_a_flat_wall_or_background_is_not(name):
     game = drawn(name, "easy", 2)
     for (width, height), bars, colour, slack in PLACES:
         padded(image_of(game), (width, height), bars, colour).save(jpeg := BytesIO(), "JPEG", quality=80)
-        found = find_board(np.asarray(Image.open(jpeg)), game)
-        assert np.abs(found - (*bars[:2], bars[0] + width, bars[1] + height)).max() <= slack, (bars, colour)
+        x, y, across, down = find_board(np.asarray(Image.open(jpeg)), game)
+        found, edges = np.array([x, y, x + across, y + down]), (*bars[:2], bars[0] + width, bars[1] + height)
+        assert np.abs(found - edges).max() <= slack, (bars, colour)
 
 
 def test_a_wide_board_of_flat_cells_is_found_between_bars_of_its_walls_colour():
     game = typed_sokoban("#######", "#@ $ .#", "#     #", "#######")
     cells = np.array([[255] * 3, [0] * 3, [200, 150, 0], [255, 0, 0], [0] * 3, [0, 0, 255]], np.uint8)[game.level.grid]
     board = cells.repeat(40, 0).repeat(40, 1)
-    assert find_board(board, game).tolist() == [0, 0, 280, 160]
-    assert find_board(np.pad(board, ((60, 60), (0, 0), (0, 0))), game).tolist() == [0, 60, 280, 220]
+    assert find_board(board, game) == (0, 0, 280, 160)
+    assert find_board(np.pad(board, ((60, 60), (0, 0), (0, 0))), game) == (0, 60, 280, 160)
 
 
 def test_a_padded_webp_picture_serves_a_run_a_reward_and_a_question(tmp_path):

@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vrbench.errors import InputError
-from vrbench.games.board import find_board
 from vrbench.games.game import Game, Points
 from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
+from vrbench.reading.board import crop_board, likeliest_board
 from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.stage import Stage, build_stage
 from vrbench.video import pictures
-from vrbench.video.margins import crop, shrunk
+from vrbench.video.margins import shrunk
 from vrbench.video.pyav_reader import first_frame
 
 FIELD_SIZE = 256
@@ -137,9 +137,9 @@ def read_picture(path: Path) -> Tensor:
 def _board(picture: Tensor, game: Game) -> tuple[Tensor, Tensor]:
     """The level's part of the picture, and a Stage's `board`."""
     pixels = np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy())))
-    edges, (height, width) = find_board(pixels, game).round(), pixels.shape[:2]
-    alone = shrunk(crop(pixels, edges), max(LARGE_PICTURE_PX, game.level.width, game.level.height))
-    board = [*np.concatenate([edges[:2], edges[2:] - edges[:2]]) / (width, height, width, height), width / height]
+    found, (height, width) = likeliest_board(pixels, game), pixels.shape[:2]
+    alone = shrunk(crop_board(pixels, found), max(LARGE_PICTURE_PX, game.level.width, game.level.height))
+    board = [*np.divide(found, (width, height, width, height)), width / height]
     return torch.from_numpy(alone).permute(2, 0, 1), torch.tensor(board, dtype=torch.float32)
 
 

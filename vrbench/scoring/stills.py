@@ -11,11 +11,10 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import NamedTuple
 
-from vrbench.games.board import without_padding
-from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.levels.state_file import read_level
+from vrbench.reading.board import crop_board, likeliest_board
 from vrbench.video.frame_decoder import FrameDecoder
 from vrbench.video.margins import shrunk
 from vrbench.video.pictures import Pixels, read_picture
@@ -84,7 +83,7 @@ def _read(source: Path | LevelFiles, side_px: int) -> tuple[Pixels, float]:
     level, path = read_level(source.state), source.image or source.solutions[0]
     pixels = _first_frame(path)
     if pixels.shape[:2] != (level.height, level.width):
-        pixels = without_padding(pixels, play(level))
+        pixels = crop_board(pixels, likeliest_board(pixels, level))
     return shrunk(pixels, side_px), max(level.width, level.height) / level.player.bbox.width
 
 

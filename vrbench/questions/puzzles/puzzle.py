@@ -11,12 +11,12 @@ from typing import Any, Self
 from PIL import Image
 
 from vrbench.errors import InputError
-from vrbench.games.board import without_padding
 from vrbench.games.planning import Planning
 from vrbench.games.registry import load_game
 from vrbench.levels.dataset import LevelFiles
 from vrbench.questions.puzzles.parser import parse_plan, parse_published
 from vrbench.questions.question import Frame, Question
+from vrbench.reading.board import crop_board, likeliest_board
 from vrbench.video.pictures import is_ordinary, read_image, read_picture
 
 # Enters the request's hash. Raise it whenever a game draws its annotations differently.
@@ -48,7 +48,8 @@ class Puzzle:
         except InputError as error:
             raise InputError(f"{files.state}: {error}") from error
         pixels, content = read_picture(files.image), files.image.read_bytes()
-        converted = without_padding(pixels, planning.game).shape != pixels.shape or not is_ordinary(files.image)
+        board = crop_board(pixels, likeliest_board(pixels, planning.game))
+        converted = board.shape != pixels.shape or not is_ordinary(files.image)
         if converted:
             content += f"converted {ANNOTATION_VERSION}".encode()
         if planning.annotates:
@@ -108,6 +109,7 @@ def _planning(puzzle: Puzzle) -> Planning[Any]:
 @lru_cache(maxsize=16)
 def _redrawn_png(puzzle: Puzzle) -> bytes:
     planning, png = puzzle.planning, BytesIO()
-    picture = Image.fromarray(without_padding(read_picture(puzzle.image), planning.game))
+    pixels = read_picture(puzzle.image)
+    picture = Image.fromarray(crop_board(pixels, likeliest_board(pixels, planning.game)))
     (planning.annotate(picture) if planning.annotates else picture).save(png, "PNG", compress_level=3)
     return png.getvalue()

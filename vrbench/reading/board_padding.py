@@ -1,4 +1,4 @@
-"""Where a level lies in a picture that may be padded.
+"""Where a level with no pattern of walls to go by lies in a picture that may be padded.
 
 A flat margin is as likely the level's own wall or background, so no colour is trimmed. Each place that the margins
 allow is tried, and the one is taken at which the level's layout best explains the picture.
@@ -15,8 +15,6 @@ from vrbench.video.margins import Edges, centred, content, crop, inside_bars, wh
 from vrbench.video.pictures import Pixels
 
 SAMPLES, DRAWN_PX = 128, 512
-# A cell of a grid is cut into this many parts a side, since a tile's pattern repeats.
-CELL_PARTS = 8
 # By these factors a place must explain more than an earlier and likelier one, and one found by search than them all.
 BETTER, FAR_BETTER = 1.01, 1.05
 SEARCH_STEPS, MOVES_A_STEP = (0.02, 0.01, 0.005, 0.0025), 6
@@ -25,24 +23,24 @@ MARGIN_SAMPLED = 0.06
 _OUTWARD = np.array([-1, -1, 1, 1])
 
 
-def without_padding(pixels: Pixels, game: Game[Any]) -> Pixels:
-    """The part of a picture [H, W, 3] that shows the level, which may be stretched."""
-    return crop(pixels, find_board(pixels, game))
+def likely_places(pixels: Pixels, game: Game[Any]) -> list[Edges]:
+    """Where a program that pads pictures puts one, the likeliest first."""
+    size, everything = np.array([game.level.width, game.level.height]), whole(pixels)
+    fitted = [centred(pixels, size[0] / size[1], place) for place in (0.5, 0, 1)]
+    corner = (everything[2:] - size) // 2
+    return [everything, fitted[0], np.concatenate([corner, corner + size]), inside_bars(pixels), *fitted[1:]]
 
 
-def find_board(pixels: Pixels, game: Game[Any]) -> Edges:
-    size = np.array([game.level.width, game.level.height])
+def inside_padding(pixels: Pixels, game: Game[Any]) -> Edges:
+    size = game.level.width, game.level.height
     everything = whole(pixels)
     if (everything[2:] == size).all() or ((shown := content(pixels)) == everything).all():
         return everything
     layout = _Layout(game, pixels, shown)
-    fitted = [centred(pixels, size[0] / size[1], place) for place in (0.5, 0, 1)]
-    corner = (everything[2:] - size) // 2
-    places = [everything, fitted[0], np.concatenate([corner, corner + size]), inside_bars(pixels), *fitted[1:]]
     # Only what is flat may be cut off, give or take a blurred edge.
     slack = 2 + everything[2:].max() / 200
     best, most = everything, 0.0
-    for place in places:
+    for place in likely_places(pixels, game):
         possible = ((place - shown) * _OUTWARD >= -slack).all() and ((everything - place) * _OUTWARD >= 0).all()
         if possible and (explained := layout.explains(place)) > BETTER * most:
             best, most = place, explained
@@ -57,12 +55,8 @@ class _Layout:
     """The level's regions, each of one colour in any skin, against samples of the picture's content."""
 
     def __init__(self, game: Game[Any], pixels: Pixels, shown: Edges) -> None:
-        level, self._shown = game.level, shown
-        grid = level.grid if game.thin_walls is None else None
-        if grid is not None and np.array_equal(np.multiply(grid.shape, level.cell_size), (level.height, level.width)):
-            self._regions, self._drawn_content = _cell_regions(grid)
-        else:
-            self._regions, self._drawn_content = _drawn_regions(game)
+        self._shown = shown
+        self._regions, self._drawn_content = _drawn_regions(game)
         # Region 0 is all around the level.
         self._regions = np.pad(self._regions + 1, 1)
         margins = _OUTWARD * np.tile(shown[2:] - shown[:2], 2) * MARGIN_SAMPLED
@@ -96,18 +90,8 @@ class _Layout:
         return place
 
 
-def _cell_regions(grid: NDArray[np.uint8]) -> tuple[NDArray[np.int64], Edges]:
-    """A region for each part of each kind of cell. Also, in shares of the level, all that is unlike its border."""
-    parts = np.arange(CELL_PARTS**2).reshape(CELL_PARTS, CELL_PARTS)
-    regions = np.kron(grid.astype(np.int64), np.full_like(parts, parts.size)) + np.tile(parts, grid.shape)
-    border = np.bincount(np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])).argmax()
-    x, y, width, height = cv2.boundingRect((grid != border).astype(np.uint8))
-    edges = np.array([x, y, x + width, y + height]) / np.tile(grid.shape[::-1], 2)
-    return regions, edges if width else np.array([0.0, 0, 1, 1])
-
-
 def _drawn_regions(game: Game[Any]) -> tuple[NDArray[np.int64], Edges]:
-    """The same from the colours of the plain skin."""
+    """A region for each colour of the plain skin. Also, in shares of the level, all that is unlike its border."""
     from vrbench.games.filming import picture  # It loads torch.
     from vrbench.render.skins.lookup import find_skin
 
