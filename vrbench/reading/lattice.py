@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 Window = tuple[slice, slice]
 
 WORKING_PX, LEAST_PITCH_PX, LEAST_CELLS = 900, 6.5, 3
-PITCHES_AN_AXIS, PITCHES_TRIED, MOST_STRETCH = 5, 8, 2.0
+PITCHES_AN_AXIS, PITCHES_TRIED, MOST_STRETCH = 6, 11, 2.0
 # Steps in grey level below this are noise.
 FAINT = 3
 PHASE_BINS = 48
@@ -227,7 +227,7 @@ def _periodicity(profile: Floats, tried: Floats) -> Floats:
         return np.zeros(len(tried))
     profile = np.sqrt(np.convolve(profile, (0.25, 0.5, 0.25))[edged[0] : edged[-1] + 3])
     # Taking out the trend keeps a broad hump from looking like every pitch.
-    profile = profile - cv2.blur(profile[None], (len(profile) // 3 | 1, 1), borderType=cv2.BORDER_REFLECT)[0]
+    profile = profile - cv2.blur(profile[None], (len(profile) // 5 | 1, 1), borderType=cv2.BORDER_REFLECT)[0]
     likeness = np.correlate(profile, profile, "full")[len(profile) - 1 :]
     lags = tried[:, None] * np.arange(1, min(len(profile) / tried[0], 64) + 1)
     teeth = np.interp(lags, np.arange(len(likeness)), likeness / max(likeness[0], 1e-9), right=0)

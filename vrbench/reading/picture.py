@@ -23,7 +23,7 @@ __all__ = ["LevelReading", "read_level_from"]
 
 GAMES = ("maze", "wallmaze", "trapfield", "sokoban", "freeform")
 # Scores: below the first there is no grid, below the second a doubt, and above the third no finer lattice is tried.
-PLAUSIBLE, SOUND, CONVINCING = 0.55, 0.7, 0.92
+PLAUSIBLE, SOUND, CONVINCING = 0.5, 0.62, 0.98
 # A different reading that scores within this of the best is a doubt.
 CLOSE = 0.03
 CELLS_NAMED = 4

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.grid import Cell, cells_where
-from vrbench.reading.lattice import Floats, Lattice, Mask, Window
+from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window
 
 # A cell's oddness is 1 where it differs from its kind by as much as noise might make it.
 MAYBE_MARK, SURELY_MARK = 0.9, 2.0
@@ -66,6 +66,24 @@ class Sketch:
 def oddness_of(deviations: Floats, usual: Floats) -> Floats:
     """Deviations in grey levels, over what noise might reach, going by those of the `usual` cells."""
     return deviations / max(22, 2 * float(np.quantile(usual, 0.7)) + 10 if usual.size else 0)
+
+
+def usual_looks(looks: Floats, members: Mask) -> Floats:
+    """What each cell would look like as one of these. Odd and even cells may differ, as on a chessboard."""
+    odd = np.indices(members.shape).sum(axis=0) % 2
+    groups = [members & (odd == parity) for parity in (0, 1)]
+    groups = [group if group.sum() >= 4 else members for group in groups]
+    return np.stack([np.median(looks[group][:: group.sum() // 40 + 1], axis=0) for group in groups])[odd]
+
+
+def fine_looks(canvas: Canvas, lattice: Lattice) -> Floats:
+    """Whole cells, finely enough to show a lattice that is a little off."""
+    return canvas.looks(lattice, int(np.clip(lattice.pitch / 2, 5, 12)), 0)
+
+
+def squares(differences: Floats) -> Floats:
+    """[rows, cols]: the sum of squares in each cell."""
+    return np.einsum("rcyxk,rcyxk->rc", differences, differences)
 
 
 def pick_marks(oddness: Floats) -> tuple[list[Cell], dict[str, list[Cell]]] | None:

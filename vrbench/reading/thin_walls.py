@@ -1,10 +1,22 @@
 """Read a lattice as a maze whose walls are lines between the cells."""
 
+import math
+
 import numpy as np
 
 from vrbench.games.grid import cells_where
 from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window, apart
-from vrbench.reading.sketch import Sketch, bounds, components, oddness_of, pick_marks, rim
+from vrbench.reading.sketch import (
+    Sketch,
+    bounds,
+    components,
+    fine_looks,
+    oddness_of,
+    pick_marks,
+    rim,
+    squares,
+    usual_looks,
+)
 
 # In cells. A block maze has walls of 0.5, taking its rooms as the cells.
 THICKEST = 0.42
@@ -47,6 +59,8 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     if (picked := pick_marks(oddness_of(deviations, deviations))) is None:
         return None
     marks, doubts = picked
+    if len(marks) > deviations.size / 2:
+        return None
 
     # A marker that fills its cell inks its borders too, but not in the walls' colour.
     marked = np.zeros(lattice.shape, bool)
@@ -58,7 +72,7 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     if apart(wall, floor) < LEAST_CONTRAST:
         return None
     pure = _as_map(*(_wall_ink(colours, floor, wall).max(axis=-1).min(axis=-1) for colours in crossings))
-    ink = np.where(_beside(marked) > 0, pure, ink)
+    ink = np.where(inner & (_beside(marked) > 0), pure, ink)
     low, high = np.median(ink[inner & ~walls]), np.median(ink[inner & walls])
     share = (ink - low) / (high - low)
     cut = _widest_gap(share[inner])
@@ -74,8 +88,14 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     if (rim(walls) == 0).sum() > 4:
         walls = closed
     joined = np.bincount(components(~closed)[1::2, 1::2].ravel()).max() / marked.size
-    clutter = np.median(deviations) / high + unclear.sum() / inner.sum() * 4
-    merit = 0.65 + 0.4 * canvas.coverage(lattice) - 0.6 * (1 - joined) - clutter
+    # Walls that a wrong lattice misses run through its cells.
+    fine = fine_looks(canvas, lattice)
+    inset = math.ceil(fine.shape[2] * min(thickness / 2 + 0.1, 0.33))
+    inside = fine[:, :, inset:-inset, inset:-inset]
+    missed = squares(inside - usual_looks(inside, ~marked))[~marked].sum() / squares(fine - floor)[~marked].sum()
+    wobble = sum(np.diff(lines).std() / np.diff(lines).mean() for lines in (lattice.xs, lattice.ys))
+    merit = 0.65 + 0.4 * canvas.coverage(lattice) - 0.6 * (1 - joined) - 3 * missed - 0.4 * wobble
+    merit -= 4 * unclear.sum() / inner.sum()
     return Sketch("wallmaze", lattice, walls, marks, merit, doubts)
 
 

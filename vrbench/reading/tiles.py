@@ -7,8 +7,20 @@ from itertools import permutations
 import numpy as np
 
 from vrbench.games.grid import cells_where
-from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window, apart, strongest, within
-from vrbench.reading.sketch import MAYBE_MARK, Sketch, bounds, components, oddness_of, pick_marks, rim, widened
+from vrbench.reading.lattice import Canvas, Floats, Lattice, Mask, Window, apart, strongest
+from vrbench.reading.sketch import (
+    MAYBE_MARK,
+    Sketch,
+    bounds,
+    components,
+    fine_looks,
+    oddness_of,
+    pick_marks,
+    rim,
+    squares,
+    usual_looks,
+    widened,
+)
 
 SAMPLES, INSET = 6, 0.1
 # 0 for the middle of a cell, then 1, and 2 for its rim, which wobbling edges reach.
@@ -24,8 +36,8 @@ LIKE = 0.42
 def read_tiles(canvas: Canvas, lattice: Lattice) -> Iterator[Sketch]:
     tiles = _Tiles(canvas, lattice)
     for floor, wall in permutations(tiles.commonest(), 2):
-        if np.linalg.norm(floor - wall) > LEAST_CONTRAST and (sketch := _Pair(tiles, floor, wall).sketch()):
-            yield sketch
+        if np.linalg.norm(floor - wall) > LEAST_CONTRAST:
+            yield from filter(None, _Pair(tiles, floor, wall).sketches())
 
 
 def _points(looks: Floats) -> Floats:
@@ -97,12 +109,13 @@ class _Pair:
         self.wall = np.where(tiles.whole, self.to_wall < LIKE * self.contrast, cut & (off_wall < off_floor))
         self.to_wall = np.where(tiles.whole, self.to_wall, off_wall * 0.5)
 
-    def sketch(self) -> Sketch | None:
+    def sketches(self) -> Iterator[Sketch | None]:
         if self.floor.sum() < 4:
-            return None
+            return
         if (window := self._enclosed()) is not None:
-            return self._sketch(window, walled=True, doubts=[])
-        return self._sketch(*field) if (field := self._field()) else None
+            yield self._sketch(window, walled=True, doubts=[])
+        if (field := self._field()) and field[0] != window:
+            yield self._sketch(*field)
 
     def _enclosed(self) -> Window | None:
         """The walls around the largest piece of floor that has no way out."""
@@ -223,7 +236,7 @@ class _Pair:
         if (counted & ~floor & ~wall).sum() > min(30 + 0.05 * floor.size, 0.4 * floor.size):
             return None
         looks, points = tiles.looks[window], tiles.points[window]
-        floor_looks, wall_looks = _usual(looks, floor), _usual(looks, wall & whole)
+        floor_looks, wall_looks = usual_looks(looks, floor), usual_looks(looks, wall & whole)
         to_floor, to_wall = (np.linalg.norm(points - _points(usual), axis=-1) for usual in (floor_looks, wall_looks))
         off_floor, off_wall = _deviations(looks, floor_looks, wall_looks), _deviations(looks, wall_looks, floor_looks)
         oddness = np.minimum(oddness_of(off_floor, off_floor[floor]), oddness_of(off_wall, off_wall[wall & whole]))
@@ -251,17 +264,16 @@ class _Pair:
         )
         inner = blocked[1:-1, 1:-1] if walled else blocked
         pieces = np.bincount(components(~blocked)[~blocked])
-        merit = 0.6 + 0.4 * coverage + 0.05 * walled - 0.3 * misfit[counted].mean() - 3 * unclear.mean()
-        usual = np.where(blocked[..., None, None, None], wall_looks, floor_looks)[counted][:, 1:-1, 1:-1]
-        stray = (
-            apart(looks[counted][:, 1:-1, 1:-1], usual).max(axis=(1, 2)) / apart(self.floor_look, self.wall_look).max()
-        )
-        merit -= 0.6 * max(stray[kind].mean() for kind in (blocked[counted], ~blocked[counted]) if kind.any())
-        merit -= max(_unexplained(tiles.canvas, lattice, [counted & blocked, counted & ~blocked]) - 0.1, 0)
+        merit = 0.6 + 0.4 * coverage + 0.05 * walled - 3 * unclear.mean()
+        merit -= _misfit(fine_looks(tiles.canvas, lattice), blocked, counted, walled)
+        # What is only a blend of floor and wall is more often a misplaced cell than a mark.
+        blends = _unblended(looks[at_marks] - floor_looks[at_marks], wall_looks[at_marks] - floor_looks[at_marks])
+        merit -= 0.05 * (blends.max(axis=(1, 2)) < 25).sum()
         merit -= 0.3 * (1 - pieces.max() / pieces.sum()) + 0.3 * _repeats(inner) + 0.6 * max(inner.mean() - 0.5, 0)
         # With floor and wall the wrong way round, the marks stand on walls and the floor runs right round them.
-        merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + 0.08 * (not rim(inner).any())
+        merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + 0.13 * (not rim(inner).any())
         if not walled and _has_pillars(blocked):
+            merit -= 0.02
             walled, blocked, lattice = (
                 True,
                 np.pad(blocked, 1, constant_values=True),
@@ -270,14 +282,6 @@ class _Pair:
             marks = [(row + 1, col + 1) for row, col in marks]
             found = {words: [(row + 1, col + 1) for row, col in cells] for words, cells in found.items()}
         return Sketch("maze" if walled else "trapfield", lattice, blocked, marks, float(merit), found)
-
-
-def _usual(looks: Floats, members: Mask) -> Floats:
-    """What each cell would look like as one of these. Odd and even cells may differ, as on a chessboard."""
-    odd = np.indices(members.shape).sum(axis=0) % 2
-    groups = [members & (odd == parity) for parity in (0, 1)]
-    groups = [group if group.sum() >= 4 else members for group in groups]
-    return np.stack([np.median(looks[group][:: group.sum() // 40 + 1], axis=0) for group in groups])[odd]
 
 
 def _deviations(looks: Floats, own: Floats, other: Floats) -> Floats:
@@ -302,13 +306,17 @@ def _unblended(off: Floats, way: Floats) -> Floats:
     return apart(off, share[..., None] * way)
 
 
-def _unexplained(canvas: Canvas, lattice: Lattice, kinds: list[Mask]) -> float:
-    """The share of the board's edges that lie inside cells, and that others of their kind don't have."""
-    xs, ys = (within(lines, np.array([0.17, 0.5, 0.83])).ravel() for lines in (lattice.xs, lattice.ys))
-    shares = np.pad(canvas.edge_shares(xs, ys), (0, 1))
-    quarters = shares.reshape(len(ys) // 3, 3, -1, 3).swapaxes(1, 2)[:, :, :2, :2]
-    odd = sum(np.abs(quarters[kind] - np.median(quarters[kind], axis=0)).sum() for kind in kinds if kind.any())
-    return float(odd / canvas.coverage(lattice))
+def _misfit(looks: Floats, blocked: Mask, counted: Mask, walled: bool) -> float:
+    """How much of the cells' variance two tiles leave unexplained. An outer wall may be margin, so it counts apart."""
+    inner = np.pad(np.ones(np.subtract(blocked.shape, 2 * walled), bool), int(walled))
+    if not (counted & ~blocked).any() or not (walls := counted & blocked).any():
+        return 1
+    wall_looks = usual_looks(looks, walls & inner if (walls & inner).any() else walls)
+    left = squares(looks - np.where(blocked[..., None, None, None], wall_looks, usual_looks(looks, counted & ~blocked)))
+    variance = squares(looks - looks[inner].mean(axis=(0, 1, 2)))[inner].mean() + 60 * looks[0, 0].size
+    outer = left[counted & ~inner]
+    unlike = np.sqrt(outer.mean() / variance) - np.sqrt(left[counted & inner].mean() / variance) if len(outer) else 0
+    return float(1.2 * left[counted & inner].mean() / variance + np.clip(0.5 * (unlike - 0.05), 0, 0.12))
 
 
 def _filled(mask: Mask) -> Mask:
