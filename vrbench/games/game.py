@@ -63,6 +63,8 @@ class Game(ABC, Generic[State]):
     # The `text_map.MEANINGS` that `from_map` takes, and whether its maps have walls between cells: 2n+1 a side.
     map_characters: ClassVar[str] = ""
     map_has_thin_walls: ClassVar[bool] = False
+    # For a game whose solution can't be shown by one line on its picture.
+    why_no_line: ClassVar[str] = ""
 
     start: State
 

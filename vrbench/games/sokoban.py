@@ -50,6 +50,7 @@ class SokobanParams(BoardParams):
 
 class Sokoban(GridGame[Movers]):
     name = "sokoban"
+    why_no_line = "a line doesn't show which boxes are pushed, or when"
     params_type = SokobanParams
     skin_spec = SkinSpec(name, (*WALLED_ASSETS, Asset("box", "box", "box")))
     max_side = MAX_BOARD

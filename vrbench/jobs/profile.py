@@ -23,7 +23,9 @@ TRACED_VIDEOS = 4
 
 def run(config: Config) -> None:
     out = config.path("out")
-    settings = ScoreSettings(**{field.name: getattr(config, field.name) for field in fields(ScoreSettings)})
+    settings = ScoreSettings(
+        **{field.name: getattr(config, field.name) for field in fields(ScoreSettings)} | {"answer": "motion"}
+    )
     hardware = Hardware(config.device, config.decoder, config.workers, config.batch_size)
     require_choice("decoder", config.decoder, DECODER_NAMES)
     if config.trace and config.tracker == "csrt":

@@ -1,15 +1,15 @@
 """Choose a scoring run's levels, and then pair its videos with them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vrbench.errors import InputError, require_choice
-from vrbench.games.registry import game_aliases, may_be_of
+from vrbench.games.registry import game_aliases, game_class, may_be_of
 from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import counted
 from vrbench.levels.dataset import LevelFiles, find_levels
-from vrbench.levels.folders import VIDEO_SUFFIXES
+from vrbench.levels.folders import VIDEO_SUFFIXES, is_still
 from vrbench.scoring.pairing.by_manifest import pair_by_manifest
 from vrbench.scoring.pairing.by_name import Pairer
 from vrbench.scoring.pairing.by_picture import pair_by_picture
@@ -20,6 +20,10 @@ from vrbench.scoring.pairing.video_files import stem_of
 PAIR_CHOICES = ("name", "picture")
 
 
+class _NoVideosError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class PairedRun:
     """The videos' names are paths under `folder`. `sources` is for sources.json, and `notes` are for the user."""
@@ -28,9 +32,31 @@ class PairedRun:
     folder: Path
     sources: dict[str, str | None]
     notes: list[str]
+    answer: str = "motion"
 
 
-def pair_run(config: Config) -> PairedRun:
+def pair_answers(config: Config) -> PairedRun:
+    """With `answer` unset, the answers are lines if there are still images and no videos."""
+    if config.answer:
+        return pair_run(config, config.answer)
+    try:
+        paired = pair_run(config)
+        if not all(is_still(pairing.video) for pairing in paired.pairings if pairing.video):
+            return paired
+    except _NoVideosError:
+        if config.manifest or not _has_stills(config):
+            raise
+    paired = pair_run(config, "line")
+    return replace(paired, notes=["The answers are still images, so they were judged with answer=line.", *paired.notes])
+
+
+def _has_stills(config: Config) -> bool:
+    """Other pictures, such as plots, are no sign of answers."""
+    pairer = Pairer(config.path("videos"), find_levels(config.path("dataset"), split=config.split), answer="line")
+    return any(config.pair == "picture" or pairer.match_video(still).reading.namesakes for still in pairer.videos())
+
+
+def pair_run(config: Config, answer: str = "motion") -> PairedRun:
     require_choice("pair", config.pair, PAIR_CHOICES)
     if config.manifest and config.pair == "picture":
         raise InputError("give manifest=FILE or pair=picture, not both")
@@ -48,16 +74,25 @@ def pair_run(config: Config) -> PairedRun:
         present = " ".join(f"{key}={','.join(_values(left_out, key))}" for key in wanted)
         raise InputError(f"{dataset}: no levels here for {filters}; it has {present}")
 
+    refusals = []
+    if answer == "line":
+        reasons = {game: _why_no_line(game) for game in _values(levels, "game")}
+        refusals = [f"answer=line can't judge {game}: {reason}" for game, reason in reasons.items() if reason]
+        left_out += [level for level in levels if reasons[level.game]]
+        if not (levels := [level for level in levels if not reasons[level.game]]):
+            raise InputError(refusals[0])
+        refusals = [f"{refusal}. Its levels are left out." for refusal in refusals]
+
     if config.manifest:
         pairings, folder = pair_by_manifest(config.path("manifest"), videos, dataset, levels, left_out)
         one_file = False
     else:
-        pairer = Pairer(config.path("videos"), levels, left_out)
+        pairer = Pairer(config.path("videos"), levels, left_out, answer=answer)
         pairings = pair_by_picture(pairer) if config.pair == "picture" else pairer.pair_all()
         folder, one_file = pairer.root, bool(pairer.one_file)
     if not pairings:
         kinds = f"for {filters}" if filters else f"({', '.join(VIDEO_SUFFIXES)}, animated .webp, or folders of frames)"
-        raise InputError(f"{config.manifest or videos}: no videos here {kinds}")
+        raise _NoVideosError(f"{config.manifest or videos}: no {'images or ' * (answer == 'line')}videos here {kinds}")
 
     sources: dict[str, str | None] = {"dataset": str(dataset.resolve()), "videos": str(folder.resolve())}
     sources |= {key: ",".join(sorted(config.names(key))) or None for key in ("split", *LIST_KEYS)}
@@ -67,10 +102,17 @@ def pair_run(config: Config) -> PairedRun:
     if one_file:  # To name one video is to choose its level.
         note = f"This is one video, so its figures are for 1 of the dataset's {counted(len(levels), 'level')}."
         notes = [note] if answered and len(levels) > 1 else []
-        return PairedRun(pairings, folder, sources | {"video": pairings[0].name}, notes)
+        return PairedRun(pairings, folder, sources | {"video": pairings[0].name}, notes, answer)
     skipped = missing(pairings, levels, whole_run=True)
     notes = _pooling_notes(pairings) if config.pair == "name" and not config.manifest else []
-    return PairedRun(pairings + skipped, folder, sources, notes + _coverage_notes(levels, answered, config))
+    return PairedRun(
+        pairings + skipped, folder, sources, notes + refusals + _coverage_notes(levels, answered, config), answer
+    )
+
+
+def _why_no_line(game: str) -> str:
+    """A game that isn't installed is reported with each of its answers."""
+    return game_class(game).why_no_line if game in game_aliases() else ""
 
 
 def _is_wanted(level: LevelFiles, wanted: dict[str, list[str]]) -> bool:

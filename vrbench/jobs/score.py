@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.jobs.report import report_on
-from vrbench.jobs.run_pairing import pair_run
+from vrbench.jobs.run_pairing import pair_answers
 from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
@@ -45,11 +45,13 @@ def run(config: Config) -> None:
 def score_folder(config: Config) -> None:
     """The caller holds the lock on `out`."""
     out = config.path("out")
-    settings, hardware = _settings(ScoreSettings, config), _settings(Hardware, config)
+    config_answer = config.answer or ScoreSettings.answer
+    settings, hardware = _settings(ScoreSettings, replace(config, answer=config_answer)), _settings(Hardware, config)
     if config.evidence and not config.referee:
         raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
-    paired, fallbacks = pair_run(config), Counter[str]()
-    pairings = paired.pairings
+    paired, fallbacks = pair_answers(config), Counter[str]()
+    pairings, settings = paired.pairings, replace(settings, answer=paired.answer)
+    config = replace(config, answer=paired.answer)
     started = time.perf_counter()
     keys = row_keys(pairings, settings, hardware.cores)
     earlier_keys = (row_keys(pairings, settings, hardware.cores, version) for version in RELEASED_SCORERS)
@@ -79,7 +81,8 @@ def score_folder(config: Config) -> None:
                 result, track = scored.result, scored.track
                 if result.video not in resumption.reusable:
                     result.key = keys.get(result.video or "")
-                    writer.add(result, *((track.path_xy, track.box_xy, _moving_camera(track)) if track else ()))
+                    paths = (track.path_xy, track.box_xy, _moving_camera(track)) if track else ()
+                    writer.add(result, *paths, line=track.line if track else None)
                 kernel_fallbacks.update(track.facts.kernel_fallbacks if track else ())
                 if track and track.facts.fallback_reason:
                     fallbacks[track.facts.fallback_reason] += 1
@@ -121,7 +124,8 @@ def score_folder(config: Config) -> None:
     for note in paired.notes:
         say(f"\n{note}")
     scored_count = summary["counts"]["scored"]
-    videos = f"{counted(scored_count, 'video')}{f' ({reused} reused)' if reused else ''}"
+    noun = "answer" if settings.answer == "line" else "video"
+    videos = f"{counted(scored_count, noun)}{f' ({reused} reused)' if reused else ''}"
     say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {facts.decoder}. Results: {out}")
     report_on(out, config)
     if not summary["by_model"]:
@@ -131,13 +135,15 @@ def score_folder(config: Config) -> None:
 
 
 def save_picture(scored: Scored, path: Path) -> None:
-    """The tracked paths and the best solution's, on the video's first frame."""
+    """The tracked paths and the best solution's, on the video's first frame or the drawn answer."""
     if scored.track and scored.pairing.video:
+        from vrbench.referee.lines import last_steady_frame
         from vrbench.report.path_pictures import draw_paths  # These take torch.
         from vrbench.video.pyav_reader import first_frame
 
         with one_thread_an_operation():
-            frame = first_frame(scored.pairing.video)
+            video = scored.pairing.video
+            frame = last_steady_frame(video).pixels.transpose(2, 0, 1) if scored.track.line else first_frame(video)
             picture = draw_paths(frame, scored.track.path_xy, scored.solution_xy, scored.track.box_xy)
         with write_atomically(path) as partial:
             picture.save(partial, compress_level=3)
@@ -158,6 +164,8 @@ def _drawings(out: Path, video: str) -> dict[str, list[Path]]:
 
 def _lacks_drawing(pairing: Pairing, config: Config) -> bool:
     drawings = _drawings(config.path("out"), pairing.name or "")
+    if config.answer == "line":  # Its evidence has no video.
+        drawings = {setting: paths[:1] for setting, paths in drawings.items()}
     return any(not path.exists() for setting, paths in drawings.items() if getattr(config, setting) for path in paths)
 
 

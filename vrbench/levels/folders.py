@@ -11,6 +11,7 @@ from vrbench.errors import InputError
 
 MAX_FOLDERS = 200_000
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+STILL_SUFFIXES = (*PICTURE_SUFFIXES, ".bmp", ".tif", ".tiff")
 # A .webp is a video too if it is animated: see `is_video_file`.
 VIDEO_SUFFIXES = (".mp4", ".mov", ".webm", ".gif", ".mkv", ".m4v", ".avi", ".ts", ".flv", ".ogv")
 # Videos that can't be read. They get an error row, and are not passed over as other files are.
@@ -31,6 +32,11 @@ def is_video_file(path: Path) -> bool:
     except OSError:
         return True
     return len(head) <= _WEBP_FLAGS or (head[8:16] == b"WEBPVP8X" and bool(head[_WEBP_FLAGS] & _ANIMATED))
+
+
+def is_still(path: Path) -> bool:
+    """Whether it is named as a single picture, and is no folder or animated WebP."""
+    return path.suffix.lower() in STILL_SUFFIXES and not path.is_dir() and not is_video_file(path)
 
 
 def video_rank(name: str) -> int:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -86,10 +86,15 @@ class ResultsWriter:
         path_xy: np.ndarray | None = None,
         box_xy: np.ndarray | None = None,
         camera_xywh: np.ndarray | None = None,
+        *,
+        line: tuple[int, Mapping[str, tuple[float, float]]] | None = None,
     ) -> None:
-        """Positions are in pixels, and are stored to a hundredth of one."""
+        """Positions are in pixels, and are stored to a hundredth of one. `line` is its frame and its faults' places."""
         arrays = {"path_xy": path_xy, "box_xy": box_xy, "camera_xywh": camera_xywh}
         paths = {name: None if px is None else px.astype(float).round(2).tolist() for name, px in arrays.items()}
+        if line:
+            places = {kind: [round(part, 2) for part in xy] for kind, xy in line[1].items()}
+            paths["line"] = {"frame": line[0], "fault_xy": places}
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
         lines = _line(asdict(result)), _line({"video": result.video, "key": result.key} | paths)
         for file, line in zip((self._results, self._paths), lines, strict=True):

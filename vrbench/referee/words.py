@@ -21,9 +21,21 @@ FAULTS = {
     "camera_moved": "moved the camera",
     "player_morphed": "changed the player's look{at}",
 }
+# The same for a drawn line, with two kinds of its own.
+LINE_FAULTS = {
+    "through_wall": "drew through the wall{at}",
+    "on_trap": "drew over the trap{at}",
+    "off_path": "drew off the path{at}",
+    "illegal_move": "drew a move that the game doesn't allow{at}",
+    "scene_changed": "erased or added a wall{at}",
+    "never_arrives": "drew a line that stops short of the goal{at}",
+    "flooded": "flooded the maze with ink, which is no route",
+    "no_line": "drew no line",
+}
 REPORTED_ONLY = frozenset({"camera_moved", "player_morphed"})
 AT_THE_END = "no_motion", "never_arrives"
 WRONG_LEVEL = "doesn't begin with this level's picture"
+WRONG_LINE_LEVEL = "doesn't show this level"
 
 DOUBTS = {
     "wrong_level": "the first frames that show anything are not of this level",
@@ -35,6 +47,9 @@ DOUBTS = {
     "overlay": "a watermark or a subtitle hid the player or a box, or may have dragged the camera's fit",
     "too_few_frames": "the video has too few frames to pin a route down",
     "low_frame_rate": "the jump may be a quick run whose frames were dropped",
+    "faint_line": "the line barely stands out from the picture",
+    "broken_line": "the line is dashed, or has a small gap",
+    "much_ink": "ink covers much of the maze besides the route",
 }
 
 
@@ -45,6 +60,15 @@ def doubts_in_words(doubts: Iterable[str]) -> str:
 
 def first_failing(faults: list[Fault]) -> Fault | None:
     return next((fault for fault in faults if fault.kind not in REPORTED_ONLY), None)
+
+
+def explain_line(kind: str | None, place: str, moves: int) -> str:
+    """The first fault of a drawn line, or else the win."""
+    noun = "move" if moves == 1 else "moves"
+    if kind is None:
+        return f"drew a line from the start to the goal, in {moves} {noun}"
+    deed = LINE_FAULTS.get(kind, f"drew off the ground ({kind}){{at}}")
+    return f"{deed.replace('{at}', f' at {place}')}, with {moves or 'no'} good {noun}" if "{at}" in deed else deed
 
 
 def explain(fault: Fault | None, place: str, moves: int, arrival: int) -> str:

@@ -29,43 +29,24 @@ class Annotator:
         self.last = len(replay.xy) - 1
         self.turning_point = next((one.frame for one in verdict.faults if one.kind not in REPORTED_ONLY), self.last)
 
-    def banner(self, name: str, width: int) -> Image.Image:
-        verdict, banner = self._verdict, Image.new("RGB", (width, BANNER_PX), INK)
-        chips = [_chip("SOLVED", GREEN, 16) if verdict.solved else _chip("NOT SOLVED", RED, 16)]
-        x = MARGIN_PX
-        for chip in chips + [_chip("UNSURE", AMBER, 16)] * verdict.unsure:
-            banner.paste(chip, (x, 9), chip)
-            x += chip.width + 8
-        figures = f"progress {verdict.progress:.0%}"
-        if verdict.efficiency is not None:
-            figures += f"    efficiency {verdict.efficiency:.0%}"
-        draw = ImageDraw.Draw(banner)
-        draw.text((x + 4, 22), figures, PAPER, _font(15), "lm")
-        draw.text((MARGIN_PX, 70), _fitted(f"It {verdict.reason}.", width), PAPER, _font(13), "lm")
-        name = ascii(name)[1:-1]
-        while _font(13).getlength(name) > width - 2 * MARGIN_PX:
-            name = "..." + name[4:]
-        draw.text((MARGIN_PX, 50), name, MUTED, _font(13), "lm")
-        return banner
-
     def panel(self, frame: Pixels, index: int, until: int) -> Image.Image:
         """Frame `index` (uint8 [H, W, 3]) with all that happened up to frame `until`, above a timeline."""
         width, height = self._size_xy
         xy = self._in_pixels(self._replay.xy[: until + 1], index)
         canvas = cv2.convertScaleAbs(frame, alpha=0.82)
         for box_xy in xy[:, 1:].swapaxes(0, 1):
-            _stroke(canvas, box_xy, VIOLET)
-        _stroke(canvas, xy[: self.turning_point + 1, 0], GREEN)
+            stroke(canvas, box_xy, VIOLET)
+        stroke(canvas, xy[: self.turning_point + 1, 0], GREEN)
         if self.turning_point <= until and self.turning_point < self.last:
-            _stroke(canvas, xy[max(self.turning_point - 1, 0) :, 0], RED)
-        _ring(canvas, xy[0, 0], 4, PAPER)
-        _ring(canvas, xy[-1, 0], 11, PAPER if self._replay.seen[until, 0] else MUTED)
+            stroke(canvas, xy[max(self.turning_point - 1, 0) :, 0], RED)
+        ring(canvas, xy[0, 0], 4, PAPER)
+        ring(canvas, xy[-1, 0], 11, PAPER if self._replay.seen[until, 0] else MUTED)
         away = {kind: self._in_pixels(np.array(at_xy), index) for kind, at_xy in self._replay.fault_xy.items()}
         marks = [
             (fault, away.get(fault.kind, _place(fault, xy))) for fault in self._verdict.faults if fault.frame <= until
         ]
         for fault, at_xy in marks:
-            _ring(canvas, at_xy, 16, _colour(fault))
+            ring(canvas, at_xy, 16, _colour(fault))
         panel = Image.new("RGB", (width, height + TIMELINE_PX), INK)
         panel.paste(Image.fromarray(canvas))
         self._label(panel, marks)
@@ -82,12 +63,12 @@ class Annotator:
         """Each name goes beside its ring, on the nearest line that no earlier name has taken."""
         (width, height), taken = self._size_xy, set[int]()
         for fault, (x, y) in marks:
-            chip = _chip(f"{fault.kind.replace('_', ' ')} · {fault.frame}", _colour(fault), 13)
-            pitch = chip.height + 2
+            label = chip(f"{fault.kind.replace('_', ' ')} · {fault.frame}", _colour(fault), 13)
+            pitch = label.height + 2
             line = min(range(max(height // pitch, 1)), key=lambda at: (at in taken, abs((at + 0.5) * pitch - y)))
             taken.add(line)
-            left = x + 22 if x + 22 + chip.width < width else x - 22 - chip.width
-            panel.paste(chip, (int(np.clip(left, 0, width - chip.width)), line * pitch), chip)
+            left = x + 22 if x + 22 + label.width < width else x - 22 - label.width
+            panel.paste(label, (int(np.clip(left, 0, width - label.width)), line * pitch), label)
 
     def _timeline(self, panel: Image.Image, index: int) -> None:
         draw, y = ImageDraw.Draw(panel), panel.height - TIMELINE_PX // 2
@@ -101,6 +82,26 @@ class Annotator:
         for fault in self._verdict.faults:
             draw.rectangle((x(fault.frame) - 1, y - 8, x(fault.frame) + 1, y + 7), _colour(fault))
         draw.rectangle((x(index) - 1, y - 5, x(index) + 1, y + 4), PAPER)
+
+
+def banner(verdict: Verdict, name: str, width: int) -> Image.Image:
+    strip = Image.new("RGB", (width, BANNER_PX), INK)
+    chips = [chip("SOLVED", GREEN, 16) if verdict.solved else chip("NOT SOLVED", RED, 16)]
+    x = MARGIN_PX
+    for each in chips + [chip("UNSURE", AMBER, 16)] * verdict.unsure:
+        strip.paste(each, (x, 9), each)
+        x += each.width + 8
+    figures = f"progress {verdict.progress:.0%}"
+    if verdict.efficiency is not None:
+        figures += f"    efficiency {verdict.efficiency:.0%}"
+    draw = ImageDraw.Draw(strip)
+    draw.text((x + 4, 22), figures, PAPER, _font(15), "lm")
+    draw.text((MARGIN_PX, 70), _fitted(f"It {verdict.reason}.", width), PAPER, _font(13), "lm")
+    name = ascii(name)[1:-1]
+    while _font(13).getlength(name) > width - 2 * MARGIN_PX:
+        name = "..." + name[4:]
+    draw.text((MARGIN_PX, 50), name, MUTED, _font(13), "lm")
+    return strip
 
 
 def _fitted(text: str, width: int) -> str:
@@ -125,12 +126,12 @@ def _fixed_point(xy: np.ndarray) -> NDArray[np.int32]:
     return ((xy - 0.5) * 2**_SUBPIXEL_BITS).round().astype(np.int32)
 
 
-def _stroke(canvas: np.ndarray, xy: np.ndarray, rgb: Rgb) -> None:
+def stroke(canvas: np.ndarray, xy: np.ndarray, rgb: Rgb) -> None:
     for colour, width in ((INK, 5), (rgb, 2)):
         cv2.polylines(canvas, [_fixed_point(xy)], False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _ring(canvas: np.ndarray, xy: np.ndarray, radius: int, rgb: Rgb) -> None:
+def ring(canvas: np.ndarray, xy: np.ndarray, radius: int, rgb: Rgb) -> None:
     for colour, width in ((INK, 4), (rgb, 2)):
         cv2.circle(
             canvas, _fixed_point(xy).tolist(), radius << _SUBPIXEL_BITS, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS
@@ -143,7 +144,7 @@ def _font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 @lru_cache(maxsize=256)
-def _chip(text: str, rgb: Rgb, size_px: int) -> Image.Image:
+def chip(text: str, rgb: Rgb, size_px: int) -> Image.Image:
     size = size_px * _SUPERSAMPLING
     font = _font(size)
     chip = Image.new("RGBA", (round(font.getlength(text) + 1.3 * size), round(1.65 * size)))

@@ -13,7 +13,8 @@ from PIL import Image
 
 from vrbench.kernels.frames import to_rgb
 from vrbench.records.files import write_atomically
-from vrbench.report.annotation import BANNER_PX, INK, MARGIN_PX, Annotator, Pixels
+from vrbench.report.annotation import BANNER_PX, INK, MARGIN_PX, Annotator, Pixels, banner
+from vrbench.report.line_evidence import write_line_evidence
 from vrbench.scoring.clips import Track
 from vrbench.scoring.scorer import Scored
 from vrbench.video.encode import write_video
@@ -50,7 +51,10 @@ class EvidenceWriter:
 
     def _write(self, video: Path, name: str, track: Track) -> None:
         try:
-            write_evidence(video, name, track, self._folder, self._stop)
+            if track.line:
+                write_line_evidence(video, name, track, self._folder)
+            else:
+                write_evidence(video, name, track, self._folder, self._stop)
         except Exception as error:  # whatever drawing raises, it must not cost a result
             self.failures[name] = str(error) or repr(error)
         finally:
@@ -62,7 +66,7 @@ def write_evidence(video: Path, name: str, track: Track, folder: Path, stop: Eve
     assert track.verdict and track.replay
     height = min(2 * max(round(WIDTH_PX * track.facts.height / track.facts.width / 2), 1), MAX_HEIGHT_PX)
     annotator = Annotator(track.verdict, track.replay, (WIDTH_PX, height))
-    banner, stills = np.asarray(annotator.banner(name, WIDTH_PX)), []
+    strip, stills = np.asarray(banner(track.verdict, name, WIDTH_PX)), []
 
     def annotated() -> Iterator[torch.Tensor]:
         for index, frame in enumerate(_frames(video, height)):
@@ -73,11 +77,11 @@ def write_evidence(video: Path, name: str, track: Track, folder: Path, stop: Eve
                 stills.append(annotator.panel(frame, 0, annotator.last))
             if index == annotator.turning_point:
                 stills.append(panel)
-            yield torch.from_numpy(np.concatenate([banner, np.asarray(panel)])).permute(2, 0, 1)[None]
+            yield torch.from_numpy(np.concatenate([strip, np.asarray(panel)])).permute(2, 0, 1)[None]
 
     write_video(folder / f"{name}.mp4", annotated(), fps=track.facts.fps)
     picture = Image.new("RGB", (2 * WIDTH_PX + MARGIN_PX, BANNER_PX + stills[0].height), INK)
-    picture.paste(annotator.banner(name, picture.width))
+    picture.paste(banner(track.verdict, name, picture.width))
     for column, still in enumerate(stills):
         picture.paste(still, (column * (WIDTH_PX + MARGIN_PX), BANNER_PX))
     with write_atomically(folder / f"{name}.png") as partial:

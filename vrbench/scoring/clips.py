@@ -80,6 +80,13 @@ class Replay(NamedTuple):
     tilt: NDArray[np.float64] | None = None
 
 
+class Line(NamedTuple):
+    """Of an answer that is a drawn line: the frame that was judged, and the place of each fault in its pixels."""
+
+    frame: int
+    fault_xy: Mapping[str, tuple[float, float]]
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
     """The kept positions [T, 2] in the video's pixels: the player's, and the first box's where the level has one.
@@ -88,7 +95,7 @@ class Track:
     moves later, the robust tracker's positions are still those of that frame. `game` and `goal_xyxy` are the level's.
     `route` is the optimal route that fits best, or what is wrong with the level, or None if not asked for or out of
     reach. `way_xy` is the robust tracker's path along the moves that were read, with every corner. Those and the goal
-    are in level widths and heights.
+    are in level widths and heights. The path of a drawn `line` is the route that was read from it.
     """
 
     facts: VideoFacts
@@ -102,6 +109,7 @@ class Track:
     goal_xyxy: tuple[float, float, float, float] = (0, 0, 0, 0)
     route: PathXY | str | None = None
     way_xy: PathXY | None = None
+    line: Line | None = None
 
     @property
     def measured_xy(self) -> PathXY:

@@ -23,6 +23,7 @@ ADVICE = "try decoder=pyav or device=cpu, or isolate=false to see the fault in t
 THREADS_A_PROCESS = 4
 # Even two lose a tenth, so a run with this many videos a core repays starting a process for each, up to this many.
 VIDEOS_A_PROCESS, MOST_LONE_PROCESSES = 50, 4
+LINE_MODULE, LINES_A_PROCESS = "vrbench.scoring.line_service", 40
 
 
 class TrackingPool(Protocol):
@@ -41,14 +42,12 @@ def open_pool(
     """Ray's workers must be able to see the `shared` folders. `videos` is how many are expected, if that is known."""
     if hardware.executor == "ray":
         start = partial(_start_on_node, settings, hardware)
-        device = "cpu" if settings.tracker == "csrt" else hardware.device
+        device = "cpu" if settings.tracker == "csrt" or settings.answer == "line" else hardware.device
         cluster = RayWorkers(start, device=device, most_cores=hardware.workers, shared=shared)
         name = f"{len(cluster.places)} × {cluster.about.device_name} under Ray"
         return _SupervisedPool(cluster, replace(cluster.about, device_name=name), settings)
     if not hardware.isolate:
-        from vrbench.scoring.service import ScoringService
-
-        return ScoringService(settings, hardware)
+        return _start_in_process(settings, hardware, hardware.cores, lambda: None)[0]
     workers = _start_processes(settings, hardware, videos)
     return _SupervisedPool(workers, workers.about, settings)
 
@@ -76,16 +75,19 @@ class _SupervisedPool:
 
 def _start_processes(settings: ScoreSettings, hardware: Hardware, videos: int) -> Supervisor:
     """The first finds the device. On the CPU others join it when videos wait, until there is a thread for each core."""
-    csrt = settings.tracker == "csrt"
+    csrt, lines = settings.tracker == "csrt", settings.answer == "line"
     repaid = min(videos // VIDEOS_A_PROCESS, MOST_LONE_PROCESSES, hardware.cores)
     processes = hardware.cores if csrt else max(math.ceil(hardware.cores / THREADS_A_PROCESS), repaid)
+    if lines:  # Judging a line holds the interpreter's lock for much of its time.
+        processes = max(min(videos // LINES_A_PROCESS, hardware.cores), 1)
     threads = [len(range(index, hardware.cores, processes)) for index in range(processes)]
     device, batch_size = hardware.device, 1 if csrt and processes > 1 else hardware.batch_size
 
     def launch(most_threads: int) -> ProcessWorker:
         own = replace(hardware, device=device, batch_size=batch_size)
         start = partial(_start_in_process, settings, own, most_threads)
-        return ProcessWorker(WORKER_MODULE, start, stall_seconds=hardware.stall_seconds, reusable=on_cpu)
+        module = LINE_MODULE if lines else WORKER_MODULE
+        return ProcessWorker(module, start, stall_seconds=hardware.stall_seconds, reusable=on_cpu)
 
     def on_cpu() -> bool:
         """An idle worker would else hold on to GPU memory."""
@@ -103,6 +105,11 @@ def _start_processes(settings: ScoreSettings, hardware: Hardware, videos: int) -
 def _start_in_process(
     settings: ScoreSettings, hardware: Hardware, most_threads: int, on_step: Callable[[], None]
 ) -> tuple[TrackingPool, PoolFacts]:
+    if settings.answer == "line":
+        from vrbench.scoring.line_service import LineService
+
+        lines = LineService(settings, most_threads, on_step)
+        return lines, lines.facts
     from vrbench.scoring.service import ScoringService
 
     service = ScoringService(settings, hardware, on_step, most_threads=most_threads)

@@ -28,7 +28,9 @@ def row_keys(
     pairings: Sequence[Pairing], settings: ScoreSettings, threads: int, version: tuple[int, str] | None = None
 ) -> dict[str, str | None]:
     """By video name; None if a file is unpaired or unreadable. Files are read in full: sizes and dates can lie."""
-    scorer = *(version or (SCORER_VERSION, __version__)), asdict(settings)
+    # Rows of moving answers were stored before there were others, and keep their keys.
+    deciding = {name: value for name, value in asdict(settings).items() if (name, value) != ("answer", "motion")}
+    scorer = *(version or (SCORER_VERSION, __version__)), deciding
     describe_level = lru_cache(_LEVELS_KEPT)(_describe_level)
 
     def key(pairing: Pairing) -> str | None:

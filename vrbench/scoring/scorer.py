@@ -153,6 +153,9 @@ class Scorer:
         return work
 
     def _ground_truth(self, files: LevelFiles, track: Track) -> tuple[Sequence[Path], PathXY | None]:
+        if track.line:
+            assert not isinstance(track.route, str)
+            return (), track.route
         if track.route is None or (files.solutions and track.game not in game_aliases()):
             return files.solutions, None
         if isinstance(track.route, str):
@@ -224,7 +227,7 @@ def _fill(work: _Work, metrics: dict[str, Any]) -> None:
     result.sr, result.gen_length, result.mf = metrics["sr"], metrics["gen_length"], track.mf
     result.solutions = len(work.solutions)
     result.frames, result.width, result.height = track.facts.frames, track.facts.width, track.facts.height
-    result.decoder, result.fps = track.facts.decoder, track.facts.fps
+    result.decoder, result.fps = track.facts.decoder, track.facts.fps or None
     if track.verdict:
         vars(result).update(vars(track.verdict))
     if work.solutions:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from vrbench.errors import require_choice, require_range
+from vrbench.errors import InputError, require_choice, require_range
 from vrbench.workers.cluster import EXECUTORS
 from vrbench.workers.cores import usable_cores
 
 WORKER_MODULE = "vrbench.scoring.service"
 TRACKERS = ("robust", "ncc", "optical_flow", "csrt")
 SOLUTIONS = ("auto", "videos", "solver", "both")
+ANSWERS = ("motion", "line")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class ScoreSettings:
     frame_step: int = 1
     fidelity_pixel_threshold: int = 5
     solutions: str = "auto"
+    answer: str = "motion"
 
     def __post_init__(self) -> None:
         require_choice("tracker", self.tracker, TRACKERS)
@@ -32,6 +34,12 @@ class ScoreSettings:
         require_range("search_margin", self.search_margin, 0, 10_000)
         require_range("frame_step", self.frame_step, 1, 10_000)
         require_range("fidelity_pixel_threshold", self.fidelity_pixel_threshold, 0, 255)
+        require_choice("answer", self.answer, ANSWERS)
+        if self.answer == "line" and (self.tracker != "robust" or not self.referee or self.solutions == "videos"):
+            raise InputError(
+                "a drawn line is judged by the referee alone, against the solver: with answer=line, leave out "
+                "tracker=, referee=false, solutions=videos and protocol=paper"
+            )
 
     @property
     def needs_court(self) -> bool:

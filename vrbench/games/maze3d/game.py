@@ -37,6 +37,7 @@ class Maze3D(Game[Cube]):
     """The state is the cube under the ball."""
 
     name = "maze3d"
+    why_no_line = "its walkways overlap on screen, so a line doesn't show which one it is on"
     params_type = Maze3DParams
     skin_spec = SkinSpec(
         name,

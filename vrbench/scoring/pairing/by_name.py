@@ -13,7 +13,7 @@ from vrbench.records.results import OF_OTHER_SPLIT
 from vrbench.scoring.pairing.folders import FolderNames, Place
 from vrbench.scoring.pairing.names import LevelNames, Reading, step_in
 from vrbench.scoring.pairing.pairings import Pairing, listed, missing, model_at_step, settled
-from vrbench.scoring.pairing.video_files import find_videos, stem_of
+from vrbench.scoring.pairing.video_files import find_lines, find_videos, stem_of
 
 OTHER_WAYS = "or use manifest=FILE or pair=picture"
 
@@ -24,14 +24,15 @@ def pair_videos(
     *,
     default_model: str | None = None,
     game_aliases: Mapping[str, str] | None = None,
+    answer: str = "motion",
 ) -> list[Pairing]:
     """Every video (a file, or a folder of frames) in path order, then the missing ones by model and level.
 
     `videos` is a folder or one file. Missing are the levels that a model skipped in a dataset folder that it answered.
     With no model folder under `videos`, the model is `default_model`, or else the nearest folder at or above
-    `videos` that is not a split, game, skin or difficulty.
+    `videos` that is not a split, game, skin or difficulty. With `answer="line"`, still images are paired too.
     """
-    pairer = Pairer(Path(videos), levels, default_model=default_model, game_aliases=game_aliases)
+    pairer = Pairer(Path(videos), levels, default_model=default_model, game_aliases=game_aliases, answer=answer)
     pairings = pairer.pair_all()
     return pairings if pairer.one_file else pairings + missing(pairings, levels, whole_run=False)
 
@@ -57,7 +58,9 @@ class Pairer:
         *,
         default_model: str | None = None,
         game_aliases: Mapping[str, str] | None = None,
+        answer: str = "motion",
     ) -> None:
+        self._find = find_lines if answer == "line" else find_videos
         videos = absolute(videos)
         self.one_file = videos if videos.is_file() else None
         self.root = videos.parent if self.one_file else videos
@@ -69,7 +72,7 @@ class Pairer:
         self._places: dict[Path, tuple[Place, str, str | None]] = {}
 
     def videos(self) -> list[Path]:
-        return [self.one_file] if self.one_file else find_videos(self.root, self.names.resembles_a_level)
+        return [self.one_file] if self.one_file else self._find(self.root, self.names.resembles_a_level)
 
     def pair_all(self) -> list[Pairing]:
         matches = ((video, self.match_video(video)) for video in self.videos())

@@ -1,0 +1,101 @@
+"""What an answer adds to its picture, and what it does to the walls."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vrbench.referee.lines.alignment import Aligned
+from vrbench.referee.lines.line_level import GRAZE, LineLevel
+from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, long_parts, spread, square, typical_width
+
+# In grey levels: the least change that is ink, and the least that is plainly so.
+LEAST_CHANGE, PLAIN_CHANGE = 11, 18
+# In corridors: how far a redrawn wall may stray, and the least lengths of one that was erased or built.
+WALL_DRIFT, ERASED_LENGTH, BUILT_LENGTH = 0.2, 0.3, 0.6
+
+
+class Ink(NamedTuple):
+    """`mask` has the ink that shows and what the picture hides beside it. `foreign` is of another colour than the line.
+
+    `width` is the line's and `blind` that of the band along edges where it may not show, in pixels. `erased` and
+    `built` are walls. `unlike` is the share of the walls that are gone.
+    """
+
+    mask: Mask
+    foreign: Mask
+    depths: np.ndarray
+    width: float
+    blind: int
+    faint: bool
+    erased: Mask
+    built: Mask
+    unlike: float
+
+
+def find_ink(level: LineLevel, answer: Aligned) -> Ink:
+    """A pixel is ink if no blend of the picture's colours near it explains it, so blur and wobble leave none."""
+    blind = min(max(level.wobble, round(answer.blur + 0.2)), max(round(level.unit / 5), 1))
+    turned = cv2.transform(answer.pixels, level.colour_axes)
+    low, high = level.bounds(level.turned, blind)
+    change = _beyond(turned, low, high)
+    noise = max(LEAST_CHANGE, 3 * float(np.quantile(change[::4, ::4], 0.6, method="lower")))
+    # Half of the strongest change nearby marks a stroke's true edge, inside its halo.
+    changed = (change > noise) & (change > cv2.dilate(change, square(2)) // 2)
+    open_ground = (level.ground_depth > blind) & ~level.markers
+    strength, colour = _line_colour(turned, change, changed & open_ground)
+    changed &= change > strength / 4
+
+    looks = np.zeros(changed.shape, np.int8)
+    looks[changed] = level.looks(answer.pixels[changed])
+    like_line = _beyond(turned, *(np.clip(colour + by * strength / 2, 0, 255).tolist() for by in (-1, 1))) == 0
+    # Ground over a wall is no ink, nor is a wall over the ground, unless that is the line's own colour.
+    walled = (looks < 0) & level.ground & ~like_line
+    mask = changed & ~walled & ~((looks > 0) & ~level.ground)
+    mask &= long_parts(grown(mask, 1), max(level.unit / 4, 4) + 2)
+    hides = (_beyond(tuple(colour.tolist()), low, high) < strength / 2) & like_line
+    mask = spread(mask, hides & level.ground, 2 * blind + 1)
+
+    depths = depth(mask & ~level.markers)
+    erased, unlike = _erased_walls(level, answer, turned, noise)
+    built = walled & ~level.markers & ~grown(mask, blind + 1)
+    if (heart := built & (level.ground_depth > GRAZE * level.unit)).any():
+        built = long_parts(linked(built, heart), BUILT_LENGTH * level.unit - 2 * blind)
+    else:
+        built = heart
+    faint = bool(mask.any()) and strength < PLAIN_CHANGE
+    return Ink(mask, mask & ~like_line, depths, typical_width(depths), blind, faint, erased, built, unlike)
+
+
+def _beyond(colours: np.ndarray | tuple[float, ...], low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """uint8 [H, W]: how far the colours are outside their bounds, along the worst axis."""
+    low, high = (tuple(bound) if isinstance(bound, list) else bound for bound in (low, high))  # type: ignore[assignment]
+    first, second, third = cv2.split(cv2.max(cv2.subtract(low, colours), cv2.subtract(colours, high)))  # type: ignore[call-overload]
+    return np.asarray(np.maximum(np.maximum(first, second), third))
+
+
+def _line_colour(turned: np.ndarray, change: np.ndarray, plain: Mask) -> tuple[float, np.ndarray]:
+    """Its typical change and colour. Strong changes count for more, since noise is weak and may be everywhere."""
+    changes, colours = change[plain], turned[plain]
+    if not len(changes):
+        return 0.0, np.zeros(3)
+    mass = (np.bincount(changes) * np.arange(changes.max() + 1.0) ** 2).cumsum()
+    strength = float(np.searchsorted(mass, mass[-1] / 2))
+    strong = colours[changes >= 0.75 * strength]
+    return strength, np.median(strong[:: 1 + len(strong) // 2000], axis=0)
+
+
+def _erased_walls(level: LineLevel, answer: Aligned, turned: np.ndarray, noise: float) -> tuple[Mask, float]:
+    """The hearts of walls that now look like ground, with no wall left nearby; and their share of all walls."""
+    hearts = (level.wall_depth > GRAZE * level.unit) & level.inside & (level.wall_depth < level.unit)
+    hearts[level.spans.middle_xy[:, 1], level.spans.middle_xy[:, 0]] = True
+    xy = np.argwhere(hearts & answer.shown)[:, ::-1]
+    xy = xy[level.looks(at(level.picture, xy)) < 0]
+    gone = xy[level.looks(at(answer.pixels, xy)) > 0]
+    erased = np.zeros_like(hearts)
+    if len(gone):
+        lost = _beyond(level.turned, *level.bounds(turned, max(WALL_DRIFT * level.unit, answer.blur)))
+        change = _beyond(level.turned, turned, turned)
+        gone = gone[at(lost, gone) > np.maximum(noise, 0.6 * at(change, gone))]
+        erased[gone[:, 1], gone[:, 0]] = True
+    return long_parts(erased, ERASED_LENGTH * level.unit), len(gone) / max(len(xy), 1)

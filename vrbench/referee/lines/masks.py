@@ -1,0 +1,81 @@
+"""Morphology on bool [H, W] masks. Places are (x, y), with a pixel's centre at whole numbers."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Labels = NDArray[np.int32]
+
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+def square(radius: float) -> NDArray[np.uint8]:
+    return np.ones((2 * round(radius) + 1,) * 2, np.uint8)
+
+
+def grown(mask: Mask, radius: float) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), square(radius)).view(bool)
+
+
+def spread(mask: Mask, within: Mask, steps: float) -> Mask:
+    """Grown by steps to a side, none of which leaves `within`."""
+    reached, allowed = mask.view(np.uint8), (within | mask).view(np.uint8)
+    for _ in range(round(steps) if mask.any() else 0):
+        reached = cv2.dilate(reached, _CROSS) & allowed
+    return reached.view(bool)
+
+
+def depth(mask: Mask) -> NDArray[np.float32]:
+    """The distance to the nearest pixel outside the mask: 1 at its rim."""
+    return np.asarray(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3), np.float32)
+
+
+def typical_width(depths: NDArray[np.float32]) -> float:
+    """Of the band whose `depth` is given, from its ridge."""
+    ridge = depths[(depths >= cv2.dilate(depths, _CROSS)) & (depths > 0)]
+    if not len(ridge):
+        return 1.0
+    # A wide stretch counts for more, or specks and slivers would outvote it.
+    return max(2 * float(np.quantile(ridge, 0.5, weights=ridge, method="inverted_cdf")) - 0.5, 1.0)
+
+
+def components(mask: Mask, connectivity: int = 4) -> tuple[int, Labels]:
+    """Their number, the background's 0 included, and each pixel's."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    return count, np.asarray(labels, np.int32)
+
+
+def touching(count: int, labels: Labels, mask: Mask) -> Mask:
+    """[count]: the components that have a pixel in the mask."""
+    found = np.zeros(count, bool)
+    found[labels[mask]] = True
+    found[0] = False
+    return found
+
+
+def linked(mask: Mask, seeds: Mask, connectivity: int = 4) -> Mask:
+    """The components of the mask that hold a seed."""
+    count, labels = components(mask, connectivity)
+    return touching(count, labels, seeds).take(labels)
+
+
+def long_parts(mask: Mask, least_px: float) -> Mask:
+    """The components that are at least so wide or high."""
+    if not mask.any():
+        return mask
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    long = boxes[:, 2:4].max(1) >= least_px
+    long[0] = False
+    return np.asarray(long.take(labels))
+
+
+def places(mask: Mask) -> NDArray[np.int64]:
+    """[N, 2]."""
+    return np.stack(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1], axis=1)
+
+
+def at(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """The nearest pixels to places [..., 2]."""
+    x, y = (np.rint(xy[..., axis]).astype(np.intp).clip(0, image.shape[1 - axis] - 1) for axis in (0, 1))
+    return np.asarray(image.reshape(-1, *image.shape[2:]).take(y * image.shape[1] + x, axis=0))
