@@ -19,17 +19,21 @@ from vrbench.levels.level import Level
 from vrbench.records.results import Verdict
 from vrbench.referee.cache import Courts
 from vrbench.referee.court import Court, picture_of
+from vrbench.referee.lines import LineLevel
 from vrbench.referee.verdict import judge
-from vrbench.referee.words import FAULTS, REPORTED_ONLY
+from vrbench.referee.words import FAULTS, LINE_FAULTS, REPORTED_ONLY
+from vrbench.scoring.line_reward import LineLevels, as_clips, judge_clip
 from vrbench.scoring.second_look import second_look
+from vrbench.scoring.settings import ANSWERS
 from vrbench.scoring.tensor_clips import TensorClips, check_pixels, check_range
 from vrbench.tracking.robust.watcher import NOTES, Watcher
 
 UNPUNISHED = ("never_arrives", *sorted(REPORTED_ONLY))
-FAULT_KINDS = tuple(FAULTS)
+FAULT_KINDS = tuple(FAULTS | LINE_FAULTS)
 MAX_WEIGHT = 1e6
+NO_PICTURE = "the level has no picture of its own: pass the image that the model was given"
 
-AnyLevel = Level | LevelFiles | Court | Path | str
+AnyLevel = Level | LevelFiles | Court | LineLevel | Path | str
 Picture = Tensor | Path | str | None
 
 
@@ -69,11 +73,16 @@ class Rewards(NamedTuple):
 
 
 class Reward:
-    """Keep one for a whole run: it holds the `courts_kept` levels that it used last, ready for judging."""
+    """Keep one for a whole run: it holds the `courts_kept` levels that it used last, ready for judging.
 
-    def __init__(self, weights: RewardWeights | None = None, *, courts_kept: int = 128) -> None:
+    With `answer="line"` it judges routes drawn on the picture: images, or the last steady frames of clips.
+    """
+
+    def __init__(self, weights: RewardWeights | None = None, *, courts_kept: int = 128, answer: str = "motion") -> None:
         require_range("courts_kept", courts_kept, 0, 1_000_000)
+        require_choice("answer", answer, ANSWERS)
         self.weights, self._courts = weights or RewardWeights(), Courts(courts_kept)
+        self._lines = LineLevels(courts_kept) if answer == "line" else None
 
     def __call__(
         self,
@@ -89,8 +98,10 @@ class Reward:
 
         `levels` and `pictures` are one for all clips, or one each. A level with no picture takes its clip's first
         frame, which is then copied to the host. `lengths` are the frames that count, and `value_range` is black and
-        white for floats.
+        white for floats. Images of drawn lines have no T.
         """
+        if self._lines:
+            frames, layout = as_clips(frames, layout)
         clips = TensorClips(frames, layout, lengths, value_range)
         if isinstance(pictures, Tensor) and pictures.ndim == 4:
             pictures = pictures.unbind()
@@ -102,31 +113,48 @@ class Reward:
         wanted: dict[Hashable, tuple[AnyLevel, Picture]] = {}
         for row, (level, picture) in enumerate(rows):
             keys.append((level if isinstance(level, str | Path) else id(level), id(picture)))
-            if keys[-1] not in wanted and picture is None and not isinstance(level, Court) and not _own_picture(level):
+            if (
+                keys[-1] not in wanted
+                and picture is None
+                and not isinstance(level, Court | LineLevel)
+                and not _own_picture(level)
+            ):
+                if self._lines and clips.lengths[row] == 1:
+                    raise InputError(NO_PICTURE)
                 keys[-1], picture = row, clips.first_frame(row)
             wanted.setdefault(keys[-1], (level, picture))
         with ThreadPoolExecutor(min(torch.get_num_threads(), len(clips)), "vrbench-reward") as pool:
             prepared = pool.map(lambda pair: self.prepare(*pair, value_range=value_range), wanted.values())
             by_key = dict(zip(wanted, prepared, strict=True))
-            courts = [by_key[key] for key in keys]
-            verdicts = _watch_and_judge(clips, courts, pool)
+            ready: list[Any] = [by_key[key] for key in keys]
+            if self._lines:
+                verdicts = list(pool.map(partial(judge_clip, clips), range(len(clips)), ready))
+            else:
+                verdicts = _watch_and_judge(clips, ready, pool)
         rewards = [self.weights.reward(verdict) for verdict in verdicts]
         return Rewards(torch.tensor(rewards, dtype=torch.float32, device=clips.device), verdicts)
 
-    def prepare(self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)) -> Court:
+    def prepare(
+        self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)
+    ) -> Court | LineLevel:
         """Solve a level and learn its look, on the CPU. `picture` is a file or [3, H, W]; a dataset's level has one."""
-        if isinstance(level, Court):
+        if isinstance(level, Court | LineLevel):
+            if isinstance(level, LineLevel) != bool(self._lines):
+                raise InputError("the level was prepared by a Reward with another `answer`")
             return level
         picture = _own_picture(level) if picture is None else picture
         if picture is None:
-            raise InputError("the level has no picture of its own: pass the image that the model was given")
+            raise InputError(NO_PICTURE)
         if isinstance(picture, str | Path):
             picture = Path(picture)
         else:
             check_pixels(picture, "CHW", "a picture")
             check_range([picture.detach()], value_range, "a picture")
             picture = to_bytes(picture.detach(), value_range).contiguous().cpu()
-        court = self._courts.get(level if isinstance(level, Level) else _state(level), picture)
+        source = level if isinstance(level, Level) else _state(level)
+        if self._lines:
+            return self._lines.get(source, picture)
+        court = self._courts.get(source, picture)
         court.make_ready()
         return court
 

@@ -75,6 +75,8 @@ def _methods(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         if run.kind == "videos":
             method = f"Tracker: {run.summary.get('tracker')}, protocol: {run.summary.get('protocol')}"
+            if run.settings.get("answer") == "line":
+                method = "Answers are lines drawn on the picture"
             names.setdefault(method, []).append(run.name)
     return [f"{method} ({', '.join(its)})." if len(names) > 1 else f"{method}." for method, its in names.items()]
 
@@ -116,7 +118,8 @@ def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
 def _rows(run: Run, run_number: int, counted: Container[int], data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
     """Each result whose id is `counted`, with its line of paths.jsonl as text: the browser parses the few it shows."""
     folder, step = run.sources.get("videos"), run.settings.get("frame_step", 1)
-    playback, lines = Playback(folder, data) if folder else None, chain(_path_lines(run), repeat("null"))
+    playback = Playback(folder, data, lines=run.settings.get("answer") == "line") if folder else None
+    lines = chain(_path_lines(run), repeat("null"))
     for number, (result, paths) in enumerate(zip(run.results, lines, strict=False)):
         if id(result) not in counted:
             continue

@@ -7,7 +7,7 @@
   const EARLY_FRAMES = 0.3; // In a video that counts as steady, a frame may start a little early.
 
   function drawPaths(canvas, entry, frame, until) {
-    const { path_xy, box_xy, camera_xywh } = entry.paths ?? {}, pen = canvas.getContext("2d");
+    const { path_xy, box_xy, camera_xywh, line: drawn } = entry.paths ?? {}, pen = canvas.getContext("2d");
     pen.clearRect(0, 0, canvas.width, canvas.height);
     if (!path_xy?.length) return;
     // Positions are those of the first frame, so they follow the level's rectangle from there.
@@ -18,12 +18,18 @@
     function stroke(colour, trace) {
       pen.beginPath();
       trace();
-      for (const [strokeStyle, lineWidth] of [[COLOURS.edge, 13], [colour, 7]]) {
+      for (const [strokeStyle, lineWidth] of [[COLOURS.edge, drawn ? 8 : 13], [colour, drawn ? 4 : 7]]) {
         Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round", lineJoin: "round" }).stroke();
       }
     }
     const line = (points, colour) => stroke(colour, () => points.forEach((xy) => pen.lineTo(...place(xy))));
     const ring = (xy, radius, colour) => stroke(colour, () => pen.arc(...place(xy), radius, 0, 2 * Math.PI));
+    if (drawn) {
+      if (until < drawn.frame) return;
+      line(path_xy, COLOURS.legal);
+      Object.values(drawn.fault_xy).forEach((xy) => ring(xy, 32, COLOURS.broken));
+      return;
+    }
     const cheat = entry.faults.find((fault) => fault.frame <= until && vrbench.terms.isCheat(fault.kind));
     const end = indexOf(until), turn = cheat ? Math.max(indexOf(cheat.frame) - 1, 0) : end;
     if (box_xy) line(box_xy.slice(0, end + 1), COLOURS.box);
@@ -37,9 +43,15 @@
     const shrink = CANVAS_PX / Math.max(entry.width ?? 1, entry.height ?? 1);
     const canvas = el("canvas", { width: Math.round((entry.width ?? 1) * shrink), height: Math.round((entry.height ?? 1) * shrink) });
     const element = el("div", { class: "screen" }, canvas);
+    const which = entry.paths?.line ? "last steady" : "first";
     function explain(text) {
-      if (entry.still) element.prepend(el("img", { src: entry.still, alt: "The first frame" }));
-      element.append(el("p", { class: "absent" }, entry.still ? `This browser can't play ${entry.form}, so this is its first frame.` : text));
+      if (entry.still) element.prepend(el("img", { src: entry.still, alt: `The ${which} frame` }));
+      element.append(el("p", { class: "absent" }, entry.still ? `This browser can't play ${entry.form}, so this is its ${which} frame.` : text));
+    }
+    if (entry.image) {
+      const onerror = ({ target }) => target.replaceWith(el("p", { class: "absent" }, "This image is gone from where it was scored."));
+      element.prepend(el("img", { src: entry.image, alt: "The answer", onerror }));
+      return { element, canvas, video: null };
     }
     if (entry.url == null) {
       explain(entry.status === "missing" ? "The model gave no video for this level." : entry.error ?? "This video is gone from where it was scored.");
@@ -75,9 +87,10 @@
     }
   };
 
-  // The first frame, under the whole path.
+  // The first frame, or a drawn answer, under the whole path.
   vrbench.thumbnail = (entry) => {
-    const { element, canvas } = screen(entry, "metadata");
+    const { element, canvas, video } = screen(entry, "metadata"), drawn = entry.paths?.line;
+    if (video && drawn) video.currentTime = clock(entry, video).timeIn(drawn.frame);
     drawPaths(canvas, entry, 0, Infinity);
     return element;
   };
@@ -116,13 +129,14 @@
       video.onseeked = ({ target }) => target.seeking || show(Math.min(frameAt(target.currentTime), last));
       video.onended = () => show(last);
       video.onplay = video.onpause = ({ target }) => (toggle.textContent = target.paused ? "Play" : "Pause");
-      show(0);
+      if (entry.paths?.line) seek(entry.paths.line.frame);
+      else show(0);
     } else showWithoutVideo();
     const faultButton = ({ kind, frame }, late) =>
       el("button", { class: `fault ${!late && vrbench.terms.isCheat(kind) ? "breaks" : ""}`, onclick: () => seek(Math.min(frame, last)) },
         el("b", {}, vrbench.terms.faultName(kind)), el("span", {}, late ? "After the arrival, so it doesn't count" : vrbench.terms.faultMeaning(kind)),
-        el("small", {}, `frame ${frame}`));
-    const player = el("div", { class: "player" }, element, el("div", { class: "transport" }, toggle, slider, counter),
+        !entry.image && el("small", {}, `frame ${frame}`));
+    const player = el("div", { class: "player" }, element, !entry.image && el("div", { class: "transport" }, toggle, slider, counter),
       entry.reason && el("p", { class: "reason" }, `It ${entry.reason}.`), entry.doubts && el("p", { class: "warning" }, `Unsure: ${entry.doubts}.`),
       entry.faults.map((fault) => faultButton(fault, false)), (entry.after_arrival ?? []).map((fault) => faultButton(fault, true)));
     function restart() {

@@ -2,7 +2,7 @@
 "use strict";
 vrbench.terms = (() => {
   const FAULTS = new Map([
-    ["through_wall", "Walks through a wall"],
+    ["through_wall", "Goes through a wall"],
     ["off_path", "Leaves the road"],
     ["on_trap", "Steps on a trap"],
     ["jump", "Teleports instead of walking"],
@@ -14,6 +14,8 @@ vrbench.terms = (() => {
     ["player_vanished", "The player disappears"],
     ["never_arrives", "Ends short of the goal"],
     ["no_motion", "Nothing moves"],
+    ["no_line", "No line is drawn"],
+    ["flooded", "Ink floods the maze"],
     ["camera_moved", "The view pans or zooms"],
     ["player_morphed", "The player changes its look"],
   ]);
@@ -24,7 +26,7 @@ vrbench.terms = (() => {
   const isHarmless = (kind) => kind === "camera_moved" || kind === "player_morphed";
   return {
     VERDICTS, isHarmless,
-    isCheat: (kind) => !isHarmless(kind) && kind !== "never_arrives" && kind !== "no_motion",
+    isCheat: (kind) => !isHarmless(kind) && !["never_arrives", "no_motion", "no_line"].includes(kind),
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
     badge: (verdict) => vrbench.el("span", { class: `badge ${verdict}` }, VERDICTS[verdict]),

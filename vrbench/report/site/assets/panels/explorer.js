@@ -61,7 +61,7 @@
 
   vrbench.panel({
     id: "videos", page: "Videos", title: "Watch where they fail",
-    note: "The tracked path is green until the first broken rule, and red after it. A pushed box is violet. Open a video, then choose a fault to jump to its frame.",
+    note: "The tracked path is green until the first broken rule, and red after it. A pushed box is violet. On a drawn line, the route that was read is green, and each fault has a red ring. Open a video, then choose a fault to jump to its frame.",
     async render(element, filters) {
       const index = await vrbench.load("video-index"), cards = el("div", { class: "cards" }), pager = el("div", { class: "pager" });
       let latest = 0;
