@@ -22,6 +22,8 @@ EDGE_POINTS, COLOUR_POINTS, MOST_STEPS, SETTLED_PX = 1200, 3000, 8, 0.04
 GOOD_MATCH, LEAST_MATCH = 0.8, 0.3
 SEARCH_PX, SEARCH_ZOOMS = 80, np.geomspace(0.62, 1.3, 19)
 MOST_GAIN = 1.6
+# A bar takes up to this share of the sheet, and keeps within these grey levels of one colour.
+WIDEST_BAR, FLAT_LEVELS = 0.12, 20
 
 
 class Aligned(NamedTuple):
@@ -110,6 +112,8 @@ class Aligner:
         size, flags = self._size_xy.tolist(), cv2.WARP_INVERSE_MAP
         shown = cv2.warpAffine(np.ones(small.shape[:2], np.uint8), pose, size, flags=flags | cv2.INTER_NEAREST)
         warped = cv2.warpAffine(small, pose, size, flags=flags | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        for turns in range(4):
+            np.rot90(shown, turns)[: _bar_rows(*(np.rot90(image, turns) for image in (warped, self._sheet)))] = 0
         pixels = cv2.copyTo(cv2.transform(warped, self._drift(warped, shown)), shown, self._sheet.copy())
         blur = 1 / max(float(np.linalg.norm(pose[:, :2], axis=0).min()), 0.1)
         pose = pose * (back := answer_xy / small_xy)[:, None]
@@ -189,6 +193,15 @@ class Aligner:
         """Less at edges, whose colours blurring changes."""
         ranges = cv2.morphologyEx(self._sheet, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         return np.where(cv2.transform(ranges, np.full((1, 3), 1 / 3)) < 24, np.float32(1), np.float32(0.02))
+
+
+def _bar_rows(answer: np.ndarray, sheet: np.ndarray) -> int:
+    """How many rows at the top are padding, in the place of a part of the picture that was cropped away."""
+    rows, own = (image[: round(WIDEST_BAR * len(image)) + 1, ::8].astype(np.int16) for image in (answer, sheet))
+    flat = (np.abs(rows - rows[0, rows.shape[1] // 2]).max(2) < FLAT_LEVELS).mean(1) > 0.95
+    count = int(np.logical_and.accumulate(flat).sum())
+    replaced = 0 < count < len(rows) and np.abs(rows - own)[count - 1].max(1).mean() > FLAT_LEVELS
+    return count + 2 if replaced else 0
 
 
 def _softened(pixels: Pixels, halvings: int) -> np.ndarray:

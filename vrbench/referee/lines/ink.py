@@ -9,8 +9,8 @@ from vrbench.referee.lines.alignment import Aligned
 from vrbench.referee.lines.line_level import GRAZE, LineLevel
 from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, long_parts, spread, square, typical_width
 
-# In grey levels: the least change that is ink, and the least that is plainly so.
-LEAST_CHANGE, PLAIN_CHANGE = 11, 18
+# In grey levels: the least change that is ink, the most that is noise beside a plain line, and the least of such a line.
+LEAST_CHANGE, NOISE, PLAIN_CHANGE = 5, 11, 18
 # In corridors: how far a redrawn wall may stray, and the least lengths of one that was erased or built.
 WALL_DRIFT, ERASED_LENGTH, BUILT_LENGTH = 0.2, 0.3, 0.6
 
@@ -44,7 +44,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     changed = (change > noise) & (change > cv2.dilate(change, square(2)) // 2)
     open_ground = (level.ground_depth > blind) & ~level.markers
     strength, colour = _line_colour(turned, change, changed & open_ground)
-    changed &= change > strength / 4
+    changed &= change > max(strength / 4, min(strength / 2, NOISE))
 
     looks = np.zeros(changed.shape, np.int8)
     looks[changed] = level.looks(answer.pixels[changed])
@@ -57,7 +57,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     mask = spread(mask, hides & level.ground, 2 * blind + 1)
 
     depths = depth(mask & ~level.markers)
-    erased, unlike = _erased_walls(level, answer, turned, noise)
+    erased, unlike = _erased_walls(level, answer, turned, max(noise, NOISE))
     built = walled & ~level.markers & ~grown(mask, blind + 1)
     if (heart := built & (level.ground_depth > GRAZE * level.unit)).any():
         built = long_parts(linked(built, heart), BUILT_LENGTH * level.unit - 2 * blind)

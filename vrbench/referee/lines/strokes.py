@@ -91,12 +91,11 @@ def _bridges(level: LineLevel, mask: Mask, pieces: Labels) -> np.ndarray:
 
 
 def _deep_cuts(level: LineLevel, ink: Ink, mask: Mask, drawn: Mask) -> np.ndarray:
-    """Where the middle of a stroke is deep in a wall. An arrowhead may overshoot a marker, and so may a way in."""
+    """Where the middle of a stroke is deep in a wall. A line may come from outside the board to a marker at its edge."""
     middle = ink.depths >= np.maximum(0.35 * ink.width, cv2.dilate(ink.depths, square(1)) - 0.5)
     deep = middle & mask & (level.wall_depth > GRAZE * level.unit + 1)
     if deep.any():
-        deep &= linked(mask, drawn, 8) & ~(grown(level.markers, level.unit) & ~level.inside)
-        deep &= ~grown(level.markers, level.unit / 2)
+        deep &= linked(grown(mask, ink.blind + 1), drawn, 8) & (level.inside | ~grown(level.markers, level.unit))
     return places(deep)
 
 
