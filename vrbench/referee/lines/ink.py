@@ -9,7 +9,7 @@ from vrbench.referee.lines.alignment import Aligned
 from vrbench.referee.lines.line_level import GRAZE, LineLevel
 from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, long_parts, spread, square, typical_width
 
-# In grey levels: the least change that is ink, the most that is noise beside a plain line, and the least of such a line.
+# In grey levels: the least change that is ink, the most that is noise, and the least of a plain line.
 LEAST_CHANGE, NOISE, PLAIN_CHANGE = 5, 11, 18
 # In corridors: how far a redrawn wall may stray, and the least lengths of one that was erased or built.
 WALL_DRIFT, ERASED_LENGTH, BUILT_LENGTH = 0.2, 0.3, 0.6

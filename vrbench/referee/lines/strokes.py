@@ -91,7 +91,7 @@ def _bridges(level: LineLevel, mask: Mask, pieces: Labels) -> np.ndarray:
 
 
 def _deep_cuts(level: LineLevel, ink: Ink, mask: Mask, drawn: Mask) -> np.ndarray:
-    """Where the middle of a stroke is deep in a wall. A line may come from outside the board to a marker at its edge."""
+    """Where the middle of a stroke is deep in a wall. A line may come from outside to a marker at the edge."""
     middle = ink.depths >= np.maximum(0.35 * ink.width, cv2.dilate(ink.depths, square(1)) - 0.5)
     deep = middle & mask & (level.wall_depth > GRAZE * level.unit + 1)
     if deep.any():
