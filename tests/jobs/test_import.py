@@ -85,7 +85,7 @@ def test_imported_levels_are_drawn_again_asked_exported_and_rewarded(dataset, tm
     assert [verdict.solved for verdict in verdicts] == [True, False]
 
 
-def test_a_picture_beside_a_map_is_kept_whole_and_an_answer_is_not_taken_for_it(dataset, tmp_path):
+def test_a_picture_beside_a_map_is_kept_whole_and_an_answer_is_not_taken_for_it(dataset, tmp_path, capsys):
     maps = write(tmp_path / "maps", {"A.txt": MAZE, "b.txt": MAZE, "c.txt": MAZE})
     star = find_levels(dataset / "maze")[0]
     Image.fromarray(np.pad(Image.open(star.image), ((9, 30), (20, 5), (0, 0)))).save(maps / "a.JPG")
@@ -97,6 +97,12 @@ def test_a_picture_beside_a_map_is_kept_whole_and_an_answer_is_not_taken_for_it(
     assert levels["A"].image.read_bytes() == (maps / "a.JPG").read_bytes()
     assert np.abs(np.array(Image.open(levels["c"].image), int) - Image.open(star.image)).mean() < 3
     assert "It is a maze" in level_prompt(levels["A"])
+    assert "Warning" not in capsys.readouterr().out
+    shutil.copy(star.image, maps / "b.png")
+    run(write(maps, {"c.txt": OTHER_MAZE}), tmp_path / "out", video=False, overwrite=True)
+    said = capsys.readouterr().out
+    assert "c.mp4 doesn't show the map" in said
+    assert "b.json has this name too; score with skin=original" in said
 
 
 def test_bad_maps_are_all_named_and_the_others_are_kept(tmp_path, capsys):

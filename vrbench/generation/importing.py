@@ -17,9 +17,10 @@ from vrbench.generation.map_files import MapFile
 from vrbench.levels.folders import PICTURE_SUFFIXES, fold
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import read_level, write_level
+from vrbench.reading.board import mismatch
 from vrbench.records.files import write_atomically
 from vrbench.render.skin import Skin
-from vrbench.video.pictures import read_picture
+from vrbench.video.pictures import open_picture, read_picture
 
 OWN_SKIN = "original"
 DEFAULT_DIFFICULTY = "imported"
@@ -35,6 +36,7 @@ class Imported(NamedTuple):
     new: bool
     own_picture: bool
     solved: bool
+    warnings: list[str]
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Importer:
             solved = _is_solved(game)
             level = _with_goal_of_first_box(game) if solved and file.level.written else game.level
             picture = _picture_file(file.picture) if file.picture else None
+            unlike = picture and mismatch(read_picture(picture[1], name=file.picture), game)
             skins = [OWN_SKIN] if picture else [skin.name for skin in self.skins(game.name)]
             folders = [self.out / game.name / skin / difficulty for skin in skins]
             if picture:
@@ -68,7 +71,12 @@ class Importer:
             written = [self._store(level, folder, name, picture) for folder in folders]
         except InputError as error:
             raise InputError(f"{source}: level {name}: {error}") from error
-        return Imported(folders[0] / "states" / f"{name}.json", game.name, any(written), bool(picture), solved)
+        state = folders[0] / "states" / f"{name}.json"
+        warnings = [f"{file.picture} doesn't show the map in {source}: {unlike}"] if unlike else []
+        if picture and any(written):
+            drawn = set((self.out / game.name).glob(f"*/{difficulty}/states/{name}.json")) - {state}
+            warnings += [f"{twin} has this name too; score with skin={OWN_SKIN}" for twin in sorted(drawn)]
+        return Imported(state, game.name, any(written), bool(picture), solved, warnings)
 
     def _store(self, level: Level, folder: Path, name: str, picture: tuple[str, bytes] | None) -> bool:
         state = folder / "states" / f"{name}.json"
@@ -122,8 +130,8 @@ def _with_goal_of_first_box(game: Game[Any]) -> Level:
 def _picture_file(path: Path) -> tuple[str, bytes]:
     """A suffix and content: the picture's own, or a PNG of the video's first frame."""
     if path.suffix.lower() in PICTURE_SUFFIXES:
-        read_picture(path)
-        return path.suffix.lower(), path.read_bytes()
+        with open_picture(path):  # Its header refuses what is too large, or no picture, before it is read whole.
+            return path.suffix.lower(), path.read_bytes()
     from vrbench.video.pyav_reader import first_frame
 
     png = BytesIO()

@@ -36,8 +36,8 @@ def run(config: Config) -> None:
                     levels.append(importer.add(file))
                 except InputError as error:
                     errors.append(error)
-        for error in errors:
-            say(str(error))
+        for message in (*(f"Warning: {text}" for level in levels for text in level.warnings), *errors):
+            say(str(message))
         for solved in True, False:
             to_draw = [level for level in levels if not level.own_picture and level.solved == solved]
             for failure in _draw(to_draw, replace(media, video=media.video and solved), skins, config):

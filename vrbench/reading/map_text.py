@@ -128,7 +128,7 @@ def _listed_maps(source: str) -> list[WrittenMap]:
         with warnings.catch_warnings(action="ignore"):
             return list(_lists_in(ast.parse(source), []))
     except SyntaxError as error:
-        raise InputError(f"line {error.lineno}: not a Python or JSON list of strings: {error.msg}") from error
+        raise InputError(f"line {error.lineno or 1}: not a Python or JSON list of strings: {error.msg}") from error
     except (ValueError, RecursionError, MemoryError) as error:
         raise InputError("not a Python or JSON list of strings") from error
 
@@ -136,12 +136,13 @@ def _listed_maps(source: str) -> list[WrittenMap]:
 def _lists_in(node: ast.AST, notes: list[str]) -> Iterator[WrittenMap]:
     if isinstance(node, ast.List | ast.Tuple):
         rows = [Line(item.lineno, text.rstrip()) for item in node.elts if (text := _row_in(item)) is not None]
-        if len(rows) == len(node.elts) and 2 * sum(_is_row(row.text) for row in rows) > len(rows):
+        first = rows[:MAX_MAP_SIDE]
+        if len(rows) == len(node.elts) and 2 * sum(_is_row(row.text) for row in first) > len(first):
             yield WrittenMap(rows, notes)
             return
     if isinstance(node, ast.Dict):
         for key, value in zip(node.keys, node.values, strict=True):
-            yield from _lists_in(value, [f"Title: {key.value}"] if isinstance(key, ast.Constant) else [])
+            yield from _lists_in(value, [f"Title: {key.value!s}"] if isinstance(key, ast.Constant) else [])
     else:
         for child in ast.iter_child_nodes(node):
             yield from _lists_in(child, [])
