@@ -12,3 +12,5 @@ presets:
 preset_difficulties:
   large:
     easy: {grid_size: 5, lengths_of: 4}
+    medium: {grid_size: 6, lengths_of: 6}
+    hard: {grid_size: 8, lengths_of: 8}

@@ -162,6 +162,12 @@ def test_fingerprints_ignore_what_is_not_the_puzzle(name, preset):
     assert registry.play(noted).fingerprint() == game.fingerprint()
     if level.grid is None:
         return
+    if game.thin_walls is not None:
+        marks = np.array([list(row) for row in game.to_map()])
+        for image in (np.rot90(side, turns) for side in (marks, marks.T) for turns in range(4)):
+            turned = registry.play(game.from_map(["".join(row) for row in image]))
+            assert (turned.fingerprint(), turned.solution.length) == (game.fingerprint(), game.solution.length)
+        return
     numbered = np.arange(level.grid.size).reshape(level.grid.shape)
     for image in (np.rot90(side, turns) for side in (numbered, numbered.T) for turns in range(4)):
         player, goal, *boxes = (

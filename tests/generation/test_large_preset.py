@@ -22,7 +22,8 @@ def lengths(game, params, count):
 @pytest.mark.parametrize(
     ("game", "difficulty", "size"),
     [
-        *((game, "easy", None) for game in ("maze", "trapfield", "sokoban", "maze3d")),
+        *((game, "easy", None) for game in ("maze", "trapfield", "sokoban", "maze3d", "wallmaze")),
+        ("wallmaze", "medium", "9x5"),
         ("maze", "medium", None),
         ("sokoban", "medium", None),
         ("maze", "hard", "19x11"),
@@ -34,7 +35,7 @@ def test_routes_are_as_long_as_in_the_default_preset(game, difficulty, size):
     assert ks_2samp(large, lengths(game, game_params(game, difficulty), 300), method="asymp").pvalue > 0.01
 
 
-@pytest.mark.parametrize("game", ["maze", "trapfield", "sokoban", "maze3d"])
+@pytest.mark.parametrize("game", ["maze", "trapfield", "sokoban", "maze3d", "wallmaze"])
 def test_easy_levels_repeat_as_rarely_as_100_000_would(game):
     draws = Recipe(game, game_params(game, "easy", preset="large")).draw(range(12_000 if game == "sokoban" else 3000))
     distinct = len({draw.digest for draw in draws})

@@ -39,7 +39,7 @@ def test_the_best_plan_gets_full_marks(name, published):
         assert marks(planning, planning.best_plan()) == (1, 1, 1, 0)
 
 
-@given(st.sampled_from(["maze", "trapfield", "sokoban", "maze3d"]), seeds, st.data())
+@given(st.sampled_from(["maze", "trapfield", "sokoban", "maze3d", "wallmaze"]), seeds, st.data())
 def test_metrics_equal_those_against_a_list_of_every_optimal_route(name, seed, data):
     game = drawn(name, seed)
     planning, routes = game.planning(), optimal_routes(game.solution, game.start)

@@ -39,7 +39,7 @@ def test_an_overlay_is_no_fault(scenario, name):
     assert verdict.solved and verdict.faults == verdict.after_arrival == []
 
 
-@pytest.mark.parametrize("name", ["maze", "trapfield", "sokoban"])
+@pytest.mark.parametrize("name", ["maze", "trapfield", "sokoban", "wallmaze"])
 @pytest.mark.parametrize("skin_name", ["plain", "seed-1"])
 def test_one_cell_that_changes_is_no_overlay(name, skin_name):
     for seed, overlay in enumerate((lambda take: take, lambda take: watermarked(take, hops=3))):

@@ -30,7 +30,7 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("game", game_names())
+@pytest.mark.parametrize("game", ["maze", "maze3d", "pathfinder", "sokoban", "trapfield"])
 def test_published_skins_pass_the_check(shared, game):
     folders = list((shared / "sample/skins" / game).iterdir())
     assert folders

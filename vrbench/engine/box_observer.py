@@ -9,7 +9,7 @@ from torch import Tensor
 from vrbench.engine.fidelity import FidelityMeter
 from vrbench.engine.videos import Subject, framed_levels
 from vrbench.kernels.frames import COUNT, FrameBatch
-from vrbench.levels.level import video_box
+from vrbench.levels.level import sprite_box, video_box
 from vrbench.tracking.tracker import BoxTracker
 
 
@@ -30,7 +30,7 @@ class BoxObserver:
         sizes_xy = first.host_size_xy.tolist()
         levels = framed_levels(subjects, sizes_xy)
         boxes = [
-            video_box(entity.bbox, level, *size)
+            video_box(sprite_box(entity.bbox, level), level, *size)
             for subject, level, size in zip(subjects, levels, sizes_xy, strict=True)
             for entity in (level.player, *level.boxes[: subject.boxes])
         ]

@@ -88,6 +88,7 @@ class GridGame(Game[State]):
 
         height, width = (count * side for count in grid.shape)
         movable = tuple(map(entity, boxes))
+        metadata |= {"sprite_width": cls.sprite_width} if cls.sprite_width < 1 else {}
         return Level(cls.name, entity(player), entity(goal), side, width, height, movable, grid, metadata)
 
     def to_map(self) -> list[str]:

@@ -41,6 +41,15 @@ class Level:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
+def sprite_box(box: Box, level: Level) -> Box:
+    """A mover's box less the walls along its sides, where the level's `sprite_width` gives the share that is left."""
+    share = level.metadata.get("sprite_width")
+    if not (isinstance(share, float) and 0 < share < 1):
+        return box
+    x, y = (int(side * (1 - share) / 2) for side in (box.width, box.height))
+    return Box(box.x + x, box.y + y, box.width - 2 * x, box.height - 2 * y)
+
+
 def video_box(box: Box, level: Level, width: int, height: int) -> Box:
     """A level's box in a video's pixels: scaled per axis, truncated, and clamped into the frame."""
     scale_x, scale_y = width / level.width, height / level.height

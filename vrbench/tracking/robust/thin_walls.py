@@ -38,7 +38,7 @@ class ThinWalls(NamedTuple):
     """The E edges between cells, first the upright ones. Ridges [E, cuts] and flanks [E, cuts, 2] are the picture's.
 
     xy: [E, 2], in level sizes. walled: int64, the indices of the edges with a wall. `contrast` is what one adds to a
-    ridge, and `change` [E] what an edge's would gain if its wall went or came.
+    ridge, and `change` [E, cuts] what each would gain if its wall went or came: NaN if too little to see.
     """
 
     shape: tuple[int, int]
@@ -74,19 +74,30 @@ def find_thin_walls(level: Level, ground_bits: NDArray[np.uint8], luma: Tensor) 
     ridges, flanks = (
         part[0] for part in _measure([(luma[None], 1.0)], torch.tensor([[0.0, 0, 1, 1]]), (rows, columns))
     )
-    wall, opening = ridges[walled].median(), ridges[~walled].median()
-    if abs(contrast := float(wall - opening)) < FAINTEST_WALL:
-        return None
-    upright, level_ones = (
+    upright, flat = (
         torch.cartesian_prod(torch.arange(along) + 0.5, torch.arange(1.0, across)).view(-1, 2)
         for along, across in ((rows, columns), (columns, rows))
     )
-    cells_xy = torch.cat([upright.flip(1), level_ones])
+    cells_xy, is_upright = torch.cat([upright.flip(1), flat]), torch.arange(len(walled)) < len(upright)
     # The player may cover the edges of its own cell.
     covered = (cells_xy - torch.tensor(level.player.bbox.centre_xy) / level.cell_size).norm(dim=1) < 0.6
-    ridges[covered], flanks[covered] = torch.where(walled[covered], wall, opening)[:, None], flanks.median()
-    xy, change = cells_xy / torch.tensor([columns, rows]), torch.where(walled, -contrast, contrast)
+    wall, opening = (_usual(ridges, kind, ~covered, is_upright) for kind in (walled, ~walled))
+    if abs(contrast := float((wall - opening).median())) < FAINTEST_WALL:
+        return None
+    ridges[covered] = wall.where(walled[:, None], opening)[covered]
+    flanks[covered] = _usual(flanks, torch.ones_like(walled), ~covered, is_upright)[covered]
+    change = (opening - wall).where(walled[:, None], wall - opening)
+    change[change.abs() < FAINTEST_WALL] = torch.nan
+    xy = cells_xy / torch.tensor([columns, rows])
     return ThinWalls((rows, columns), contrast, xy, walled.nonzero()[:, 0], change, ridges, flanks)
+
+
+def _usual(values: Tensor, kind: Tensor, bare: Tensor, is_upright: Tensor) -> Tensor:
+    """For each edge, the median of values [E, ...] over a kind of edges: the bare ones that lie its way, if any."""
+    usual = torch.empty_like(values)
+    for way in is_upright, ~is_upright:
+        usual[way] = values[next(one for one in (kind & bare & way, kind & bare, kind) if one.any())].median(0).values
+    return usual
 
 
 def note_changed_walls(notes: Notes, views: ClipViews, row: int, walls: ThinWalls) -> None:
@@ -107,14 +118,17 @@ def note_changed_walls(notes: Notes, views: ClipViews, row: int, walls: ThinWall
 
 
 def _changed(ridges: Tensor, flanks: Tensor, walls: ThinWalls) -> Tensor:
-    """[T, E], from 0 to 1, which most of an edge's cuts reach."""
+    """[T, E], from 0 to 1, which all of an edge's cuts that are in the open reach. Most must be."""
     shares = ((ridges - walls.ridges)[:, walls.walled].median(-1).values / walls.contrast + 1).nan_to_num(0)
     gain = shares.sort(1).values[:, int(STRONGER * shares.shape[1])].clamp(LEAST_GAIN, MOST_GAIN)
-    changed = (ridges / gain[:, None, None] - walls.ridges) / walls.change[:, None]
+    changed = (ridges / gain[:, None, None] - walls.ridges) / walls.change
     shifts = flanks - walls.flanks
     shifts = shifts - shifts.flatten(1).nanmedian(1).values[:, None, None, None]
     in_the_open = (shifts.abs() < max(FLANK_SHARE * abs(walls.contrast), FLANK_NOISE)).all(-1)
-    return changed.where(in_the_open, 0.0).median(-1).values.clamp(0, 1)
+    in_the_open &= changed.isfinite()
+    # A new wall may be bolder than the others, but one that has gone leaves no more than an opening.
+    changed[:, walls.walled] = 1 - (1 - changed[:, walls.walled]).abs()
+    return changed.where(in_the_open, 1.0).amin(-1).clamp(0, 1) * (2 * in_the_open.sum(-1) > len(CUTS))
 
 
 def _measure(
