@@ -20,8 +20,6 @@ _WORKING_PX, _LEAST_SIDE_PX = 1536, 32
 _TRIED_MARKS, _MOST_OTHER_MARKS = 4, 2
 # Of the band round the marks, the floor's share: under the first it is a wall, and under the second it may be.
 _FLOOR_SHARE, _CLEAR_FLOOR_SHARE = 0.35, 0.55
-# Ground that fills this much of its own outline has no walls to speak of.
-_BARE = 0.985
 # Of a mark's area: this much has changed round it once the answer has been there.
 _STIRRED = 0.15
 _NAME_THEM = "name them with start=X,Y and goal=X,Y, in pixels"
@@ -107,7 +105,7 @@ def _joined_ends(
 def _ground_doubts(ground: Mask, ends: Sequence[Mark], others: Sequence[Mark], named: bool) -> list[str]:
     as_bytes = ground.astype(np.uint8)
     hull = cv2.fillConvexPoly(np.zeros_like(as_bytes), cv2.convexHull(cv2.findNonZero(as_bytes)), (1,))
-    if ground.sum() > _BARE * hull.sum():
+    if ground[clearance(hull > 0) > min(mark.width for mark in ends) / 2].all():
         raise InputError("it shows two marks, but no walls between them")
     least_area = min(mark.area for mark in ends) / 4
     rivals = sum(bool(mark.coloured and mark.area > least_area and hull[mark.xy[::-1]]) for mark in others)

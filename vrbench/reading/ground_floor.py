@@ -76,8 +76,11 @@ def _joining(floor: Mask, ends: Sequence[Mark], radius_px: float) -> Mask | None
     radius_px = max(radius_px, 1)
     labels = parts_of(clearance(floor) > radius_px, connectivity=4)[0]
     first, second = (labels[mark.xy[::-1]] for mark in ends)
+    if not first or first != second:
+        return None
     # The square corners that the ball leaves out are ground too.
-    return floor & (_distance_to(labels == first) <= 1.5 * radius_px) if first and first == second else None
+    near = parts_of(floor & (_distance_to(labels == first) <= 1.5 * radius_px), connectivity=4)[0]
+    return near == near[ends[0].xy[::-1]]
 
 
 def _inside(ground: Mask, ends: Sequence[Mark]) -> Mask | None:
@@ -112,10 +115,8 @@ def _is_frame(shape: Mask) -> bool:
 
 
 def _within_walls(walls: Mask, hull: Mask, ground: Mask, ends: Sequence[Mark]) -> Mask:
-    room = _distance_to(walls)
-    ridge = (room >= cv2.dilate(room, np.ones((3, 3), np.uint8))) & hull & ground
-    corridor_px = 2 * float(np.median(room[ridge])) if ridge.any() else ends[0].width
-    radius = round(_BALL * corridor_px / 2) + 1
+    room = _distance_to(walls)[hull & ground]
+    radius = round(_BALL * float(np.percentile(room, 90))) + 1 if len(room) else 1
     centres = _distance_to(np.pad(walls, radius + 1)) > radius
     labels = parts_of(centres)[0]
     swept = _distance_to(labels == labels[0, 0]) <= radius + _FRINGE_PX
