@@ -18,7 +18,7 @@ Window = tuple[slice, slice]
 WORKING_PX, LEAST_PITCH_PX, LEAST_CELLS = 900, 6.5, 3
 PITCHES_AN_AXIS, PITCHES_TRIED, MOST_STRETCH = 6, 11, 2.0
 # Steps in grey level below this are noise.
-FAINT = 3
+FAINT = 1.5
 PHASE_BINS = 48
 
 
@@ -112,7 +112,7 @@ class Canvas:
         """[H, W] each: upright and level edges at a pixel's left and top. Faint ones count nearly as strong ones do."""
         weight = np.sqrt((np.arange(256, dtype=np.float32) - FAINT).clip(0))
         found = []
-        for along, (down, right) in ((1, 5), (0, 1)), ((5, 1), (1, 0)):
+        for along, (down, right) in ((1, 7), (0, 1)), ((7, 1), (1, 0)):
             smooth = cv2.blur(self.pixels, along)
             before = cv2.copyMakeBorder(smooth, down, 0, right, 0, cv2.BORDER_REPLICATE)[: self.height, : self.width]
             found.append(weight[strongest(cv2.absdiff(smooth, before))])
@@ -152,7 +152,7 @@ def apart(colours: Floats, others: Floats) -> Floats:
 
 
 def pitches(canvas: Canvas) -> list[tuple[float, float]]:
-    """Likely widths and heights of a cell, the largest cell first."""
+    """Likely widths and heights of a cell, the likeliest first."""
     longest = max(canvas.width, canvas.height) / LEAST_CELLS
     if min(canvas.width, canvas.height) < LEAST_CELLS * LEAST_PITCH_PX * 1.1:
         return []
@@ -167,7 +167,12 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
         if stretch < np.log(MOST_STRETCH) - 0.05 and all(abs(x - a) + abs(y - b) > 8 for a, b in square):
             merit[x, y] = (across[x] + down[y]) * (1 - 0.4 * stretch)
     best = sorted(merit, key=merit.__getitem__, reverse=True)[:PITCHES_TRIED]
-    return sorted(((tried[x], tried[y]) for x, y in best if min(across[x], down[y]) > 0), key=np.prod, reverse=True)
+    # Scattered sprites with no lines between them repeat too loosely for that, but they do make a wave.
+    both = canvas.edges[0] + canvas.edges[1]
+    wave = int((_wave(both.sum(axis=0), tried) * _wave(both.sum(axis=1), tried)).argmax())
+    if all(abs(x - wave) + abs(y - wave) > 6 for x, y in best):
+        best.insert(3, (wave, wave))
+    return [(tried[x], tried[y]) for x, y in best]
 
 
 def refined_pitch(canvas: Canvas, board: Lattice) -> tuple[float, float]:
@@ -189,15 +194,18 @@ def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
     return Lattice(*lines)
 
 
-def tile_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
-    """Placed so that the cells vary in the fewest ways. A cell that straddles two tiles varies with each of them."""
+def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice]:
+    """First the placing whose cells vary in the fewest ways. A cell that straddles two tiles varies with each."""
+    # Margins and frames, which follow no lattice, are left out.
+    middle = [np.searchsorted(profile.cumsum(), profile.sum() * np.array([0.15, 0.85])) for profile in canvas.profiles]
 
     def simplicity(lattice: Lattice) -> float:
-        looks = canvas.looks(lattice, 4, 0.04)[canvas.seen(lattice) > 0.7].reshape(-1, 48)
-        if len(looks) < 4:
-            return 0
-        # Differences from the median are compressed, so that markers and margins don't outweigh faint tiles.
-        looks = looks - np.median(looks[:: len(looks) // 200 + 1], axis=0)
+        (left, right), (top, bottom) = map(np.searchsorted, (lattice.xs, lattice.ys), middle)
+        looks = canvas.looks(
+            lattice.part((slice(top, max(bottom - 1, top + 2)), slice(left, max(right - 1, left + 2)))), 4, 0.04
+        )
+        # Differences from the median are compressed, so that markers don't outweigh faint tiles.
+        looks = looks.reshape(-1, 48) - np.median(looks.reshape(-1, 48)[:: looks.size // 10_000 + 1], axis=0)
         looks /= np.sqrt(np.linalg.norm(looks, axis=1, keepdims=True) + 30)
         spread = np.linalg.eigvalsh(looks.T @ looks)
         return float((spread[-1] + 0.5 * spread[-2]) / max(spread.sum(), 1e-6))
@@ -206,8 +214,9 @@ def tile_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
         [_lines(phase, pitch, len(profile)) for phase in _phases(profile, pitch)]
         for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True)
     )
-    first = max((Lattice(x, ys[0]) for x in xs), key=simplicity)
-    return max((Lattice(first.xs, y) for y in ys), key=simplicity)
+    xs.sort(key=lambda x: -simplicity(Lattice(x, ys[0])))
+    ys = sorted(ys, key=lambda y: -simplicity(Lattice(xs[0], y)))
+    return [Lattice(x, y) for x, y in product(xs[:3], ys[:3])]
 
 
 def _spans(first: Floats, last: Floats, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -226,12 +235,20 @@ def _periodicity(profile: Floats, tried: Floats) -> Floats:
     if len(edged) < 2:
         return np.zeros(len(tried))
     profile = np.sqrt(np.convolve(profile, (0.25, 0.5, 0.25))[edged[0] : edged[-1] + 3])
+    # A board's own edge, or a frame, is far stronger than the lines between cells.
+    profile = np.minimum(profile, max(np.quantile(profile, 0.85), 0.3 * profile.max()))
     # Taking out the trend keeps a broad hump from looking like every pitch.
     profile = profile - cv2.blur(profile[None], (len(profile) // 5 | 1, 1), borderType=cv2.BORDER_REFLECT)[0]
     likeness = np.correlate(profile, profile, "full")[len(profile) - 1 :]
     lags = tried[:, None] * np.arange(1, min(len(profile) / tried[0], 64) + 1)
     teeth = np.interp(lags, np.arange(len(likeness)), likeness / max(likeness[0], 1e-9), right=0)
     return teeth.sum(axis=1) / np.sqrt(len(profile) / tried) * (tried * (LEAST_CELLS - 1.2) < len(profile))
+
+
+def _wave(profile: Floats, tried: Floats) -> Floats:
+    """The strength of a plain wave of each length."""
+    spectrum = np.abs(np.fft.rfft(profile - profile.mean(), 16 * WORKING_PX))
+    return np.interp(1 / tried, np.fft.rfftfreq(16 * WORKING_PX), spectrum) / np.sqrt(tried)
 
 
 def _peaks(scores: Floats, count: int) -> list[int]:

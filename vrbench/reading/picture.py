@@ -1,6 +1,6 @@
 """Read a level from its picture alone.
 
-Edges suggest a few lattices. Each is read as thin walls and as tiles, the coarsest first, and the reading that best
+Edges suggest a few lattices. Each is read as thin walls and as tiles, and the reading that best
 explains the picture as a puzzle is taken. The answer's frames then tell the marks apart: they have no say in the walls.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
-from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, tile_lattice
+from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, tile_lattices
 from vrbench.reading.level_reading import LevelReading
 from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
 from vrbench.reading.sketch import Sketch, bounds
@@ -22,8 +22,9 @@ from vrbench.video.pictures import Pixels
 __all__ = ["LevelReading", "read_level_from"]
 
 GAMES = ("maze", "wallmaze", "trapfield", "sokoban", "freeform")
-# Scores: below the first there is no grid, below the second a doubt, and above the third no finer lattice is tried.
-PLAUSIBLE, SOUND, CONVINCING = 0.5, 0.62, 0.98
+# Scores: below the first there is no grid and below the second a doubt. The others end the search for a better one.
+PLAUSIBLE, SOUND, GOOD, CONVINCING = 0.55, 0.66, 0.8, 0.95
+ALWAYS_TRIED = 4
 # A different reading that scores within this of the best is a doubt.
 CLOSE = 0.03
 CELLS_NAMED = 4
@@ -94,27 +95,31 @@ def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
 
 
 def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
-    """The best first."""
+    """The best first. Less likely lattices are tried only while no reading is good enough."""
     found: list[Sketch] = []
-    settled_area = 0.0
-    for pitch_xy in pitches(canvas):
-        if (area := pitch_xy[0] * pitch_xy[1]) < 0.8 * settled_area:
-            break
-        found += (new := _sketches_at(canvas, pitch_xy, game))
-        if any(sketch.score > CONVINCING for sketch in new):
-            settled_area = max(settled_area, area)
-    if found and (best := max(found, key=lambda sketch: sketch.score)).score < CONVINCING:
-        found += _sketches_at(canvas, refined_pitch(canvas, best.lattice), game)
+
+    def best() -> float:
+        return max((sketch.score for sketch in found), default=0)
+
+    def read(pitch_xy: tuple[float, float], placings: slice = slice(1)) -> None:
+        if game in (None, "wallmaze") and not placings.start:
+            found.extend(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
+        if game != "wallmaze":
+            for lattice in tile_lattices(canvas, pitch_xy)[placings]:
+                found.extend(read_tiles(canvas, lattice))
+
+    likely = pitches(canvas)
+    for index, pitch_xy in enumerate(likely):
+        if index < ALWAYS_TRIED or best() < CONVINCING:
+            read(pitch_xy)
+    for pitch_xy in likely[:2]:
+        if best() < GOOD:
+            read(pitch_xy, slice(1, None))
+    if found and best() < CONVINCING:
+        leader = max(found, key=lambda sketch: sketch.score)
+        floor = leader.lattice if leader.game == "wallmaze" else leader.lattice.part(bounds(~leader.blocked))
+        read(refined_pitch(canvas, floor))
     return sorted(found, key=lambda sketch: -sketch.score)
-
-
-def _sketches_at(canvas: Canvas, pitch_xy: tuple[float, float], game: str | None) -> list[Sketch]:
-    found = []
-    if game in (None, "wallmaze"):
-        found.append(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
-    if game != "wallmaze":
-        found += read_tiles(canvas, tile_lattice(canvas, pitch_xy))
-    return list(filter(None, found))
 
 
 def _same_puzzle(one: Sketch, other: Sketch) -> bool:

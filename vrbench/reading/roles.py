@@ -129,7 +129,9 @@ def sokoban_roles(motion: Motion, start: Cell | None) -> Roles:
     if halves is None or motion.unlike(halves[0][0], halves[1][0]) < SAME_KIND / 2:
         return _with_covered_targets(motion, player, _kinds(motion, others), pushed, doubts)
     evidence = [
-        sum((cell in pushed) - _covered(motion, cell, other[0]) - 0.1 * _walked_over(motion, cell) for cell in half)
+        sum(
+            (cell in pushed) - _covered(motion, cell, other, player) - 0.1 * _walked_over(motion, cell) for cell in half
+        )
         for half, other in (halves, halves[::-1])
     ]
     if evidence[0] == evidence[1]:
@@ -184,9 +186,10 @@ def _kinds(motion: Motion, cells: list[Cell]) -> list[list[Cell]]:
     return kinds
 
 
-def _covered(motion: Motion, cell: Cell, by: Cell) -> bool:
-    """Whether the cell ends up looking like the mark at `by`, and that one no longer does."""
-    return motion.unlike(cell, by, -1) < min(0.7 * motion.unlike(cell, by), motion.unlike(by, by, -1))
+def _covered(motion: Motion, cell: Cell, by: list[Cell], player: Cell) -> bool:
+    """Whether the cell ends up holding one of those marks, going by its look and by one of them having moved."""
+    moved = motion.changed[-1][cell] and any(motion.changed[-1][other] for other in by) and not motion.bare(cell)[-1]
+    return bool(moved and motion.unlike(cell, by[0], -1) < motion.unlike(cell, player, -1))
 
 
 def _walked_over(motion: Motion, cell: Cell) -> bool:

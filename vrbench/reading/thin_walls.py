@@ -25,21 +25,20 @@ LEAST_CONTRAST = 20
 PARTS = np.array([0.24, 0.41, 0.59, 0.76])
 
 
-def read_thin_walls(canvas: Canvas, lattice: Lattice, *, any_thickness: bool = False) -> Sketch | None:
+def read_thin_walls(canvas: Canvas, lattice: Lattice, *, any_thickness: bool = False) -> list[Sketch]:
     centres = canvas.looks(lattice, 3, 0.3).reshape(*lattice.shape, 9, 3)
     seen, busy = canvas.seen(lattice) > 0.6, canvas.edge_shares(lattice.xs, lattice.ys)
     if seen.sum() < 6 or not busy[seen].any():
-        return None
+        return []
     floor = np.quantile(centres[seen].mean(axis=1), 0.5, axis=0, weights=busy[seen], method="inverted_cdf")
     is_floor = seen & (apart(centres, floor).max(axis=-1) < 30)
     if busy[is_floor].sum() < 0.3:
-        return None
+        return []
     lattice = _snapped(canvas, lattice, floor, is_floor)
     ink = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in canvas.across(lattice, 0.09, PARTS)))
     threshold = _split(ink[_beside(is_floor) == 2])
-    if threshold < LEAST_CONTRAST / 2 or (window := _extent(canvas, lattice, ink > threshold, is_floor)) is None:
-        return None
-    return _sketch(canvas, lattice.part(window), any_thickness)
+    windows = _extents(canvas, lattice, ink > threshold, is_floor) if threshold > LEAST_CONTRAST / 2 else []
+    return [sketch for window in windows if (sketch := _sketch(canvas, lattice.part(window), any_thickness))]
 
 
 def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | None:
@@ -95,7 +94,10 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     missed = squares(inside - usual_looks(inside, ~marked))[~marked].sum() / squares(fine - floor)[~marked].sum()
     wobble = sum(np.diff(lines).std() / np.diff(lines).mean() for lines in (lattice.xs, lattice.ys))
     merit = 0.65 + 0.4 * canvas.coverage(lattice) - 0.6 * (1 - joined) - 3 * missed - 0.4 * wobble
-    merit -= 4 * unclear.sum() / inner.sum()
+    # A wall runs from corner to corner, unlike a sprite that happens to lie on a line.
+    to_corners = canvas.across(lattice, 0.09, np.linspace(0.03, 0.97, 8))
+    whole = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in to_corners))
+    merit -= 4 * unclear.sum() / inner.sum() + 0.6 * (whole < 0.3 * ink)[walls & inner].mean()
     return Sketch("wallmaze", lattice, walls, marks, merit, doubts)
 
 
@@ -114,16 +116,16 @@ def _snapped(canvas: Canvas, lattice: Lattice, floor: Floats, is_floor: Mask) ->
     return Lattice(*moved)
 
 
-def _extent(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> Window | None:
-    """The cells inside the largest drawing of joined walls. Two doors cut that drawing in two, so more are tried."""
+def _extents(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> list[Window]:
+    """The cells inside the largest drawing of joined walls. Doors and markers cut it, so the next are added in turn."""
     touches_floor = _beside(is_floor) > 0
     real = inked & touches_floor
     drawn = real | (_at_picture_edge(canvas, lattice) & touches_floor)
     drawn[::2, ::2] = True
     pieces = components(drawn)
     sizes = np.bincount(pieces[real], minlength=1)
-    walls, taken = inked | drawn, np.zeros_like(drawn)
-    for piece in np.argsort(-sizes)[: min(3, np.count_nonzero(sizes))]:
+    walls, taken, windows = inked | drawn, np.zeros_like(drawn), []
+    for piece in np.argsort(-sizes)[: min(5, np.count_nonzero(sizes))]:
         taken |= pieces == piece
         rows, cols = bounds(taken)
         edges = np.array([rows.start, rows.stop - 1, cols.start, cols.stop - 1])
@@ -134,11 +136,12 @@ def _extent(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> Wi
             whole = np.array([side[1::2].mean() for side in (part[0], part[-1], part[:, 0], part[:, -1])])
             if whole.min() > 0.6:
                 window = slice(top // 2, bottom // 2), slice(left // 2, right // 2)
-                if real[top : bottom + 1, left : right + 1].sum() > 0.6 * real.sum() and is_floor[window].mean() > 0.6:
-                    return window
+                most = real[top : bottom + 1, left : right + 1].sum() > 0.6 * real.sum()
+                if most and is_floor[window].mean() > 0.6 and window not in windows:
+                    windows.append(window)
                 break
             edges[whole.argmin()] += -2 if whole.argmin() % 2 else 2
-    return None
+    return windows
 
 
 def _thickness(canvas: Canvas, lattice: Lattice, walls: Mask, floor: Floats) -> float:

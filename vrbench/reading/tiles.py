@@ -46,6 +46,10 @@ def _points(looks: Floats) -> Floats:
     return (looks * scale).reshape(*looks.shape[:-3], -1)
 
 
+def _middle(looks: Floats) -> Floats:
+    return looks[..., 1:-1, 1:-1, :].mean(axis=(-3, -2))
+
+
 def _look(point: Floats) -> Floats:
     return (point / _points(np.ones((SAMPLES, SAMPLES, 3), np.float32))).reshape(SAMPLES, SAMPLES, 3)
 
@@ -161,16 +165,17 @@ class _Pair:
             return None
         rows, cols = bounds(traps)
         upright, level = self.tiles.lines
-        plain = self.floor[rows, cols]
-        between = np.concatenate(
-            [
-                upright[rows, cols][:, 1:][plain[:, 1:] & plain[:, :-1]],
-                level[rows, cols][1:][plain[1:] & plain[:-1]],
-            ]
-        )
-        if not len(between):
+        # The floor around the traps is the field's own. A few traps in a huddle have too little of it between them.
+        for by in range(3):
+            near = np.zeros_like(traps)
+            near[max(rows.start - by, 0) : rows.stop + by, max(cols.start - by, 0) : cols.stop + by] = True
+            plain = self.floor & near
+            between = np.append(upright[:, 1:-1][plain[:, 1:] & plain[:, :-1]], level[1:-1][plain[1:] & plain[:-1]])
+            if len(between) >= 3:
+                break
+        else:
             return None
-        usual_line, usual_floor = np.median(between), np.quantile(self.to_floor[rows, cols][plain], 0.8)
+        usual_line, usual_floor = np.median(between), np.quantile(self.to_floor[plain], 0.8)
         edges, stopped, doubts = [rows.start, rows.stop, cols.start, cols.stop], [False] * 4, []
         while not all(stopped):
             window = slice(*edges[:2]), slice(*edges[2:])
@@ -195,7 +200,7 @@ class _Pair:
             lattice.xs[edges[2]],
             canvas.width - lattice.xs[edges[3]],
         )
-        if any(np.median(line) < 4 and abs(gap) > 0.12 * lattice.pitch for line, gap in zip(outer, gaps, strict=True)):
+        if any(np.median(line) < 4 and gap > 0.6 * lattice.pitch for line, gap in zip(outer, gaps, strict=True)):
             doubts.append("nothing shows where the board ends")
         return window, False, doubts
 
@@ -242,6 +247,11 @@ class _Pair:
         oddness = np.minimum(oddness_of(off_floor, off_floor[floor]), oddness_of(off_wall, off_wall[wall & whole]))
         if (odd := wall & whole & (oddness > MAYBE_MARK / 1.4)).any():
             oddness[odd] *= (_shifted_deviations(looks[odd], wall_looks[odd]) / off_wall[odd]).clip(0, 1)
+        # A hue that neither kind has shows in a cell's mean colour, wherever in it the sprite is.
+        colours, (floor_colour, wall_colour) = _middle(looks), _middle(np.stack([self.floor_look, self.wall_look]))
+        way = wall_colour - floor_colour
+        tint = _unblended(colours - floor_colour + way, 3 * way)
+        oddness = np.maximum(oddness, oddness_of(tint, tint[floor | wall]) * 1.3)
         if walled:
             # Labels and frames spill onto the outer wall. Only a mark that hides it makes a door.
             oddness[[0, -1]] *= ~wall[[0, -1]]
@@ -271,7 +281,9 @@ class _Pair:
         merit -= 0.05 * (blends.max(axis=(1, 2)) < 25).sum()
         merit -= 0.3 * (1 - pieces.max() / pieces.sum()) + 0.3 * _repeats(inner) + 0.6 * max(inner.mean() - 0.5, 0)
         # With floor and wall the wrong way round, the marks stand on walls and the floor runs right round them.
-        merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + 0.13 * (not rim(inner).any())
+        merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + (0.04 + 0.4 * inner.mean()) * (
+            not rim(inner).any()
+        )
         if not walled and _has_pillars(blocked):
             merit -= 0.02
             walled, blocked, lattice = (
