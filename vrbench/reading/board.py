@@ -26,6 +26,7 @@ MOST_STRETCH, MOST_SIZES, LEAST_PICTURE_PX = 3.2, 24, 8
 PROMISING, BEYOND_DOUBT = 0.25, 0.98
 # Of the walls and of the floor, the share that must plainly agree: for the level itself, and for one much like it.
 CLEAR, NEARLY = 0.8, 0.6
+FEW_WRONG, FEW_WRONG_SHARE = 4, 0.05
 # In cells: how far lopsided art may mislead the fit, and the least margin that it tells from none.
 MISLED, LEAST_MARGIN = 0.16, 0.03
 TURNS: dict[str, Callable[[Mask], Mask]] = {
@@ -60,7 +61,9 @@ def find_board(picture: Pixels, level: Level | Game[Any]) -> Board | None:
 def likeliest_board(picture: Pixels, level: Level | Game[Any]) -> Board:
     """As `find_board`, for a picture that is to be used even if it doesn't agree with the level."""
     fit = _fit(picture, game := _game(level))
-    return _board(fit.place if fit else inside_padding(picture, game))
+    if fit and (fit.exact or not _has_own_size(picture, game.level)):
+        return _board(fit.place)
+    return _board(inside_padding(picture, game))
 
 
 def crop_board(picture: Pixels, board: Board) -> Pixels:
@@ -106,6 +109,10 @@ def _board(place: Edges) -> Board:
     return left, top, right - left, bottom - top
 
 
+def _has_own_size(picture: Pixels, level: Level) -> bool:
+    return picture.shape[:2] == (level.height, level.width)
+
+
 def _pattern(game: Game[Any]) -> WallPattern | None:
     return pattern if isinstance(game, GridGame) and (pattern := WallPattern.of(game)).is_telling else None
 
@@ -114,8 +121,7 @@ def _fit(picture: Pixels, game: Game[Any]) -> _Fit | None:
     level, stated = game.level, _stated(picture, game.level)
     if (pattern := _pattern(game)) is None:
         return _Fit(stated[0] if stated else inside_padding(picture, game), [], 1)
-    own_size = picture.shape[:2] == (level.height, level.width)
-    if (fit := _search(picture, pattern, stated + [whole(picture)] * own_size)) is None:
+    if (fit := _search(picture, pattern, stated + [whole(picture)] * _has_own_size(picture, level))) is None:
         return None
     if any(fit.place is place for place in stated) or (fit.place == whole(picture)).all():
         return fit
@@ -153,11 +159,15 @@ def _search(picture: Pixels, pattern: WallPattern, expected: list[Edges]) -> _Fi
         explained, place = pattern.search(views, pitch)
         if explained >= PROMISING:
             place = pattern.aligned(views, place)
+            if pattern.is_plain:
+                # Few walls may fit by chance, so the markers and the cells' shape have a say.
+                explained *= (1 + pattern.markers_seen(views, place)) / 2 * (pitch.min() / pitch.max()) ** 0.25
             fit = _Fit(place, *pattern.compare(views, place), explained)
             if fit.exact and (explained >= BEYOND_DOUBT or not pattern.is_plain):
                 return fit
             fits.append(fit)
-    near = (fit for fit in fits if fit.clear >= NEARLY)
+    few = max(FEW_WRONG, FEW_WRONG_SHARE * (pattern.wall | pattern.floor).sum())
+    near = (fit for fit in fits if fit.clear >= NEARLY and len(fit.wrong) <= few)
     return max(near, key=lambda fit: (fit.exact, fit.explained), default=None)
 
 

@@ -128,6 +128,16 @@ class WallPattern:
             shown, wall = shown & ~rim, wall & ~rim
         return Comparison(cells_where(wrong & shown), float(min(clear[wall].mean(), clear[floor].mean())))
 
+    def markers_seen(self, views: CellViews, place: Edges) -> float:
+        """The share of the marked cells that look unlike all the bare floor. With thin walls, which don't need it, 1."""
+        if self.thin or not (bare := self.floor & ~self.marked).any():
+            return 1
+        (view, _), samples, (rows, cols) = self._view(views, place), self._samples, self.wall.shape
+        inner = view[samples // 2 : -samples // 2, samples // 2 : -samples // 2]
+        cells = inner.reshape(rows, samples, cols, samples, 3).swapaxes(1, 2)[:, :, 2:-2, 2:-2]
+        unlike = np.square(cells - np.median(cells[bare], axis=0)).mean(axis=(2, 3, 4))
+        return float((unlike[self.marked] > 2 * unlike[bare].max() + FLAT).mean())
+
     def _compare_blocks(self, view: View, wall: Mask, floor: Mask) -> tuple[Mask, Mask]:
         colours = self._probes(view)
         wall_colour, floor_colour = np.median(colours[wall], axis=0), np.median(colours[floor], axis=0)
@@ -221,10 +231,10 @@ def _ridges(wallness: View, samples: int) -> View:
 
     A marker beside it changes one side only, and seldom runs the whole length.
     """
-    middles = _middles(wallness, samples, samples // 4)
-    halves = middles.reshape(len(middles), 2, samples // 4, -1).mean(axis=2)
+    middles = _middles(wallness, samples, samples // 8)
+    stretches = middles.reshape(len(middles), 4, -1, middles.shape[2]).mean(axis=2)
     # Across the wall first, so that each reduction runs over whole arrays.
-    across = np.ascontiguousarray(halves.reshape(len(halves), 2, -1, samples).transpose(3, 1, 0, 2))
+    across = np.ascontiguousarray(stretches.reshape(len(middles), 4, -1, samples).transpose(3, 1, 0, 2))
     left, right = np.minimum.accumulate(across), np.minimum.accumulate(across[::-1])[::-1]
     near = slice(samples * 5 // 16, samples * 11 // 16)
     some, sure = ((across - side(left, right))[near].max(axis=0) for side in (np.minimum, np.maximum))
