@@ -13,7 +13,7 @@ from vrbench.games.grid import Cell, GridGame
 from vrbench.games.registry import play
 from vrbench.levels.level import Level
 from vrbench.reading.board_padding import inside_padding, likely_places
-from vrbench.reading.cell_views import CellViews, Floats
+from vrbench.reading.cell_views import LEAST_SHARE, CellViews, Floats
 from vrbench.reading.wall_pattern import Mask, WallPattern
 from vrbench.video.margins import Edges, content, crop, whole
 from vrbench.video.pictures import Pixels
@@ -185,5 +185,7 @@ def _cell_sizes(picture: Pixels, views: CellViews, pattern: WallPattern) -> Iter
     yield from sizes[:2]
     # A bare room has too few edges to repeat.
     shown = content(picture)
-    yield from (views.size_xy / cells, (shown[2:] - shown[:2]) / cells, (shown[2:] - shown[:2]) / inner)
+    yield views.size_xy / cells
+    if ((span := shown[2:] - shown[:2]) >= LEAST_SHARE * views.size_xy).all():
+        yield from (span / cells, span / inner)
     yield from sizes[2:]

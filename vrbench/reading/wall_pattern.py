@@ -52,6 +52,8 @@ class WallPattern:
             between, markers = np.zeros_like(walls), np.zeros_like(walls)
             between[1::2, 2:-1:2] = between[2:-1:2, 1::2] = True
             markers[1::2, 1::2] = marked
+            # The sides of a solid cell are no lines.
+            between &= ~_grown(np.pad(np.kron(blocked, [[1, 0], [0, 0]]), (1, 0)))
             return cls(walls & between, ~walls & between, _grown(markers), thin=True)
         # What lies beyond the walls of a room may be drawn as wall, floor or nothing.
         _, areas = cv2.connectedComponents((~blocked).view(np.uint8), connectivity=4)
@@ -129,7 +131,7 @@ class WallPattern:
         return Comparison(cells_where(wrong & shown), float(min(clear[wall].mean(), clear[floor].mean())))
 
     def markers_seen(self, views: CellViews, place: Edges) -> float:
-        """The share of the marked cells that look unlike all the bare floor. With thin walls, which don't need it, 1."""
+        """The share of the marked cells that look unlike all the bare floor. With thin walls, 1."""
         if self.thin or not (bare := self.floor & ~self.marked).any():
             return 1
         (view, _), samples, (rows, cols) = self._view(views, place), self._samples, self.wall.shape
@@ -203,7 +205,7 @@ class WallPattern:
         """The unit vector from the floor's colour to the wall's."""
         colours, (wall, floor) = self._probes(view), self._unmarked()
         difference = np.median(colours[wall], axis=0) - np.median(colours[floor], axis=0)
-        return np.asarray(difference / max(np.linalg.norm(difference), 1e-6), np.float32)
+        return np.asarray(difference / max(float(np.linalg.norm(difference)), 1e-6), np.float32)
 
     def _unmarked(self) -> tuple[Mask, Mask]:
         """Wall and floor clear of the markers, if that leaves any."""

@@ -18,7 +18,7 @@ from vrbench.scoring.pool import TrackingPool
 from vrbench.scoring.settings import ScoreSettings
 
 # Part of every key. Raise it when a tracker's results or the files' form change.
-CACHE_VERSION = 7
+CACHE_VERSION = 8
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from vrbench.video.margins import content, crop
 from vrbench.video.pictures import Pixels
 
 # Part of each entry's name. Raise it when a thumbnail is made differently.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 LEAST_CACHED, READ_TOGETHER = 100, 512
 SOURCE_PX, FINE, COARSE = 256, 32, 12
 # `key` stands for the level's files. `aspect` is 0 if they can't be read.

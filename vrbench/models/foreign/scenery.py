@@ -56,7 +56,9 @@ def draw_scenery(layout: Layout, style: Style, random: Random) -> Scenery:
             bends = rng.uniform(-0.1, 0.1, layout.shape).astype(np.float32) * style.wobble * tile_px
             source += cv2.resize(bends, size.tolist())
     tiles = _tiles(layout, style, tile_px, rng)
-    pixels = np.asarray(cv2.remap(tiles, *source_xy, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    pixels: Pixels = np.asarray(
+        cv2.remap(tiles, source_xy[0], source_xy[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8
+    )
     _label(pixels, edges, style, random)
     if style.bars:
         bars = [0, 0]
