@@ -15,9 +15,13 @@ from benchmarks.cheats.search import run_bout
 from tests.support.sketches import Sketch, kinds
 
 
-@pytest.mark.parametrize("bout", range(len(GAMES), 2 * len(GAMES)), ids=GAMES)
-def test_the_search_finds_nothing(bout):
-    trials = run_bout(0, bout, clips=50)
+@pytest.mark.parametrize(
+    ("bout", "games"),
+    [*((len(GAMES) + place, GAMES) for place in range(len(GAMES))), (0, ["wallmaze"])],
+    ids=[*GAMES, "wallmaze"],
+)
+def test_the_search_finds_nothing(bout, games):
+    trials = run_bout(0, bout, clips=50, games=games)
     assert [report.describe(trial, 0) for trial in trials if trial.miss] == []
     labels = [trial.label for trial in trials]
     assert min(labels.count(LEGAL), labels.count(CHEAT)) >= 10

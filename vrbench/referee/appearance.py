@@ -152,7 +152,9 @@ def flipped_ground(play: Play) -> Tensor:
     at_goal = ((xy[:, :, :, None] - goals[..., :2]).norm(dim=-1) < TRACE) & (goals[..., 2] > CLEAR_SIGHTING)
     goal_left = (play.goal_changed > limit.GOAL_GONE)[..., None]
     by_goal = (at_goal.any(-1) & goal_left) | ((xy - play.goal_xy[:, None, None]).norm(dim=-1) < TRACE)
-    return ~by_goal & (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, limit.FLIP_REACH) & ~on_trail
+    # Neither passes for a thin wall.
+    excused = (by_goal | on_trail) & ~play.thin_walls[:, None, None]
+    return ~excused & (strength > CLEAR_SIGHTING) & ~_at_mover(play, FLIPPED, limit.FLIP_REACH)
 
 
 def extra_boxes(play: Play) -> Tensor:

@@ -31,6 +31,7 @@ class Play:
     unlikeness: Tensor
     overlaid: Tensor  # bool [B, T, M], the movers that a watermark, a subtitle or the start marker may cover
     at_marker: Tensor  # bool [B, T]
+    thin_walls: Tensor  # bool [B], where flipped ground is an edge between cells: see `note_changed_walls`
     overlays: Tensor  # see `overlay_spans`
     present: Tensor
     shown: Tensor
@@ -85,8 +86,9 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     device, most = notes["camera"].device, 1 + max(len(court.level.boxes) for court in courts)
     table = [_numbers(court, length, most) for court, length in zip(courts, lengths, strict=True)]
     numbers = torch.from_numpy(np.array(table, np.float32)).to(device, non_blocking=True)
-    length, count, speed, hurried, finish, sprite_width, clarity, contrast, grey, marker = numbers[:, :10].unbind(1)
-    places_xy = numbers[:, 10:].unflatten(1, (-1, 2))
+    length, count, speed, hurried, finish, sprite_width, clarity, contrast, grey = numbers[:, :9].unbind(1)
+    marker, thin_walls = numbers[:, 9:11].unbind(1)
+    places_xy = numbers[:, 11:].unflatten(1, (-1, 2))
     extent_xy, goal_xy, start_xy = places_xy[:, 0], places_xy[:, 1], places_xy[:, 2:]
     exists = torch.arange(most, device=device) < count[:, None]
     present = torch.arange(notes["camera"].shape[1], device=device) < length[:, None]
@@ -106,6 +108,7 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
         *paths,
         overlaid=under_overlay(overlays, paths.xy / extent_xy[:, None, None]) | at_marker,
         at_marker=at_marker[..., 0],
+        thin_walls=thin_walls > 0,
         overlays=overlays,
         present=present,
         shown=shown,
@@ -141,4 +144,4 @@ def _numbers(court: Court, length: int, most_movers: int) -> list[float]:
         most_movers - 1 - len(level.boxes)
     )
     look = stage.sprite_px / court.unit_px, stage.clarity, stage.contrast, stage.grey, stage.start_marker
-    return [length, 1 + len(level.boxes), *speed, *look, *places]
+    return [length, 1 + len(level.boxes), *speed, *look, bool(stage.thin_walls), *places]

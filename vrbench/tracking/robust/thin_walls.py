@@ -5,7 +5,6 @@ which neither blur nor a slip of the camera alters. A mover, a trail or an overl
 Lengths are in cells.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,16 +21,15 @@ from vrbench.levels.level import Level
 from vrbench.tracking.robust.colours import planes_to_ycc
 
 CUTS = 0.28, 0.5, 0.72
-# A cut is this long and has this many parts, of which two at each end are a flank.
-CUT_LENGTH, PARTS, FLANK_PARTS = 0.5, 10, 2
-MOST_SAMPLES_A_PART = 6
+# How far a cut's middle, and the whole cut, reach to each side of the edge.
+MIDDLE_REACH, CUT_REACH = 0.15, 0.25
 # Levels of luma: a wall's ridge over an opening's, under which walls are not watched.
 FAINTEST_WALL = 4.0
 # A flank may change by this share of that ridge, and in any case by this many levels.
 FLANK_SHARE, FLANK_NOISE = 0.5, 8.0
 # A frame's contrast is that of its stronger walls, within these factors of the picture's.
 STRONGER, LEAST_GAIN, MOST_GAIN = 0.75, 0.5, 1.5
-SAMPLES_AT_ONCE = 1 << 21
+SAMPLES_AT_ONCE = 1 << 20
 
 
 class ThinWalls(NamedTuple):
@@ -106,7 +104,7 @@ def note_changed_walls(notes: Notes, views: ClipViews, row: int, walls: ThinWall
     # Of YUV planes, this leaves the first.
     planes = [(views.plane(row, channel), gain) for channel, gain in enumerate(gains) if abs(gain) > 0.1]
     count, sightings = len(planes[0][0]), notes["sightings"][row, :, FLIPPED]
-    step = max(SAMPLES_AT_ONCE // (walls.ridges.numel() * PARTS * _samples_a_part(planes[0][0], walls.shape)), 1)
+    step = max(SAMPLES_AT_ONCE // (len(CUTS) * max(walls.shape) * max(planes[0][0].shape[1:])), 1)
     for start in range(0, count, step):
         run = slice(start, min(start + step, count))
         parts = [(plane[run], gain) for plane, gain in planes]
@@ -138,39 +136,30 @@ def _measure(
     value_range: tuple[float, float] = (0, 255),
 ) -> tuple[Tensor, Tensor]:
     """Ridges [T, E, cuts] and flanks [T, E, cuts, 2] of a weighted sum of planes [T, H, W]. NaN is out of the frame."""
-    samples, device, cuts = _samples_a_part(planes[0][0], shape), camera.device, []
-    offsets = ((torch.arange(PARTS * samples, device=device) + 0.5) / (PARTS * samples) - 0.5) * CUT_LENGTH
+    count, device, parts = len(camera), camera.device, []
     places = torch.linspace(CUTS[0], CUTS[-1], len(CUTS), device=device)
-    for axis, (lines, edges) in enumerate((shape, shape[::-1])):
+    reach = torch.linspace(MIDDLE_REACH, CUT_REACH, 2, device=device)
+    offsets, frames = torch.cat([-reach.flip(0), reach]), torch.arange(count, device=device)[:, None]
+    for axis, (lines, cells) in enumerate((shape, shape[::-1])):
         along = (torch.arange(lines, device=device)[:, None] + places).flatten() / lines
-        across = (torch.arange(1, edges, device=device)[:, None] + offsets).flatten() / edges
+        across = (torch.arange(1, cells, device=device)[:, None] + offsets).flatten() / cells
         along, across = (
-            camera[:, [side]] + camera[:, [2 + side]] * shares for side, shares in ((1 - axis, along), (axis, across))
+            camera[:, side, None] + camera[:, 2 + side, None] * shares
+            for side, shares in ((1 - axis, along), (axis, across))
         )
-        luma = torch.zeros(len(camera), along.shape[1], across.shape[1], device=device)
-        for plane, gain in planes:
-            luma.add_(_sample(plane.transpose(1, 2) if axis else plane, along, across, value_range), alpha=gain)
-        luma += _hidden(along)[:, :, None] + _hidden(across)[:, None]
-        parts = luma.view(len(camera), lines, len(CUTS), edges - 1, PARTS, samples).mean(-1)
-        cuts.append(parts.transpose(2, 3).flatten(1, 2))
-    parts = torch.cat(cuts, dim=1)
-    flanks = torch.stack([parts[..., :FLANK_PARTS].mean(-1), parts[..., -FLANK_PARTS:].mean(-1)], dim=-1)
-    return parts[..., FLANK_PARTS:-FLANK_PARTS].mean(-1) - flanks.mean(-1), flanks
-
-
-def _samples_a_part(plane: Tensor, shape: tuple[int, int]) -> int:
-    """About one a pixel, so that no line falls between two."""
-    cell_px = max(plane.shape[1] / shape[0], plane.shape[2] / shape[1])
-    return min(math.ceil(cell_px * CUT_LENGTH / PARTS), MOST_SAMPLES_A_PART)
-
-
-def _sample(plane: Tensor, y: Tensor, x: Tensor, value_range: tuple[float, float]) -> Tensor:
-    """[T, N, M] at shares of the plane [T, H, W]: the nearest rows [T, N], and between columns [T, M]."""
-    count, height, width = plane.shape
-    rows = plane[torch.arange(count, device=plane.device)[:, None], (y * height).long().clamp(0, height - 1)]
-    rows, x = to_bytes(rows, value_range), (x * width - 0.5).clamp(0, width - 1)
-    left, right = (rows.take_along_dim(at[:, None].long(), 2).float() for at in (x.floor(), x.ceil()))
-    return left.lerp(right, x.frac()[:, None])
+        turned = [(plane.transpose(1, 2) if axis else plane, gain) for plane, gain in planes]
+        _, height, width = turned[0][0].shape
+        rows, luma = (along * height).long().clamp(0, height - 1), camera.new_zeros(*along.shape, 1 + width)
+        for plane, gain in turned:
+            luma[..., 1:].add_(to_bytes(plane[frames, rows], value_range), alpha=gain)
+        # A running sum gives the exact mean between any two places, so no line falls between samples.
+        sums, x = luma.cumsum_(2), (across * width).clamp(0, width)[:, None].expand(-1, along.shape[1], -1)
+        sums = sums.gather(2, x.long()).lerp(sums.gather(2, x.ceil().long()), x.frac())
+        sums += _hidden(along)[:, :, None] + _hidden(across)[:, None]
+        sums, x = (part.reshape(count, lines, len(CUTS), cells - 1, len(offsets)) for part in (sums, x))
+        parts.append((sums.diff() / x.diff()).transpose(2, 3).flatten(1, 2))
+    means = torch.cat(parts, dim=1)
+    return means[..., 1] - (means[..., 0] + means[..., 2]) / 2, means[..., ::2]
 
 
 def _hidden(shares: Tensor) -> Tensor:
