@@ -24,6 +24,7 @@ hydra:
 
       == Jobs (job=NAME) ==
       score       dataset=DIR videos=DIR|FILE out=DIR [manifest=FILE | pair=picture] [executor=ray] [overwrite=true]
+      judge       file=FILE [level=FILE] [game=NAME] [picture=FILE] [answer=motion|line] [out=DIR]
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
       ask         benchmark=NAME dataset=DIR out=DIR model=NAME [model.name=ID] [smoke=true] [max_cost=USD]
       validate    the settings of ask; it sends nothing

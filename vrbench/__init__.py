@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from vrbench.generation.levels import generate_levels
     from vrbench.levels.dataset import find_levels
     from vrbench.reading.maps import read_levels
+    from vrbench.scoring.one_answer import judge
     from vrbench.scoring.pairing import pair_videos
     from vrbench.scoring.reward import Reward, RewardWeights
     from vrbench.scoring.scorer import Scorer
@@ -23,6 +24,7 @@ __all__ = [
     "Scorer",
     "find_levels",
     "generate_levels",
+    "judge",
     "pair_videos",
     "read_levels",
 ]
@@ -37,6 +39,7 @@ _MODULES = {
     "Scorer": "scoring.scorer",
     "find_levels": "levels.dataset",
     "generate_levels": "generation.levels",
+    "judge": "scoring.one_answer",
     "pair_videos": "scoring.pairing",
     "read_levels": "reading.maps",
 }

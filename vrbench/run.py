@@ -33,6 +33,7 @@ from vrbench.workers.process_worker import start_spare
 
 JOBS = (
     "score",
+    "judge",
     "experiment",
     "generate",
     "import",

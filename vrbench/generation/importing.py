@@ -14,6 +14,7 @@ from vrbench.games.game import Game
 from vrbench.games.prompts import TEMPLATE_FILE, check_template, write_template
 from vrbench.games.solution import TooLargeError
 from vrbench.generation.map_files import MapFile
+from vrbench.levels.dataset import IMPORTED, OWN_SKIN
 from vrbench.levels.folders import PICTURE_SUFFIXES, fold
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import read_level, write_level
@@ -22,8 +23,6 @@ from vrbench.records.files import write_atomically
 from vrbench.render.skin import Skin
 from vrbench.video.pictures import open_picture, read_picture
 
-OWN_SKIN = "original"
-DEFAULT_DIFFICULTY = "imported"
 # How things look in a level's own picture is unknown, so its prompt says what they are.
 _PHRASES = {"floor": "open ground", "wall": "solid barrier", "hazard": "a hole or other hazard", "goal": "goal marker"}
 
@@ -56,7 +55,7 @@ class Importer:
         """Nothing is written for a level that is refused."""
         source, name = file.level.path, file.level.name
         game = file.level.play(self.game, self.map_format)
-        difficulty = self.difficulty or file.subfolder or DEFAULT_DIFFICULTY
+        difficulty = self.difficulty or file.subfolder or IMPORTED
         try:
             if (first := self._taken.setdefault((game.name, fold(difficulty), fold(name)), source)) != source:
                 raise InputError(f"{first} has a level of this name too; rename one")
@@ -64,6 +63,7 @@ class Importer:
             level = _with_goal_of_first_box(game) if solved and file.level.written else game.level
             picture = _picture_file(file.picture) if file.picture else None
             unlike = picture and mismatch(read_picture(picture[1], name=file.picture), game)
+            level = level.as_foreign([unlike] if unlike else []) if picture else level.as_ours()
             skins = [OWN_SKIN] if picture else [skin.name for skin in self.skins(game.name)]
             folders = [self.out / game.name / skin / difficulty for skin in skins]
             if picture:

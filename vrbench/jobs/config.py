@@ -39,6 +39,13 @@ class Config:
     params: dict[str, Any] = field(default_factory=dict)
     config_file: str | None = None
 
+    # One answer, its level and the picture that the model saw. `start` and `goal` mend what is read from that.
+    file: str | None = None
+    level: str | None = None
+    picture: str | None = None
+    start: list[int] | None = None
+    goal: list[int] | None = None
+
     # Text maps.
     source: str | None = None
     map_format: str | None = None
@@ -162,6 +169,9 @@ TEXT_KEYS: tuple[str, ...] = (
     "skins_root",
     "archive",
     "source",
+    "file",
+    "level",
+    "picture",
     "theme",
     "revision",
     "resolution",

@@ -12,10 +12,9 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from vrbench.errors import InputError
 
 
-def progress_bar() -> Progress:
-    return Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True)
-    )
+def progress_bar(*, hidden: bool = False) -> Progress:
+    columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), disable=hidden)
 
 
 def counted(number: int, noun: str) -> str:

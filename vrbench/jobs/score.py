@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, fields, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from rich.console import Console
@@ -16,10 +16,11 @@ from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.jobs.report import report_on
-from vrbench.jobs.run_pairing import pair_answers
+from vrbench.jobs.run_pairing import PairedRun, pair_answers
 from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
+from vrbench.records.results import VideoResult
 from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, read_results, write_summary
 from vrbench.report.tables import print_list, print_results, summarise
@@ -45,13 +46,37 @@ def run(config: Config) -> None:
 def score_folder(config: Config) -> None:
     """The caller holds the lock on `out`."""
     out = config.path("out")
-    config_answer = config.answer or ScoreSettings.answer
-    settings, hardware = _settings(ScoreSettings, replace(config, answer=config_answer)), _settings(Hardware, config)
-    if config.evidence and not config.referee:
-        raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
-    paired, fallbacks = pair_answers(config), Counter[str]()
-    pairings, settings = paired.pairings, replace(settings, answer=paired.answer)
+    _checked_settings(replace(config, answer=config.answer or ScoreSettings.answer))  # Pairing may take long.
+    paired = pair_answers(config)
     config = replace(config, answer=paired.answer)
+    results, summary = score_pairs(config, paired)
+    print_results(
+        Console(),
+        results,
+        tracker=config.tracker,
+        protocol=config.protocol_name,
+        unscored_as_zero=config.unscored_as_zero,
+        stored_in=out / RESULTS_FILE,
+    )
+    failures = summary.get("evidence_failures", {})
+    print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in failures.items()])
+    for note in paired.notes:
+        say(f"\n{note}")
+    scored_count, reused, decoder = summary["counts"]["scored"], summary["reused"], summary["decoder"]["name"]
+    noun = "answer" if config.answer == "line" else "video"
+    videos = f"{counted(scored_count, noun)}{f' ({reused} reused)' if reused else ''}"
+    say(f"\n{videos} in {summary['seconds']:.1f} s on {summary['device']}, decoder {decoder}. Results: {out}")
+    report_on(out, config)
+    if not summary["by_model"]:
+        raise InputError("no video could be scored: none was paired with a chosen level, so there is no score")
+    if not scored_count:
+        raise InputError("no video could be scored")
+
+
+def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tuple[list[VideoResult], dict[str, Any]]:
+    """Writes the results and the summary, and returns them."""
+    out, pairings, fallbacks = config.path("out"), paired.pairings, Counter[str]()
+    settings, hardware = _checked_settings(config)
     started = time.perf_counter()
     keys = row_keys(pairings, settings, hardware.cores)
     earlier_keys = (row_keys(pairings, settings, hardware.cores, version) for version in RELEASED_SCORERS)
@@ -69,7 +94,7 @@ def score_folder(config: Config) -> None:
         started += start_seconds  # Like this process's imports, it doesn't grow with the number of videos.
         _remove_drawings(out, keys.keys() - resumption.reusable)
         resumption.begin()
-        with ResultsWriter(out, append=True) as writer, progress_bar() as progress, ExitStack() as drawing:
+        with ResultsWriter(out, append=True) as writer, progress_bar(hidden=quiet) as progress, ExitStack() as drawing:
             if config.evidence:
                 from vrbench.report.evidence import EvidenceWriter  # Drawing takes torch and OpenCV.
 
@@ -111,27 +136,7 @@ def score_folder(config: Config) -> None:
     if evidence:
         summary["evidence_failures"] = evidence.failures
     write_summary(out, summary)
-    print_results(
-        Console(),
-        results,
-        tracker=config.tracker,
-        protocol=config.protocol_name,
-        unscored_as_zero=config.unscored_as_zero,
-        stored_in=out / RESULTS_FILE,
-    )
-    if evidence:
-        print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in evidence.failures.items()])
-    for note in paired.notes:
-        say(f"\n{note}")
-    scored_count = summary["counts"]["scored"]
-    noun = "answer" if settings.answer == "line" else "video"
-    videos = f"{counted(scored_count, noun)}{f' ({reused} reused)' if reused else ''}"
-    say(f"\n{videos} in {seconds:.1f} s on {summary['device']}, decoder {facts.decoder}. Results: {out}")
-    report_on(out, config)
-    if not summary["by_model"]:
-        raise InputError("no video could be scored: none was paired with a chosen level, so there is no score")
-    if not scored_count:
-        raise InputError("no video could be scored")
+    return results, summary
 
 
 def save_picture(scored: Scored, path: Path) -> None:
@@ -179,3 +184,10 @@ def _remove_drawings(out: Path, videos: Iterable[str]) -> None:
 
 def _settings(kind: type[_Settings], config: Config) -> _Settings:
     return kind(**{field.name: getattr(config, field.name) for field in fields(kind)})
+
+
+def _checked_settings(config: Config) -> tuple[ScoreSettings, Hardware]:
+    settings = _settings(ScoreSettings, config), _settings(Hardware, config)
+    if config.evidence and not config.referee:
+        raise InputError("evidence=true draws the referee's verdicts, so it needs referee=true")
+    return settings

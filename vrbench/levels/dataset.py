@@ -15,6 +15,8 @@ from vrbench.records.names import natural_order
 
 SPLITS = ("train", "eval")
 UNKNOWN_GAME = "unknown"
+# The skin and the difficulty of a level that comes with its own picture.
+OWN_SKIN, IMPORTED = "original", "imported"
 _SUFFIXES = {"states": (".json",), "images": PICTURE_SUFFIXES, "videos": (*VIDEO_SUFFIXES, ".webp")}
 
 _FilesByStem = dict[str, Path]

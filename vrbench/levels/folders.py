@@ -85,3 +85,10 @@ def split_sample(stem: str) -> tuple[str, int | None]:
     """`hard_0007_3` is ("hard_0007", 3). A stem that does not end in a number comes back whole."""
     head, _, digits = stem.rpartition("_")
     return (head, int(digits)) if head and digits.isdecimal() else (stem, None)
+
+
+def own_picture(state: Path) -> Path | None:
+    """Of a state file in a dataset."""
+    suffixes = (*PICTURE_SUFFIXES, *map(str.upper, PICTURE_SUFFIXES))
+    beside = (state.absolute().parent.parent / "images" / f"{state.stem}{suffix}" for suffix in suffixes)
+    return next((image for image in beside if image.is_file()), None)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,24 @@ class Level:
     boxes: tuple[Entity, ...] = ()
     grid: NDArray[np.uint8] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_foreign(self) -> bool:
+        """Someone else drew it, so its picture may have a start marker, and its map may be wrong."""
+        return self.metadata.get("foreign") is True
+
+    @property
+    def doubts(self) -> list[str]:
+        """In words, how it may differ from its picture. Any makes its verdicts unsure."""
+        doubts = self.metadata.get("doubts")
+        return list(map(str, doubts)) if isinstance(doubts, list) else []
+
+    def as_foreign(self, doubts: Sequence[str] = ()) -> Level:
+        doubted = {"doubts": list(dict.fromkeys([*self.doubts, *doubts]))} if doubts else {}
+        return replace(self, metadata=self.metadata | {"foreign": True} | doubted)
+
+    def as_ours(self) -> Level:
+        return replace(self, metadata={key: value for key, value in self.metadata.items() if key != "foreign"})
 
 
 def sprite_box(box: Box, level: Level) -> Box:

@@ -112,7 +112,7 @@ def _play(written: Sequence[str], game: str | None, map_format: str | None) -> G
     if "#" not in kind.map_characters:
         rows = _within_outer_wall(rows)
     try:
-        played = kind(kind.from_map([row for _, row in rows]))
+        played = kind(kind.from_map([row for _, row in rows]).as_foreign())
     except MapError as error:
         raise MapError(str(error), rows[error.row][0]) from error
     if played.is_won(played.start):

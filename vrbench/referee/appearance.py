@@ -36,7 +36,7 @@ def appearance_faults(play: Play, windows: Tensor, arrived: Tensor) -> Looks:
     lost = ~play.seen & ~play.overlaid & play.exists[:, None]
     rules = {
         "player_duplicated": twins.any(-1),
-        "player_vanished": lost[..., 0] & ~(arrived & ~play.exists[:, 1:].any(1, keepdim=True)),
+        "player_vanished": lost[..., 0] & ~play.excused & ~(arrived & ~play.exists[:, 1:].any(1, keepdim=True)),
         "wrong_object_moved": goals.any(-1),
         "scene_changed": flipped.any(-1) | extra_boxes(play) | (lost[..., 1:].any(-1) & ~arrived),
         "camera_moved": camera_moved(play),

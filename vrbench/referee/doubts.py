@@ -24,7 +24,7 @@ def doubts_about(
     def share(of_frames: Tensor) -> Tensor:
         return (of_frames & judged).sum(1) / judged.sum(1)
 
-    seen, unlikeness = play.seen[:, :, 0] | play.at_marker, play.unlikeness[:, :, 0] * ~play.at_marker
+    seen, unlikeness = play.seen[:, :, 0] | play.excused, play.unlikeness[:, :, 0] * ~play.excused
     # In grey, a failure may come of mistaking the player, and a pass may hide a goal that moved.
     strange = ~seen | (unlikeness > limit.MAX_GREY_UNLIKENESS)
     unknown, stirred, elsewhere = lasting_from(

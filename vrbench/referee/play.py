@@ -12,7 +12,8 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.court import GOAL_ZONE, Court
 from vrbench.referee.gaps import what_shows
 from vrbench.referee.overlays import overlay_spans, under_overlay, without_overlays
-from vrbench.tracking.robust.paths import Movers, follow_movers
+from vrbench.tracking.robust.linking import neighbours
+from vrbench.tracking.robust.paths import Movers, Paths, follow_movers
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Play:
     seen: Tensor
     strength: Tensor
     unlikeness: Tensor
-    overlaid: Tensor  # bool [B, T, M], the movers that a watermark, a subtitle or the start marker may cover
-    at_marker: Tensor  # bool [B, T]
+    overlaid: Tensor  # bool [B, T, M], the movers that a watermark or a subtitle may cover
+    excused: Tensor  # bool [B, T], where a foreign level's player is at the start marker, or blinks
     thin_walls: Tensor  # bool [B], where flipped ground is an edge between cells: see `note_changed_walls`
     overlays: Tensor  # see `overlay_spans`
     present: Tensor
@@ -87,8 +88,8 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     table = [_numbers(court, length, most) for court, length in zip(courts, lengths, strict=True)]
     numbers = torch.from_numpy(np.array(table, np.float32)).to(device, non_blocking=True)
     length, count, speed, hurried, finish, sprite_width, clarity, contrast, grey = numbers[:, :9].unbind(1)
-    marker, thin_walls = numbers[:, 9:11].unbind(1)
-    places_xy = numbers[:, 11:].unflatten(1, (-1, 2))
+    marker, thin_walls, foreign = (numbers[:, 9:12] > 0).unbind(1)
+    places_xy = numbers[:, 12:].unflatten(1, (-1, 2))
     extent_xy, goal_xy, start_xy = places_xy[:, 0], places_xy[:, 1], places_xy[:, 2:]
     exists = torch.arange(most, device=device) < count[:, None]
     present = torch.arange(notes["camera"].shape[1], device=device) < length[:, None]
@@ -103,12 +104,15 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     sightings = sightings.where(shown[..., None, None, None], 0.0)
     clarity, contrast = (in_grey[:, at].where(in_grey[:, 0] > 0, own) for at, own in ((1, clarity), (2, contrast)))
     paths = follow_movers(sightings, notes["unlikeness"], present, movers)
-    at_marker = ((paths.xy - start_xy[:, None]).abs().amax(-1) < limit.MARKER_REACH) & (marker > 0)[:, None, None]
+    excused = torch.zeros_like(present)
+    if any(court.level.is_foreign for court in courts):
+        at_start = (paths.xy[:, :, 0] - start_xy[:, :1]).abs().amax(-1) < limit.MARKER_REACH
+        excused = (at_start & marker[:, None]) | (_blinks(paths) & foreign[:, None])
     return Play(
         *paths,
-        overlaid=under_overlay(overlays, paths.xy / extent_xy[:, None, None]) | at_marker,
-        at_marker=at_marker[..., 0],
-        thin_walls=thin_walls > 0,
+        overlaid=under_overlay(overlays, paths.xy / extent_xy[:, None, None]),
+        excused=excused,
+        thin_walls=thin_walls,
         overlays=overlays,
         present=present,
         shown=shown,
@@ -135,6 +139,15 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
     )
 
 
+def _blinks(paths: Paths) -> Tensor:
+    """bool [B, T]: the player is briefly gone, and comes back too near to have passed anything."""
+    xy, seen = paths.xy[:, :, 0], paths.seen[:, :, 0]
+    before, after = neighbours(seen)
+    last_xy, next_xy = (xy.take_along_dim(at.clamp(max=xy.shape[1] - 1)[..., None], dim=1) for at in (before, after))
+    brief = (after - before - 1 <= limit.BLINK_FRAMES) & (after < xy.shape[1])
+    return ~seen & brief & ((next_xy - last_xy).norm(dim=-1) < limit.BLINK_REACH)
+
+
 def _numbers(court: Court, length: int, most_movers: int) -> list[float]:
     level, stage = court.level, court.stage
     needed = (court.shortest or 0) / (length - 1) if length > 1 else 0
@@ -144,4 +157,4 @@ def _numbers(court: Court, length: int, most_movers: int) -> list[float]:
         most_movers - 1 - len(level.boxes)
     )
     look = stage.sprite_px / court.unit_px, stage.clarity, stage.contrast, stage.grey, stage.start_marker
-    return [length, 1 + len(level.boxes), *speed, *look, bool(stage.thin_walls), *places]
+    return [length, 1 + len(level.boxes), *speed, *look, bool(stage.thin_walls), level.is_foreign, *places]

@@ -79,6 +79,8 @@ GOAL_DEPARTURE = 1.5
 REDRAWN_MISFIT = 0.3
 # Units: a player this near the start may be under its marker.
 MARKER_REACH = 0.7
+# On a foreign level, a player may be gone for this many frames if it is back within these units.
+BLINK_FRAMES, BLINK_REACH = 2 * FLICKER_FRAMES, 0.9
 # The strength under which a player is fading.
 FADING = 0.6
 # Level sizes: more than registration wobbles.

@@ -47,6 +47,7 @@ DOUBTS = {
     "overlay": "a watermark or a subtitle hid the player or a box, or may have dragged the camera's fit",
     "too_few_frames": "the video has too few frames to pin a route down",
     "low_frame_rate": "the jump may be a quick run whose frames were dropped",
+    "level_in_doubt": "the level may have been misread, or differs from its picture",
     "faint_line": "the line barely stands out from the picture",
     "broken_line": "the line is dashed, or has a small gap",
     "much_ink": "ink covers much of the maze besides the route",

@@ -14,7 +14,7 @@ from torch import Tensor
 from vrbench.errors import InputError, require_choice, require_range
 from vrbench.kernels.clip_views import ValueRange, to_bytes
 from vrbench.levels.dataset import LevelFiles
-from vrbench.levels.folders import PICTURE_SUFFIXES
+from vrbench.levels.folders import own_picture
 from vrbench.levels.level import Level
 from vrbench.records.results import Verdict
 from vrbench.referee.cache import Courts
@@ -193,7 +193,4 @@ def _own_picture(level: Level | LevelFiles | Path | str) -> Path | None:
         return None
     if isinstance(level, LevelFiles):
         return picture_of(level)
-    state = _state(level).absolute()
-    suffixes = (*PICTURE_SUFFIXES, *map(str.upper, PICTURE_SUFFIXES))
-    beside = (state.parent.parent / "images" / f"{state.stem}{suffix}" for suffix in suffixes)
-    return next((image for image in beside if image.is_file()), None)
+    return own_picture(_state(level))

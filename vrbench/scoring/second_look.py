@@ -68,7 +68,7 @@ def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footag
 def _with_start_marker(ruling: Ruling, court: Court, footage: Footage) -> Court | None:
     """We draw no start markers, so on a level of ours whatever stays at the start is the player."""
     level, count = court.level, len(ruling.camera)
-    if not level.metadata.get("foreign") or level.boxes:
+    if not level.is_foreign or level.boxes:
         return None
     most = min(SAMPLED_FRAMES, max(SAMPLED_PIXELS // (level.width * level.height), 8))
     indices = np.unique(np.linspace(0, count - 1, most).round().astype(int)).tolist()

@@ -1,7 +1,7 @@
 """The CPU decoder, with no torch. It uses one thread, because many videos are read at once."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -119,3 +119,17 @@ def frames_at(path: Path, indices: Iterable[int]) -> Iterator[np.ndarray]:
             decoder.skip(index - read)
             read = index + 1
             yield decoder.next_rgb()
+
+
+def spread_frames(path: Path, most: int, kept: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
+    """What is `kept` of evenly spaced frames [H, W, 3], the first and the last among them. It reads the video once."""
+    frames, stride, count = list[np.ndarray](), 1, 0
+    with closing(FrameDecoder(path)) as decoder, suppress(StopIteration):
+        while True:
+            last = decoder.next_rgb()
+            if count % stride == 0:
+                frames.append(kept(last))
+            if len(frames) == most:
+                frames, stride = frames[::2], 2 * stride
+            limits.check_length(path, count := count + 1)
+    return frames if (count - 1) % stride == 0 else [*frames, kept(last)]

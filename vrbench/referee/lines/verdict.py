@@ -88,6 +88,7 @@ def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[
         fault_xy["illegal_move"] = route.xy[-1]
     doubts = {
         "poor_match": aligned.match < FAIR_MATCH or aligned.shown[level.ground].mean() < LEAST_SHOWN,
+        "level_in_doubt": bool(level.level.doubts),
         "faint_line": ink.faint,
         "broken_line": strokes.broken and not len(strokes.crossings_xy),
         "much_ink": solved and covered > NEAR_FLOOD,
