@@ -118,7 +118,7 @@ def test_the_ink_stands_out_from_the_floor():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((*GENERATE, "game=maze,sokoban", "answer=line", "out=other"), "a line can't answer sokoban"),
+        ((*GENERATE, "game=maze,sokoban", "answer=line", "out=other"), "can't judge sokoban"),
         ((*GENERATE, "answer=lines", "out=other"), "answer=lines"),
         ((*SAMPLE, "sampler=callable", "sampler.function=editor.py", "sampler.makes=image", "answer=motion"), "needs"),
     ],

@@ -54,7 +54,7 @@ def freeform_level(ground: Mask, player: Box, goal: Box, board: Sequence[float] 
     if board is not None:
         metadata["board"] = [float(share) for share in board]
     ends = (Entity(box, (box.x + box.width // 2, box.y + box.height // 2)) for box in (player, goal))
-    return Level("freeform", next(ends), next(ends), player.width, *ground.shape[::-1], metadata=metadata)
+    return Level("freeform", next(ends), next(ends), player.width, ground.shape[1], len(ground), metadata=metadata)
 
 
 def stored_ground(level: Level) -> Mask:
@@ -171,7 +171,7 @@ class Freeform(Game[int]):
             return np.maximum(1, np.rint(np.multiply(box[2:], scale))).astype(int).tolist()
 
         def paved(asset: str) -> NDArray[np.uint8]:
-            tile = np.array(skin.images[asset].convert("RGB").resize(tuple(sized(level.player.bbox))))
+            tile = np.array(skin.images[asset].convert("RGB").resize(sized(level.player.bbox)))
             return np.tile(tile, (height // len(tile) + 1, width // tile.shape[1] + 1, 1))[:height, :width].copy()
 
         share = cv2.resize(self.walkable.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)

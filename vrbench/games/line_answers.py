@@ -16,9 +16,9 @@ _GROUNDS = "floor", "road", "start"
 _CONTRAST, _HIDDEN_SHARE = 90, 0.02
 
 
-def require_line_game(kind: type[Game[Any]]) -> None:
-    if any(asset.kind == "box" for asset in kind.skin_spec.assets):
-        raise InputError(f"answer=line: a line can't answer {kind.name}, where boxes move too; leave it out with game=")
+def require_line_game(game: type[Game[Any]] | Game[Any]) -> None:
+    if game.why_no_line:
+        raise InputError(f"answer=line can't judge {game.name}: {game.why_no_line}")
 
 
 def ink_of(spec: SkinSpec, skin: Skin) -> str:

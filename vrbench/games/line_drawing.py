@@ -41,7 +41,7 @@ def write_line_media(
 
 def line_frames(game: Game[Any], skin: Skin, shares: NDArray[np.float64], look: Look = NATURAL) -> Iterator[Tensor]:
     """The level's picture with each of these rising shares of the route drawn: uint8 [3, H, W]."""
-    require_line_game(type(game))
+    require_line_game(game)
     if not game.solution.solvable:
         raise InputError("the level has no solution to draw")
     level, board = game.level, look.board(game.level)

@@ -118,7 +118,7 @@ def _palette(picture: Pixels) -> list[Colour]:
     return colours
 
 
-def _is_blend(colour: NDArray[np.generic], others: list[Colour]) -> bool:
+def _is_blend(colour: np.ndarray, others: list[Colour]) -> bool:
     for one, other in combinations(others, 2):
         share = np.dot(colour - one, other - one) / np.square(other - one).sum()
         if 0 < share < 1 and np.abs(one + share * (other - one) - colour).max() <= SAME_COLOUR:

@@ -130,7 +130,7 @@ def _cells(reach: int, freehand: bool, random: Generator) -> tuple[Points, list[
     borders = []
     for cells, corners in zip(number[diagram.ridge_points].tolist(), diagram.ridge_vertices, strict=True):
         if max(cells) >= 0:
-            line = np.linspace(*diagram.vertices[corners], 5)
+            line = np.linspace(diagram.vertices[corners[0]], diagram.vertices[corners[1]], 5)
             line[1:-1] += random.normal(0, 0.02 * freehand, (3, 2))
             borders.append(_Border(max(cells), min(cells), line))
     return centres[inside], borders

@@ -3,7 +3,8 @@
 The image operations are OpenCV's. On the CPU, kornia's labelling of one picture takes longer than a whole verdict may.
 """
 
-from vrbench.referee.lines.line_level import LineLevel, require_line_game
+from vrbench.games.line_answers import require_line_game
+from vrbench.referee.lines.line_level import LineLevel
 from vrbench.referee.lines.steady import last_steady, last_steady_frame
 from vrbench.referee.lines.verdict import LineRuling, judge_line, judge_lines
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.errors import InputError
-from vrbench.games.game import Game, Points
+from vrbench.games.game import Points
+from vrbench.games.line_answers import require_line_game
 from vrbench.games.registry import play
 from vrbench.levels.level import Entity, Level
 from vrbench.reading.board import likeliest_board
@@ -31,11 +32,6 @@ class Spans(NamedTuple):
     from_xy: NDArray[np.int64]
     middle_xy: NDArray[np.int64]
     to_xy: NDArray[np.int64]
-
-
-def require_line_game(game: type[Game[Any]] | Game[Any]) -> None:
-    if game.why_no_line:
-        raise InputError(f"answer=line can't judge {game.name}: {game.why_no_line}")
 
 
 class LineLevel:
