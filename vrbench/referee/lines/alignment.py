@@ -22,6 +22,8 @@ EDGE_POINTS, COLOUR_POINTS, MOST_STEPS, SETTLED_PX = 1200, 3000, 8, 0.04
 GOOD_MATCH, LEAST_MATCH = 0.8, 0.3
 SEARCH_PX, SEARCH_ZOOMS = 80, np.geomspace(0.62, 1.3, 19)
 MOST_GAIN = 1.6
+# Colours farther than these from the fit so far are taken for ink. The damping holds what few colours can't fix.
+DRIFT_LIMITS, DRIFT_DAMPING = (120, 80, 45, 25, 15), (3e4, 3e4, 3e4, 0.1)
 # A bar takes up to this share of the sheet, and keeps within these grey levels of one colour.
 WIDEST_BAR, FLAT_LEVELS = 0.12, 20
 
@@ -162,7 +164,10 @@ class Aligner:
         thumb_xy = np.maximum(self._size_xy * SEARCH_PX // self._size_xy.max(), 16)
         rim = thumb_xy // 8
         middle = _thumbnail(self._sheet, thumb_xy)[rim[1] : -rim[1], rim[0] : -rim[0]]
-        source, found = _thumbnail(answer, np.minimum(answer.shape[1::-1], 3 * SEARCH_PX)), []
+        # Ink of a stronger colour than any in the picture would lead the correlation.
+        greys = np.quantile(cv2.cvtColor(self._sheet, cv2.COLOR_RGB2GRAY)[::2, ::2], (0.02, 0.98)).astype(np.uint8)
+        source, found = cv2.cvtColor(answer, cv2.COLOR_RGB2GRAY).clip(*greys), []
+        source = _thumbnail(source, np.minimum(answer.shape[1::-1], 3 * SEARCH_PX))
         for scale in self._framings(answer, full_xy)[:2]:
             for zoom in SEARCH_ZOOMS:
                 size_xy = np.rint(answer.shape[1::-1] * thumb_xy / (self._place[2:] * scale * zoom)).astype(int)
@@ -178,15 +183,18 @@ class Aligner:
         return np.column_stack([np.diag(scale), corner_xy + scale / 2 - 0.5])
 
     def _drift(self, warped: np.ndarray, shown: np.ndarray) -> NDArray[np.float64]:
-        """[3, 4], from the answer's colours to the picture's. It keeps near to no change, so that ink stays ink."""
-        own, seen = (at(image, self._colour_xy).astype(float) for image in (self._sheet, warped))
+        """[3, 4], from the answer's colours to the picture's.
+
+        It is fitted the other way round: as a function of the answer's colours, it could take the ink away too.
+        """
+        own, seen = (at(image, self._colour_xy) - 128.0 for image in (self._sheet, warped))
         counts = at(shown, self._colour_xy) * at(self._flat, self._colour_xy)
-        seen1, drift = np.column_stack([seen - 128, np.full(len(seen), 128.0)]), np.zeros((4, 3))
-        for limit in (130, 80, 45, 25):
-            sizes = np.sqrt(((seen + seen1 @ drift - own) ** 2).sum(1))
-            weighted = seen1.T * (counts * _tukey(sizes, max(limit, 1.5 * float(np.quantile(sizes, 0.3)))))
-            drift = np.linalg.solve(weighted @ seen1 + np.diag([3e4, 3e4, 3e4, 1]), weighted @ (own - seen))
-        return np.column_stack([np.eye(3) + drift[:3].T, 128 * (drift[3] - drift[:3].sum(0))])
+        own1, drift = np.column_stack([own, np.ones(len(own))]), np.zeros((4, 3))
+        for limit in DRIFT_LIMITS:
+            weighted = own1.T * (counts * _tukey(np.sqrt(((own + own1 @ drift - seen) ** 2).sum(1)), limit))
+            drift = np.linalg.solve(weighted @ own1 + np.diag(DRIFT_DAMPING), weighted @ (seen - own))
+        back = np.linalg.pinv(np.eye(3) + drift[:3].T)
+        return np.column_stack([back, 128 - back @ (128 + drift[3])])
 
     @cached_property
     def _flat(self) -> NDArray[np.float32]:

@@ -39,7 +39,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     turned = cv2.transform(answer.pixels, level.colour_axes)
     low, high = level.bounds(level.turned, blind)
     change = _beyond(turned, low, high)
-    noise = max(LEAST_CHANGE, 3 * float(np.quantile(change[::4, ::4], 0.6, method="lower")))
+    noise = float(np.clip(3.0 * np.quantile(change[::4, ::4], 0.6, method="lower"), LEAST_CHANGE, PLAIN_CHANGE))
     # Half of the strongest change nearby marks a stroke's true edge, inside its halo.
     changed = (change > noise) & (change > cv2.dilate(change, square(2)) // 2)
     open_ground = (level.ground_depth > blind) & ~level.markers
@@ -51,7 +51,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     like_line = _beyond(turned, *(np.clip(colour + by * strength / 2, 0, 255).tolist() for by in (-1, 1))) == 0
     # Ground over a wall is no ink, nor is a wall over the ground, unless that is the line's own colour.
     walled = (looks < 0) & level.ground & ~like_line
-    mask = changed & ~walled & ~((looks > 0) & ~level.ground)
+    mask = changed & ~walled & ~((looks > 0) & ~level.ground & ~like_line)
     mask &= long_parts(grown(mask, 1), max(level.unit / 4, 4) + 2)
     hides = (_beyond(tuple(colour.tolist()), low, high) < strength / 2) & like_line
     mask = spread(mask, hides & level.ground, 2 * blind + 1)
@@ -87,12 +87,9 @@ def _line_colour(turned: np.ndarray, change: np.ndarray, plain: Mask) -> tuple[f
 
 def _erased_walls(level: LineLevel, answer: Aligned, turned: np.ndarray, noise: float) -> tuple[Mask, float]:
     """The hearts of walls that now look like ground, with no wall left nearby; and their share of all walls."""
-    hearts = (level.wall_depth > GRAZE * level.unit) & level.inside & (level.wall_depth < level.unit)
-    hearts[level.spans.middle_xy[:, 1], level.spans.middle_xy[:, 0]] = True
-    xy = np.argwhere(hearts & answer.shown)[:, ::-1]
-    xy = xy[level.looks(at(level.picture, xy)) < 0]
+    xy = level.hearts_xy[at(answer.shown, level.hearts_xy)]
     gone = xy[level.looks(at(answer.pixels, xy)) > 0]
-    erased = np.zeros_like(hearts)
+    erased = np.zeros_like(level.ground)
     if len(gone):
         lost = _beyond(level.turned, *level.bounds(turned, max(WALL_DRIFT * level.unit, answer.blur)))
         change = _beyond(level.turned, turned, turned)

@@ -64,7 +64,7 @@ class LineLevel:
         return np.asarray((sheet_xy - self._corner) / self._scale)
 
     def looks(self, colours: Pixels) -> NDArray[np.int8]:
-        """For colours [..., 3]: 1 where only the ground has such, -1 where only walls do, and else 0."""
+        """For colours [..., 3]: 1 for the ground's, -1 for the walls', and 0 for those of both or neither."""
         return np.asarray(self._looks.take(_colour_bins(colours)))
 
     @cached_property
@@ -118,7 +118,7 @@ class LineLevel:
         walls = ~self.ground & self.inside
         samples = [self.picture[::2, ::2][mask[::2, ::2]] for mask in (self.ground & ~self.markers, walls)]
         ground, wall = map(_colour_shares, samples)
-        self._looks = ((ground > 3 * wall + 0.02).astype(np.int8) - (wall > 3 * ground + 0.02)).ravel()
+        self._looks = ((ground > 1.2 * wall + 0.02).astype(np.int8) - (wall > 2 * ground + 0.02)).ravel()
         # The first axis runs from the walls' colour to the ground's, so that a blend of the two varies along it alone.
         ground_rgb, wall_rgb = (np.mean(colours, axis=0) if len(colours) else np.zeros(3) for colours in samples)
         axes = np.linalg.qr(np.column_stack([ground_rgb - wall_rgb + 1e-3, np.eye(3)[:, :2]]))[0].T / np.sqrt(3)
@@ -145,6 +145,11 @@ class LineLevel:
         forth, back = to_xy - middle_xy, from_xy - middle_xy
         opposite = (forth * back).sum(1) < -0.5 * np.hypot(*forth.T) * np.hypot(*back.T)
         self.spans = Spans(from_xy[opposite], middle_xy[opposite], to_xy[opposite])
+        hearts = np.zeros_like(walls)
+        hearts[self.spans.middle_xy[:, 1], self.spans.middle_xy[:, 0]] = True
+        hearts = grown(hearts, 1) & walls | (depths > GRAZE * self.unit) & (depths < self.unit) & self.inside
+        # The middles of the walls, where the picture shows them.
+        self.hearts_xy = (xy := places(hearts))[self.looks(at(self.picture, xy)) < 0]
         self.by_wall = self.ground & grown(walls, 1)
 
 

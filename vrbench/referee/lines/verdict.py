@@ -132,10 +132,12 @@ def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tu
 
 
 def _efficiency(level: LineLevel, route: Route, detours_px: float) -> float | None:
-    if not (solution := level.game.quick_solution):
+    if not level.game.quick_solution:
         return None
-    length_px = float(np.hypot(*np.diff(level.to_sheet(route.xy), axis=0).T).sum())
-    return min(solution.length / sum(move.cost for move in route.moves) * length_px / (length_px + detours_px), 1.0)
+    shortest, drawn = (
+        np.hypot(*np.diff(level.to_sheet(xy), axis=0).T).sum() for xy in (level.game.route_xy(), route.xy)
+    )
+    return min(round(float(shortest / (drawn + detours_px)), 9), 1.0)
 
 
 def _nearest(places_xy: np.ndarray, to_xy: Points) -> Points:
