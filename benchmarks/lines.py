@@ -103,10 +103,10 @@ def accuracy(count: int = 210, first_seed: int = 0) -> dict[str, Tally]:
     return {name: Tally(its["answers"], its["right"], its["unsure"], wrong[name]) for name, its in counts.items()}
 
 
-def speed(images: int = 400, cores: int = 2) -> dict[str, float]:
-    """A whole run with one answer a level, each resized to 1,024 px and stored as a PNG. Nothing is cached on disk.
+def speed(images: int = 400, cores: int = 2, side_px: int = 1024) -> dict[str, float]:
+    """A whole run with one answer a level, each a PNG of `side_px`, and every other one cut short. Nothing is cached.
 
-    As in a run's summary, the time leaves out the wait for the first worker. The CPU time leaves out nothing.
+    As in a run's summary, the time leaves out the wait for the first worker. The start of later ones counts.
     """
     with tempfile.TemporaryDirectory() as scratch:
         dataset, answers = Path(scratch, "dataset"), Path(scratch, "model")
@@ -117,13 +117,12 @@ def speed(images: int = 400, cores: int = 2) -> dict[str, float]:
                 (folder / kind).mkdir(parents=True, exist_ok=True)
             write_level(board.level, folder / "states" / f"{name}.json")
             Image.fromarray(board.picture).save(folder / "images" / f"{name}.png", compress_level=1)
-            answer = Image.fromarray(board.line())
-            size = tuple(round(side * 1024 / max(answer.size)) for side in answer.size)
+            answer = Image.fromarray(board.line("cut_short" if seed % 2 else None))
+            size = tuple(round(side * side_px / max(answer.size)) for side in answer.size)
             answer.resize(size, Image.Resampling.BICUBIC).save(answers / f"{name}.png", compress_level=1)
-        cpu_before = _cpu_seconds()
         pairings = pair_videos(answers, find_levels(dataset), answer="line")
         with Scorer(ScoreSettings(answer="line"), Hardware(workers=cores), videos=images) as scorer:
-            started = time.perf_counter()
+            cpu_before, started = _cpu_seconds(), time.perf_counter()
             solved = sum(bool(scored.result.solved) for scored in scorer.score(pairings))
             seconds, cpu_seconds = time.perf_counter() - started, _cpu_seconds() - cpu_before
     return {"images a second": images / seconds, "CPU ms an image": 1000 * cpu_seconds / images, "solved": solved}

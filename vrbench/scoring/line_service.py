@@ -1,10 +1,10 @@
 """The side of scoring for answers that are a drawn line: an image or a video in, and its Track out."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from functools import lru_cache
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +67,12 @@ class LineService:
         assert clip.files
         with self._lock:
             prepared = self._levels(clip.files, file_stamp(clip.files.state), file_stamp(clip.files.image))
-        (level, routes), answer = prepared.get(), last_steady_frame(clip.path)
+        with prepared.lock:
+            level = prepared.level
+        answer = last_steady_frame(clip.path)
         ruling = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
+        with prepared.lock:
+            routes = None if ruling.optimal else prepared.routes
         (height, width), corner_xy, extent_xy = answer.pixels.shape[:2], ruling.board_xywh[:2], ruling.board_xywh[2:]
         facts = VideoFacts(width, height, answer.frames, answer.fps or 0, "pyav" if answer.fps else STILL_DECODER, None)
         faults = {
@@ -84,36 +88,41 @@ class LineService:
             ruling.verdict,
             game=level.level.game,
             goal_xyxy=_arrival_box(ruling.verdict.reached_goal),
-            route=routes and routes.best_fit(ruling.route_xy, self._settings.threshold),
+            route=ruling.route_xy
+            if ruling.optimal
+            else routes and routes.best_fit(ruling.route_xy, self._settings.threshold),
             way_xy=ruling.route_xy,
             line=Line(answer.frame, faults),
         )
 
 
 class _Prepared:
-    """Made by the first thread that needs it."""
+    """Each part is made by the first thread that needs it, which holds the `lock`."""
 
     def __init__(self, files: LevelFiles, *_stamps: object) -> None:
-        self._files, self._lock = files, threading.Lock()
-        self._made: tuple[LineLevel, OptimalRoutes | None] | None = None
+        self._files, self.lock = files, threading.Lock()
 
-    def get(self) -> tuple[LineLevel, OptimalRoutes | None]:
-        with self._lock:
-            self._made = self._made or self._make(self._files)
-            return self._made
-
-    @staticmethod
-    def _make(files: LevelFiles) -> tuple[LineLevel, OptimalRoutes | None]:
+    @cached_property
+    def level(self) -> LineLevel:
+        files = self._files
         if not (picture := files.image or next(iter(files.solutions), None)):
             raise InputError(f"{files.state}: answer=line needs the level's picture, in images/")
         level, pixels = read_level(files.state), given_picture(picture)
+        with self._naming_the_state():
+            return LineLevel(level, pixels)
+
+    @cached_property
+    def routes(self) -> OptimalRoutes | None:
+        with self._naming_the_state(), suppress(TooLargeError):
+            return OptimalRoutes(self.level.game)
+        return None
+
+    @contextmanager
+    def _naming_the_state(self) -> Iterator[None]:
         try:
-            prepared = LineLevel(level, pixels)
-            return prepared, OptimalRoutes(prepared.game)
-        except TooLargeError:
-            return prepared, None
+            yield
         except InputError as error:
-            raise InputError(f"{files.state}: {error}") from error
+            raise InputError(f"{self._files.state}: {error}") from error
 
 
 def given_picture(path: Path) -> Pixels:

@@ -11,15 +11,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vrbench.referee.lines.masks import Mask, at, places
+from vrbench.referee.lines.masks import Mask, at, places, resized
 from vrbench.video.margins import content
 from vrbench.video.pictures import Pixels
 
 Pose = NDArray[np.float64]
 
-EDGE_POINTS, COLOUR_POINTS, MOST_STEPS, SETTLED_PX = 1200, 3000, 8, 0.04
-# Shares of the picture's edges that the answer has in place: enough to look no further, and to be the same level.
-GOOD_MATCH, LEAST_MATCH = 0.8, 0.3
+EDGE_POINTS, COLOUR_POINTS, MOST_STEPS, SETTLED_PX = 1200, 2000, 8, 0.04
+# Shares of the picture's edges that the answer has in place: enough to look no further, to need only fine steps, and
+# to be the same level.
+GOOD_MATCH, NEAR_MATCH, LEAST_MATCH = 0.8, 0.7, 0.3
 SEARCH_PX, SEARCH_ZOOMS = 80, np.geomspace(0.62, 1.3, 19)
 MOST_GAIN = 1.6
 # Colours farther than these from the fit so far are taken for ink. The damping holds what few colours can't fix.
@@ -109,14 +110,15 @@ class Aligner:
         # The answer is shrunk as far as the sheet would be if it were the picture, stretched or padded.
         zoom_xy = np.minimum(self._size_xy / self._place[2:] / (answer_xy / self._picture_xy).min(), 1)
         small_xy = np.maximum(np.rint(answer_xy * zoom_xy), 1).astype(int)
-        small = np.asarray(cv2.resize(answer, small_xy.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
+        small = resized(answer, small_xy)
         match, pose = self._find(small, answer_xy)
         size, flags = self._size_xy.tolist(), cv2.WARP_INVERSE_MAP
         shown = cv2.warpAffine(np.ones(small.shape[:2], np.uint8), pose, size, flags=flags | cv2.INTER_NEAREST)
         warped = cv2.warpAffine(small, pose, size, flags=flags | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        warped = cv2.transform(warped, self._drift(warped, shown))
         for turns in range(4):
             np.rot90(shown, turns)[: _bar_rows(*(np.rot90(image, turns) for image in (warped, self._sheet)))] = 0
-        pixels = cv2.copyTo(cv2.transform(warped, self._drift(warped, shown)), shown, self._sheet.copy())
+        pixels = cv2.copyTo(warped, shown, self._sheet.copy())
         blur = 1 / max(float(np.linalg.norm(pose[:, :2], axis=0).min()), 0.1)
         pose = pose * (back := answer_xy / small_xy)[:, None]
         pose[:, 2] += back / 2 - 0.5
@@ -137,8 +139,10 @@ class Aligner:
             yield from self._searched_poses(answer, full_xy)
 
         for pose in starts():
-            for edges, image in zip([*self._coarse, self._fine], [*halved, soft], strict=True):
-                pose = edges.refine(image, pose)
+            if self._fine.match(soft, pose) < NEAR_MATCH:
+                for edges, image in zip(self._coarse, halved, strict=True):
+                    pose = edges.refine(image, pose)
+            pose = self._fine.refine(soft, pose)
             if (match := self._fine.match(soft, pose)) > best[0]:
                 best = match, pose
             if best[0] >= GOOD_MATCH:
@@ -205,8 +209,11 @@ class Aligner:
 
 def _bar_rows(answer: np.ndarray, sheet: np.ndarray) -> int:
     """How many rows at the top are padding, in the place of a part of the picture that was cropped away."""
-    rows, own = (image[: round(WIDEST_BAR * len(image)) + 1, ::8].astype(np.int16) for image in (answer, sheet))
-    flat = (np.abs(rows - rows[0, rows.shape[1] // 2]).max(2) < FLAT_LEVELS).mean(1) > 0.95
+    rows, own = (
+        image[: round(WIDEST_BAR * len(image)) + 1, :: 1 + image.shape[1] // 32].astype(np.int16)
+        for image in (answer, sheet)
+    )
+    flat = (np.abs(rows - rows[0, rows.shape[1] // 2]) @ np.ones(3, np.int16) < 2 * FLAT_LEVELS).mean(1) > 0.95
     count = int(np.logical_and.accumulate(flat).sum())
     replaced = 0 < count < len(rows) and np.abs(rows - own)[count - 1].max(1).mean() > FLAT_LEVELS
     return count + 2 if replaced else 0

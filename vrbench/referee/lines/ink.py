@@ -7,19 +7,31 @@ import numpy as np
 
 from vrbench.referee.lines.alignment import Aligned
 from vrbench.referee.lines.line_level import GRAZE, LineLevel
-from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, long_parts, spread, square, typical_width
+from vrbench.referee.lines.masks import (
+    Mask,
+    at,
+    depth,
+    grown,
+    linked,
+    long_parts,
+    places,
+    spread,
+    square,
+    typical_width,
+)
 
 # In grey levels: the least change that is ink, the most that is noise, and the least of a plain line.
 LEAST_CHANGE, NOISE, PLAIN_CHANGE = 5, 11, 18
 # In corridors: how far a redrawn wall may stray, and the least lengths of one that was erased or built.
 WALL_DRIFT, ERASED_LENGTH, BUILT_LENGTH = 0.2, 0.3, 0.6
+SAMPLES = 3000
 
 
 class Ink(NamedTuple):
     """`mask` has the ink that shows and what the picture hides beside it. `foreign` is of another colour than the line.
 
     `width` is the line's and `blind` that of the band along edges where it may not show, in pixels. `erased` and
-    `built` are walls. `unlike` is the share of the walls that are gone.
+    `built` are walls. `unlike` is the share of the walls that are gone, and `unmarked` whether a marker is.
     """
 
     mask: Mask
@@ -31,6 +43,7 @@ class Ink(NamedTuple):
     erased: Mask
     built: Mask
     unlike: float
+    unmarked: bool
 
 
 def find_ink(level: LineLevel, answer: Aligned) -> Ink:
@@ -41,9 +54,9 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     change = _beyond(turned, low, high)
     noise = float(np.clip(3.0 * np.quantile(change[::4, ::4], 0.6, method="lower"), LEAST_CHANGE, PLAIN_CHANGE))
     # Half of the strongest change nearby marks a stroke's true edge, inside its halo.
-    changed = (change > noise) & (change > cv2.dilate(change, square(2)) // 2)
-    open_ground = (level.ground_depth > blind) & ~level.markers
-    strength, colour = _line_colour(turned, change, changed & open_ground)
+    changed = (change > noise) & (change > (peaks := cv2.dilate(change, square(2))) // 2)
+    cores = changed & (change >= peaks - peaks // 8) & (level.ground_depth > blind) & ~level.markers
+    strength, colour = _line_colour(level, answer, turned, change, places(cores))
     changed &= change > max(strength / 4, min(strength / 2, NOISE))
 
     looks = np.zeros(changed.shape, np.int8)
@@ -64,7 +77,22 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     else:
         built = heart
     faint = bool(mask.any()) and strength < PLAIN_CHANGE
-    return Ink(mask, mask & ~like_line, depths, typical_width(depths), blind, faint, erased, built, unlike)
+    return Ink(
+        mask,
+        mask & ~like_line,
+        depths,
+        typical_width(depths),
+        blind,
+        faint,
+        erased,
+        built,
+        unlike,
+        _lost_a_marker(level, answer),
+    )
+
+
+def _lost_a_marker(level: LineLevel, answer: Aligned) -> bool:
+    return any(len(xy) and (level.looks(at(answer.pixels, xy)) > 0).mean() > 0.7 for xy in level.markers_xy)
 
 
 def _beyond(colours: np.ndarray | tuple[float, ...], low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -74,15 +102,22 @@ def _beyond(colours: np.ndarray | tuple[float, ...], low: np.ndarray, high: np.n
     return np.asarray(np.maximum(np.maximum(first, second), third))
 
 
-def _line_colour(turned: np.ndarray, change: np.ndarray, plain: Mask) -> tuple[float, np.ndarray]:
+def _line_colour(
+    level: LineLevel, answer: Aligned, turned: np.ndarray, change: np.ndarray, xy: np.ndarray
+) -> tuple[float, np.ndarray]:
     """Its typical change and colour. Strong changes count for more, since noise is weak and may be everywhere."""
-    changes, colours = change[plain], turned[plain]
-    if not len(changes):
+    if not len(xy):
         return 0.0, np.zeros(3)
+    xy = xy[:: 1 + len(xy) // SAMPLES]
+    changes, cells = at(change, xy), (xy // level.unit) @ (1, level.ground.shape[1])
+    # A wall that was added is not the line, if something else as plain runs farther.
+    walled = level.looks(at(answer.pixels, xy)) < 0
+    others = ~walled & (changes > changes.max() / 4)
+    if walled.any() and len(np.unique(cells[others])) > len(np.unique(cells[walled])):
+        xy, changes = xy[others], changes[others]
     mass = (np.bincount(changes) * np.arange(changes.max() + 1.0) ** 2).cumsum()
     strength = float(np.searchsorted(mass, mass[-1] / 2))
-    strong = colours[changes >= 0.75 * strength]
-    return strength, np.median(strong[:: 1 + len(strong) // 2000], axis=0)
+    return strength, np.median(at(turned, xy[changes >= 0.75 * strength]), axis=0)
 
 
 def _erased_walls(level: LineLevel, answer: Aligned, turned: np.ndarray, noise: float) -> tuple[Mask, float]:
@@ -91,7 +126,9 @@ def _erased_walls(level: LineLevel, answer: Aligned, turned: np.ndarray, noise: 
     gone = xy[level.looks(at(answer.pixels, xy)) > 0]
     erased = np.zeros_like(level.ground)
     if len(gone):
-        lost = _beyond(level.turned, *level.bounds(turned, max(WALL_DRIFT * level.unit, answer.blur)))
+        # The heart of a thick wall stays inside it as it strays.
+        drift = max(WALL_DRIFT * level.unit - float(np.median(at(level.wall_depth, xy))) / 3, answer.blur)
+        lost = _beyond(level.turned, *level.bounds(turned, drift))
         change = _beyond(level.turned, turned, turned)
         gone = gone[at(lost, gone) > np.maximum(noise, 0.6 * at(change, gone))]
         erased[gone[:, 1], gone[:, 0]] = True

@@ -15,7 +15,7 @@ from vrbench.games.registry import play
 from vrbench.levels.level import Entity, Level
 from vrbench.reading.board import likeliest_board
 from vrbench.referee.lines.alignment import Aligner
-from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, places, spread, square, typical_width
+from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, places, resized, spread, square, typical_width
 from vrbench.video.pictures import Pixels
 
 # A sheet is shrunk to this side, or farther, while a corridor keeps its width. It is never over the largest.
@@ -56,6 +56,7 @@ class LineLevel:
         self.markers = self.start | self.goal
         self._learn_colours()
         self._measure_walls()
+        self.markers_xy = [xy[self.looks(at(self.picture, xy)) == 0] for xy in map(places, (self.start, self.goal))]
 
     def to_sheet(self, level_xy: np.ndarray) -> Points:
         return np.asarray(level_xy * self._scale + self._corner)
@@ -70,6 +71,14 @@ class LineLevel:
     @cached_property
     def reachable(self) -> Mask:
         return linked(self.ground, self.start)
+
+    @cached_property
+    def shortest_px(self) -> float:
+        return self.length_px(self.game.route_xy())
+
+    def length_px(self, level_xy: Points) -> float:
+        """Of a way [points, 2], on the sheet."""
+        return float(np.hypot(*np.diff(self.to_sheet(level_xy), axis=0).T).sum())
 
     def _corridor_width(self, walkable: Mask) -> float:
         """In the level's pixels."""
@@ -90,16 +99,21 @@ class LineLevel:
         if self.unit < NARROWEST_CORRIDOR_PX:
             raise InputError(f"its corridors are under {NARROWEST_CORRIDOR_PX} px wide in its picture")
         part = picture[first[1] : last[1], first[0] : last[0]]
-        self.picture = np.asarray(cv2.resize(part, sheet_xy.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
+        self.picture = resized(part, sheet_xy)
         self._scale, self._corner = board[2:] / level_xy * shrink, (board[:2] - first) * shrink - 0.5
         self.aligner = Aligner(self.picture, picture, np.concatenate([first, last - first]), self.unit)
 
     def _on_sheet(self, mask: Mask) -> Mask:
         """A mask of the level's shape. A pixel that is partly outside it is outside, so thin walls stay closed."""
-        first, last = np.rint(self.to_sheet(np.array([[0, 0], [self.level.width, self.level.height]])) + 0.5)
-        shares = cv2.resize(mask * np.uint8(255), (last - first).astype(int).tolist(), interpolation=cv2.INTER_AREA)
-        shift = np.array([[1, 0, first[0]], [0, 1, first[1]]])
-        return np.asarray(cv2.warpAffine(shares, shift, self.picture.shape[1::-1], flags=cv2.INTER_NEAREST) > 160)
+        first, last = np.rint(self.to_sheet(np.array([[0, 0], [self.level.width, self.level.height]])) + 0.5).astype(
+            int
+        )
+        whole = resized(mask.view(np.uint8) * np.uint8(255), last - first) > 160
+        (left, top), (right, bottom) = seen = np.clip([first, last], 0, self.picture.shape[1::-1])
+        (x0, y0), (x1, y1) = seen - first
+        on_sheet = np.zeros(self.picture.shape[:2], bool)
+        on_sheet[top:bottom, left:right] = whole[y0:y1, x0:x1]
+        return on_sheet
 
     def _zone(self, entity: Entity, zone: Mask) -> Mask:
         """Where ink touches a marker, which may hide it or be of its colour."""
@@ -138,7 +152,7 @@ class LineLevel:
         # Each pixel's nearest ground, as an index into the flat sheet.
         self.nearest_ground = np.concatenate([[0], np.flatnonzero(self.ground)]).take(nearest)
         width = walls.shape[1]
-        middle_xy = places(walls & (depths <= self.unit) & (depths >= cv2.dilate(depths, square(1)) - 1))
+        middle_xy = places(walls & (depths <= self.unit) & (depths >= cv2.dilate(depths, square(1)) - 0.5))
         from_xy = np.stack(np.divmod(at(self.nearest_ground, middle_xy), width)[::-1], axis=1)
         onward = (middle_xy - from_xy) / np.abs(middle_xy - from_xy).max(1, keepdims=True)
         to_xy = np.stack(np.divmod(at(self.nearest_ground, middle_xy + onward), width)[::-1], axis=1)

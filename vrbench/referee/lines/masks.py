@@ -10,6 +10,19 @@ Labels = NDArray[np.int32]
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
+def resized(image: np.ndarray, size_xy: np.ndarray) -> np.ndarray:
+    """Nearly as by area, which takes several times as long unless it halves."""
+    while (image.shape[1::-1] >= 2 * size_xy).all() and not (image.shape[0] % 2 or image.shape[1] % 2):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    ratios = image.shape[1::-1] / size_xy
+    if ratios.max() > 1.3:
+        sigma_x, sigma_y = (0.3 * np.sqrt(np.maximum(ratios**2 - 1, 0.01))).tolist()
+        image = cv2.GaussianBlur(
+            image, [2 * round(1.6 * sigma) + 1 for sigma in (sigma_x, sigma_y)], sigma_x, None, sigma_y
+        )
+    return cv2.resize(image, size_xy.tolist())
+
+
 def square(radius: float) -> NDArray[np.uint8]:
     return np.ones((2 * round(radius) + 1,) * 2, np.uint8)
 
@@ -77,5 +90,6 @@ def places(mask: Mask) -> NDArray[np.int64]:
 
 def at(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
     """The nearest pixels to places [..., 2]."""
-    x, y = (np.rint(xy[..., axis]).astype(np.intp).clip(0, image.shape[1 - axis] - 1) for axis in (0, 1))
+    whole = xy if xy.dtype == np.intp else np.rint(xy).astype(np.intp)
+    x, y = (np.minimum(np.maximum(whole[..., axis], 0), image.shape[1 - axis] - 1) for axis in (0, 1))
     return np.asarray(image.reshape(-1, *image.shape[2:]).take(y * image.shape[1] + x, axis=0))

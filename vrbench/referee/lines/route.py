@@ -23,6 +23,7 @@ class Route(NamedTuple):
     moves: list[Move[Any]]
     xy: Points
     progress: float
+    optimal: bool
 
 
 def read_route(level: LineLevel, stroke: Mask, joined: bool) -> Route:
@@ -62,7 +63,10 @@ def read_route(level: LineLevel, stroke: Mask, joined: bool) -> Route:
         end = way[0]
     xy = np.concatenate([game.centres(game.start)[:1], *(trace[1:] for _, _, trace in reversed(ways))])
     progress = 1 - least_left / whole if 0 < whole < math.inf else 0.0
-    return Route([move for _, move, _ in reversed(ways)], xy, progress)
+    moves = [move for _, move, _ in reversed(ways)]
+    return Route(
+        moves, xy, progress, bool(solution) and joined and math.isclose(sum(move.cost for move in moves), whole)
+    )
 
 
 def _ink_along(level: LineLevel, stroke: Mask, trace_xy: Points) -> tuple[float, float, float]:

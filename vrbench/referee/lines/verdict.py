@@ -30,8 +30,8 @@ ON_ROUTE = 0.6
 class LineRuling(NamedTuple):
     """Places are in the level's widths and heights, and `board_xywh` is its rectangle in the answer's pixels.
 
-    `route_xy` [points, 2] is the way of the verdict's moves. `fidelity` is the share of the uninked pixels that kept
-    their grey value.
+    `route_xy` [points, 2] is the way of the verdict's moves, which may be an `optimal` one. `fidelity` is the share
+    of the uninked pixels that kept their grey value.
     """
 
     verdict: Verdict
@@ -39,6 +39,7 @@ class LineRuling(NamedTuple):
     fault_xy: Mapping[str, tuple[float, float]]
     board_xywh: tuple[float, float, float, float]
     fidelity: float
+    optimal: bool
 
 
 def judge_lines(level: LineLevel, answers: Iterable[Pixels]) -> list[LineRuling]:
@@ -52,17 +53,24 @@ def judge_line(level: LineLevel, answer: Pixels, frame: int = 0, tolerance: int 
     ink, size_xy = find_ink(level, aligned), np.array([level.level.width, level.level.height])
     first, last = level.to_sheet(np.stack([0 * size_xy, size_xy])) @ aligned.pose[:, :2].T + aligned.pose[:, 2] + 0.5
     x, y, width, height = map(float, (*first, *np.maximum(last - first, 1)))
-    if aligned.match < LEAST_MATCH or ink.unlike > OTHER_WALLS:
+    if _is_another_level(aligned, ink):
         verdict = Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LINE_LEVEL)
-        route_xy, fault_xy = level.game.centres(level.game.start)[:1], dict[str, Points]()
+        route, fault_xy = Route([], level.game.centres(level.game.start)[:1], 0, False), dict[str, Points]()
     else:
-        verdict, route_xy, fault_xy = _rule_on(level, aligned, ink, frame)
+        verdict, route, fault_xy = _rule_on(level, aligned, ink, frame)
     shares = {kind: (float(xy[0] / size_xy[0]), float(xy[1] / size_xy[1])) for kind, xy in fault_xy.items()}
     fidelity = _fidelity(level, aligned, ink, tolerance)
-    return LineRuling(verdict, route_xy / size_xy, shares, (x, y, width, height), fidelity)
+    return LineRuling(verdict, route.xy / size_xy, shares, (x, y, width, height), fidelity, route.optimal)
 
 
-def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[Verdict, Points, dict[str, Points]]:
+def _is_another_level(aligned: Aligned, ink: Ink) -> bool:
+    """A few walls that differ are a cheat in this level, unless its start or its goal has gone too."""
+    redrawn = ink.erased | ink.built
+    walls = components(grown(redrawn, ink.width), 8)[0] - 1 if redrawn.any() else 0
+    return aligned.match < LEAST_MATCH or ink.unlike > OTHER_WALLS or walls >= (1 if ink.unmarked else 4)
+
+
+def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[Verdict, Route, dict[str, Points]]:
     strokes = follow_strokes(level, ink)
     any_ink = bool((strokes.drawn & ~level.markers).any() or (strokes.joined and ink.mask.any()))
     route = read_route(
@@ -109,7 +117,7 @@ def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[
         doubts=doubted,
         reason=explain_line(first, place, len(moves)),
     )
-    return verdict, route.xy, fault_xy
+    return verdict, route, fault_xy
 
 
 def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tuple[float, float, Mask]:
@@ -134,10 +142,8 @@ def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tu
 def _efficiency(level: LineLevel, route: Route, detours_px: float) -> float | None:
     if not level.game.quick_solution:
         return None
-    shortest, drawn = (
-        np.hypot(*np.diff(level.to_sheet(xy), axis=0).T).sum() for xy in (level.game.route_xy(), route.xy)
-    )
-    return min(round(float(shortest / (drawn + detours_px)), 9), 1.0)
+    drawn = level.length_px(route.xy)
+    return min((drawn if route.optimal else level.shortest_px) / (drawn + detours_px), 1.0)
 
 
 def _nearest(places_xy: np.ndarray, to_xy: Points) -> Points:
