@@ -16,6 +16,7 @@ from vrbench.games.registry import game_class
 from vrbench.levels.state_file import write_level
 from vrbench.models.foreign.gridless import gridless_maze
 from vrbench.reading.freeform import read_ground
+from vrbench.records.run_folder import read_results
 from vrbench.render.skin import Skin
 from vrbench.video.pictures import read_picture
 
@@ -74,6 +75,23 @@ def test_the_line_grows_from_the_bare_picture_and_is_held():
     inked = ((frames[:, 0] > 180) & (frames[:, 1] < 90)).sum((1, 2)).tolist()
     assert frames.shape == (12, 3, 192, 256) and inked[0] == 0
     assert all(np.diff(inked[:10]) > 0) and abs(inked[-1] - inked[9]) < inked[1] / 4
+
+
+def scored(videos):
+    vrbench("dataset=data", f"videos={videos}", "answer=line", "out=run", "report=false", "isolate=false")
+    return read_results(Path("run"))
+
+
+def test_a_dataset_s_own_targets_are_solved():
+    shutil.rmtree("data")
+    games = "game=maze,trapfield,wallmaze,pathfinder"
+    vrbench(*GENERATE, games, "difficulty=hard", "skin=plain,seed-8", "resolution=416x320", "answer=line")
+    for target in Path("data").rglob("line_*/*"):
+        copy = Path("targets", target.suffix[1:], *target.parts[1:4], target.name)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(target, copy)
+    results = scored("targets")
+    assert len(results) == 16 and [one.reason for one in results if not one.solved or one.unsure] == []
 
 
 def test_lines_are_added_to_a_dataset_and_follow_its_videos():
@@ -140,6 +158,7 @@ def test_what_a_line_cannot_answer_is_refused_before_anything_is_written(argumen
 def test_samplers_save_images(sampler, capsys):
     vrbench(*SAMPLE, *sampler)
     assert Image.open(MADE).format == "PNG" and np.array_equal(read_picture(MADE), read_picture(IMAGE))
+    assert [(one.model, one.solved) for one in scored("made")] == [("model", True)]
     vrbench(*SAMPLE, *sampler)
     assert "0 images made, 1 already there" in capsys.readouterr().out
     with pytest.raises(SystemExit, match=r"other settings \(answer, makes\)"):

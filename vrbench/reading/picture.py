@@ -4,6 +4,7 @@ Edges suggest a few lattices. Each is read as thin walls and as tiles, and the r
 explains the picture as a puzzle is taken. The answer's frames then tell the marks apart: they have no say in the walls.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,12 @@ import numpy as np
 from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
+from vrbench.reading.freeform import read_ground
 from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, tile_lattices
 from vrbench.reading.level_reading import LevelReading
 from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
 from vrbench.reading.sketch import Sketch, bounds
+from vrbench.reading.slant import has_slanted_edges, has_slanted_walls
 from vrbench.reading.thin_walls import read_thin_walls
 from vrbench.reading.tiles import read_tiles
 from vrbench.video.pictures import Pixels
@@ -46,12 +49,14 @@ def read_level_from(
         require_choice("game", game := game_class(game).name, GAMES)
     if frames is not None and frames.shape[1:] != picture.shape:
         raise InputError(f"the frames have the shape {frames.shape[1:]}, and the picture {picture.shape}")
+    if game is None and has_slanted_edges(picture):
+        with suppress(InputError):
+            if has_slanted_walls((reading := read_ground(picture, frames=frames, start=start, goal=goal)).level):
+                return reading
     sketch = None if game == "freeform" else find_grid(picture, game)
     if sketch is None:
         if game not in (None, "freeform"):
             raise InputError(f"no {game} board can be made out in the picture: give the level's map")
-        from vrbench.reading.freeform import read_ground
-
         return read_ground(picture, frames=frames, start=start, goal=goal)
 
     start, goal = _checked(sketch, "start", start), _checked(sketch, "goal", goal)
