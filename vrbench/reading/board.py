@@ -159,10 +159,13 @@ def _search(picture: Pixels, pattern: WallPattern, expected: list[Edges]) -> _Fi
         explained, place = pattern.search(views, pitch)
         if explained >= PROMISING:
             place = pattern.aligned(views, place)
+            comparison = pattern.compare(views, place)
             if pattern.is_plain:
                 # Few walls may fit by chance, so the markers and the cells' shape have a say.
-                explained *= (1 + pattern.markers_seen(views, place)) / 2 * (pitch.min() / pitch.max()) ** 0.25
-            fit = _Fit(place, *pattern.compare(views, place), explained)
+                if not (seen := pattern.markers_seen(views, place)) and not comparison.wrong:
+                    continue
+                explained *= (1 + seen) / 2 * (pitch.min() / pitch.max()) ** 0.25
+            fit = _Fit(place, *comparison, explained)
             if fit.exact and (explained >= BEYOND_DOUBT or not pattern.is_plain):
                 return fit
             fits.append(fit)

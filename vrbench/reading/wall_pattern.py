@@ -121,7 +121,8 @@ class WallPattern:
         x, y = (place[i] + (np.arange(self.wall.shape[1 - i]) + 0.5 * (not self.thin)) * step[i] for i in (0, 1))
         shown = np.outer((y > 0) & (y < views.size_xy[1]), (x > 0) & (x < views.size_xy[0]))
         wall, floor = (kind & shown for kind in self._unmarked())
-        if not (wall.any() and floor.any()):
+        needed = shown[1:-1, 1:-1] if self.overhang or self.thin else shown
+        if not (wall.any() and floor.any() and needed.all()):
             return Comparison([], 0)
         wrong, clear = (self._compare_lines if self.thin else self._compare_blocks)(view, wall, floor)
         rim = np.pad(np.zeros(np.subtract(shown.shape, 2).clip(0), bool), 1, constant_values=True)[: len(y), : len(x)]
