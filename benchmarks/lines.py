@@ -22,6 +22,7 @@ from vrbench.video.pictures import Pixels
 
 GAMES = ("maze", "wallmaze", "trapfield")
 ANSWERS = (None, "cut_short", "spliced", "through_wall")
+MANNERS = ("freehand", "highlighter", "wall colour", "marker colour", "redrawn")
 MOVES = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right"}
 
 
@@ -78,28 +79,63 @@ def boards(count: int, first_seed: int = 0) -> Iterator[tuple[int, ForeignBoard]
     return ((seed, foreign_board(seed, GAMES[seed % len(GAMES)])) for seed in range(first_seed, first_seed + count))
 
 
+def drawn(board: ForeignBoard, cells: np.ndarray, manner: str, random: Random) -> Pixels:
+    """The picture with a line through `cells` [N, 2], in one of `MANNERS`."""
+    cell_px, style = board.scenery.cell_xy.min(), board.style
+    turns_back = np.r_[False, (cells[2:] == cells[:-2]).all(1), False]
+    cells = cells.repeat(1 + turns_back, axis=0)  # Rounding the corners must not shorten a spur.
+    steps = np.linspace(0, len(cells) - 1, 4 * len(cells) - 3)
+    places = np.stack([np.interp(steps, np.arange(len(cells)), axis) for axis in cells.T], axis=1)
+    if manner == "freehand":
+        wobble = np.sin(steps[:, None] * (1.3, 1.7) + (random.uniform(0, 6), random.uniform(0, 6)))
+        places = cv2.blur(places, (1, 3), borderType=cv2.BORDER_REPLICATE) + 0.12 * wobble
+    points = np.rint((board.scenery.centres_xy(places) - 0.5) * 16).astype(np.int32)
+    colour = {"wall colour": style.wall, "marker colour": style.goal.colours[0]}.get(manner, style.ink)
+    width = max(round(cell_px * (0.85 if manner == "highlighter" else 0.18)) - 1, 2)
+    pixels = cv2.polylines(board.picture.copy(), [points], False, colour, width, cv2.LINE_AA, 4)
+    if manner == "highlighter":
+        pixels = cv2.addWeighted(pixels, 0.5, board.picture, 0.5, 0)
+    if manner == "redrawn":  # As a generative model does: every edge strays a little, and there is noise.
+        noise, (height, width) = np.random.default_rng(random.randrange(2**32)), pixels.shape[:2]
+        flow = cv2.resize(
+            noise.uniform(-1, 1, (6, 6, 2)) * 0.06 * cell_px, (width, height), interpolation=cv2.INTER_CUBIC
+        )
+        flow += np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=2)
+        pixels = cv2.remap(pixels, flow.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        pixels = (pixels + noise.normal(0, 3, pixels.shape)).clip(0, 255).astype(np.uint8)
+    return pixels
+
+
 def true_moves(board: ForeignBoard) -> list[str]:
     return [MOVES[tuple(step)] for step in np.sign(np.diff(board.layout.route[:, 0], axis=0)).tolist()]
 
 
-def accuracy(count: int = 210, first_seed: int = 0) -> dict[str, Tally]:
-    """By change. Each board has a solution, three faulty answers and another level's solution, under one change.
+def answers_to(board: ForeignBoard, seed: int) -> tuple[str, dict[str, Pixels]]:
+    """The kind of answer that the seed takes, and by name a solution and faulty answers of that kind."""
+    kinds, random = [*CHANGES, *MANNERS], Random(seed)
+    if (kind := kinds[seed // len(GAMES) % len(kinds)]) in CHANGES:
+        answers = {fault or "solution": board.line(fault) for fault in ANSWERS}
+        answers["another level"] = foreign_board(seed + 10**6, board.game).line()
+        return kind, {name: CHANGES[kind](pixels, random) for name, pixels in answers.items()}
+    route = board.layout.route[:, 0]
+    ways = {"solution": route, "cut_short": route[:-2], "through_wall": board.layout.shortcut()[:, 0]}
+    if kind == "wall colour" and len(ways["through_wall"]) > len(route):  # A trip into a wall and back can't be seen.
+        del ways["through_wall"]
+    return kind, {name: drawn(board, cells, kind, random) for name, cells in ways.items()}
 
-    A solution is right with exactly its moves, and another level's if it fails.
-    """
+
+def accuracy(count: int = 360, first_seed: int = 0) -> dict[str, Tally]:
+    """By kind of answer. A solution is right with exactly its moves, and any other answer if it fails."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     wrong = defaultdict(list)
     for seed, board in boards(count, first_seed):
-        change, random = list(CHANGES)[seed % len(CHANGES)], Random(seed)
-        level = LineLevel(board.level, board.picture)
-        other = foreign_board(seed + 10**6, board.game)
-        answers = {fault or "solution": board.line(fault) for fault in ANSWERS} | {"another level": other.line()}
+        level, (kind, answers) = LineLevel(board.level, board.picture), answers_to(board, seed)
         for name, pixels in answers.items():
-            verdict = judge_line(level, CHANGES[change](pixels, random)).verdict
+            verdict = judge_line(level, pixels).verdict
             right = verdict.solved and verdict.moves == true_moves(board) if name == "solution" else not verdict.solved
-            counts[change].update(answers=1, right=right, unsure=verdict.unsure and name != "another level")
+            counts[kind].update(answers=1, right=right, unsure=verdict.unsure and name != "another level")
             if not (right or verdict.unsure):
-                wrong[change].append(f"seed {seed}, {name}: {verdict.reason}")
+                wrong[kind].append(f"seed {seed}, {name}: {verdict.reason}")
     return {name: Tally(its["answers"], its["right"], its["unsure"], wrong[name]) for name, its in counts.items()}
 
 
@@ -135,7 +171,7 @@ def _cpu_seconds() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--boards", type=int, default=210)
+    parser.add_argument("--boards", type=int, default=360)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--images", type=int, default=400)
     arguments = parser.parse_args()

@@ -10,6 +10,7 @@ from vrbench.referee.lines.line_level import GRAZE, LineLevel
 from vrbench.referee.lines.masks import (
     Mask,
     at,
+    closed,
     depth,
     grown,
     linked,
@@ -69,7 +70,10 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     hides = (_beyond(tuple(colour.tolist()), low, high) < strength / 2) & like_line
     mask = spread(mask, hides & level.ground, 2 * blind + 1)
 
-    depths = depth(mask & ~level.markers)
+    # Ink may not show on the picture's own edges, which would cut a stroke up.
+    depths = depth(closed(mask, blind))
+    if (width := typical_width(depths * ~level.markers)) / 4 > blind + 0.5:
+        depths = depth(closed(mask, width / 4))
     erased, unlike = _erased_walls(level, answer, turned, max(noise, NOISE))
     built = walled & ~level.markers & ~grown(mask, blind + 1)
     if (heart := built & (level.ground_depth > GRAZE * level.unit)).any():
@@ -81,7 +85,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
         mask,
         mask & ~like_line,
         depths,
-        typical_width(depths),
+        width,
         blind,
         faint,
         erased,

@@ -161,7 +161,8 @@ class LineLevel:
         self.spans = Spans(from_xy[opposite], middle_xy[opposite], to_xy[opposite])
         hearts = np.zeros_like(walls)
         hearts[self.spans.middle_xy[:, 1], self.spans.middle_xy[:, 0]] = True
-        hearts = grown(hearts, 1) & walls | (depths > GRAZE * self.unit) & (depths < self.unit) & self.inside
+        deep = (depths > GRAZE * self.unit) & (depths < self.unit) & ~grown(~self.inside, GRAZE * self.unit)
+        hearts = grown(hearts, 1) & walls | deep
         # The middles of the walls, where the picture shows them.
         self.hearts_xy = (xy := places(hearts))[self.looks(at(self.picture, xy)) < 0]
         self.by_wall = self.ground & grown(walls, 1)

@@ -31,6 +31,10 @@ def grown(mask: Mask, radius: float) -> Mask:
     return cv2.dilate(mask.view(np.uint8), square(radius)).view(bool)
 
 
+def closed(mask: Mask, radius: float) -> Mask:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, square(radius)).view(bool)
+
+
 def spread(mask: Mask, within: Mask, steps: float) -> Mask:
     """Grown by steps to a side, none of which leaves `within`."""
     reached, allowed = mask.view(np.uint8), (within | mask).view(np.uint8)

@@ -41,8 +41,8 @@ def follow_strokes(level: LineLevel, ink: Ink) -> Strokes:
     drawn, broken = (pieces > 0) & on_ground, False
     if not (joined := _joins(level, count, pieces)) and drawn.any():
         dashes = int(real.sum()) >= LEAST_DASHES and drawn.sum() < real.sum() * 2 * level.unit * ink.width
-        closed = spread(drawn, level.ground, (DASH_GAP if dashes else SMALL_GAP) * level.unit / 2)
-        closed_count, closed_pieces = components(closed | level.markers)
+        mended = spread(drawn, level.ground, (DASH_GAP if dashes else SMALL_GAP) * level.unit / 2)
+        closed_count, closed_pieces = components(mended | level.markers)
         broken = _joins(level, closed_count, closed_pieces)
         if dashes:
             count, pieces, joined = closed_count, closed_pieces, broken
@@ -61,17 +61,18 @@ def _without_overlays(level: LineLevel, ink: Ink) -> tuple[Mask, bool]:
     """A mark of another colour that touches nothing of the line is a logo or a label."""
     if not ink.foreign.any():
         return ink.mask, False
-    count, marks = components(ink.mask, 8)
+    count, marks = components(grown(ink.mask, ink.blind), 8)
     own = np.bincount(marks[ink.mask & ~ink.foreign], minlength=count)
     kept = (own > 0.1 * np.bincount(marks[ink.mask], minlength=count)) | touching(count, marks, level.markers)
-    mask = kept.take(marks)
+    mask = ink.mask & kept.take(marks)
     return mask, bool((ink.mask & ~mask & (level.ground_depth > ink.blind)).sum() > level.unit**2 / 4)
 
 
 def _on_ground(level: LineLevel, ink: Ink, mask: Mask) -> Mask:
-    """Ink that grazes a wall is moved to the ground beside it, and led round the corner that it cut."""
+    """A stroke whose middle grazes a wall is moved to the ground beside it, and led round the corner that it cut."""
     grazes = np.zeros_like(mask)
-    grazes.ravel()[level.nearest_ground[mask & ~level.ground & (level.wall_depth <= GRAZE * level.unit)]] = True
+    middle = mask & ~level.ground & (ink.depths >= 0.3 * ink.width)
+    grazes.ravel()[level.nearest_ground[middle & (level.wall_depth <= GRAZE * level.unit)]] = True
     rounded = spread(grazes, level.by_wall, GRAZE * level.unit)
     return spread(mask & level.ground, level.ground, 1) | rounded
 
@@ -92,10 +93,12 @@ def _bridges(level: LineLevel, mask: Mask, pieces: Labels) -> np.ndarray:
 
 def _deep_cuts(level: LineLevel, ink: Ink, mask: Mask, drawn: Mask) -> np.ndarray:
     """Where the middle of a stroke is deep in a wall. A line may come from outside to a marker at the edge."""
-    middle = ink.depths >= np.maximum(0.35 * ink.width, cv2.dilate(ink.depths, square(1)) - 0.5)
-    deep = middle & mask & (level.wall_depth > GRAZE * level.unit + 1)
+    middle = ink.depths >= (cv2.dilate(ink.depths, square(1)) - 0.5).clip(0.35 * ink.width, 0.5 * ink.width)
+    deep = middle & (level.wall_depth > GRAZE * level.unit + 1)
     if deep.any():
-        deep &= linked(grown(mask, ink.blind + 1), drawn, 8) & (level.inside | ~grown(level.markers, level.unit))
+        deep &= linked(grown(ink.depths > 0, ink.blind + 1) & grown(mask, ink.width), drawn, 8) & (
+            level.inside | ~grown(level.markers, level.unit)
+        )
     return places(deep)
 
 

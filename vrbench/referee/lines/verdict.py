@@ -126,7 +126,7 @@ def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tu
     points = np.rint(level.to_sheet(route.xy)).astype(np.int32)
     cv2.polylines(way, [np.concatenate([points, points[-1:]])], False, (1,), 1)
     elsewhere = ~(grown(way.view(bool), ON_ROUTE * level.unit) | level.markers)
-    stray = strokes.drawn & ink.mask & elsewhere
+    stray = strokes.drawn & ink.mask & elsewhere & (strokes.own | ~ink.foreign)
     if (area := stray.sum()) < ink.width**2 / 2:
         return 0.0, 0.0, stray
     branches = components(grown(stray, 1), 8)[0] - 1
