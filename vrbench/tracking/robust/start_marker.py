@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from vrbench.kernels.evidence.plain import change, colour_bins
+from vrbench.kernels.evidence.plain import change
 from vrbench.levels.level import Level
-from vrbench.tracking.robust.colours import colour_shares, to_ycc
+from vrbench.tracking.robust.colours import to_ycc
 from vrbench.tracking.robust.sprites import region
 
 # Along either axis, a player this far from the start and the goal overlaps neither.
@@ -17,8 +17,8 @@ CLEAR = 0.9
 LEAST_COVER = 0.03
 # The first frames that show it clearly are the ones learnt from, since a model's player drifts from its look.
 LEARNT_FRAMES = 7
-# The share of the player's colours that a marker may hold. With more, it is a second player.
-MOST_SHARED = 0.5
+# What stays at the start is a second player if it has this share of the player's colours, to within these levels.
+MOST_SHARED, SAME_COLOUR = 0.75, 24
 RIM = 0.15
 
 
@@ -55,11 +55,17 @@ def learn_player(frames: Tensor, level: Level) -> Learnt | None:
     # Where the player was learnt, the picture shows bare ground. The rim of a cell may hold thin walls.
     ground = ycc[0, :, rows, columns].flatten(1).median(1).values[:, None, None]
     rim = round(RIM * box.width)
-    marked = change((marker - ground) / 3)[rim : box.height - rim, rim : box.width - rim].sum() / opacity.numel()
-    own, scene = colour_shares(sprite, opacity[None])[0], colour_shares(ycc[0], torch.ones_like(changed[:1]))[0]
-    is_own = own / (own + scene + 1e-3)
-    shared = is_own[colour_bins(marker)].sum() / is_own[colour_bins(sprite)].sum()
-    return Learnt(sprite, opacity, marker) if marked > LEAST_COVER and shared < MOST_SHARED else None
+    middle = marker[:, rim : box.height - rim, rim : box.width - rim]
+    is_marked = change((middle - ground) / 3).sum() > LEAST_COVER * opacity.numel()
+    return Learnt(sprite, opacity, marker) if is_marked and _shared(sprite, opacity, middle) < MOST_SHARED else None
+
+
+def _shared(sprite: Tensor, opacity: Tensor, marker: Tensor) -> float:
+    """The share of the sprite, by how far each pixel is from its edge, whose colour the marker has too."""
+    weight = avg_pool2d(opacity[None], 5, 1, 2)[0] ** 4 * opacity
+    own, left = (pixels[:, ::2, ::2].flatten(1).T for pixels in (sprite, marker))
+    near = torch.cdist(own, left, compute_mode="donot_use_mm_for_euclid_dist").amin(1) < SAME_COLOUR
+    return float((weight := weight[::2, ::2].flatten())[near].sum() / weight.sum().clamp(min=1e-6))
 
 
 def _densest(changed: Tensor, level: Level) -> tuple[Tensor, Tensor]:
