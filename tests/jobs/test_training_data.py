@@ -23,6 +23,7 @@ from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 
 GAMES = ",".join(game_names())
+ON_GRIDS = "maze", "sokoban", "trapfield", "wallmaze"
 SMALL = {"resolution": "96x64", "frames": 30}
 
 
@@ -79,13 +80,13 @@ def test_a_padded_clip_is_the_smaller_clip_between_black_bars(name, size_xy):
 def test_a_padded_dataset_scores_itself_with_either_tracker():
     make(game=GAMES, resolution="416x240", fit="pad", frames=49, hold=4)
     table(input_image="frame0")
-    assert scores("robust") == [(True, 1)] * 5
+    assert scores("robust") == [(True, 1)] * len(game_names())
     padded = scores("ncc", tracker="ncc")
     # NCC can lose the player on a road or a cube, with or without bars.
     make(game=GAMES, resolution="240", frames=49, hold=4, out="bare")
     assert padded == scores("bare-ncc", dataset="bare", videos="bare", tracker="ncc")
-    on_grids = [row.em for row in read_results(Path("ncc")) if row.game in ("maze", "sokoban", "trapfield")]
-    assert on_grids == [1] * 3
+    on_grids = [row.em for row in read_results(Path("ncc")) if row.game in ON_GRIDS]
+    assert on_grids == [1] * len(ON_GRIDS)
 
 
 def test_a_padded_solution_serves_as_the_picture_of_a_level_that_has_none():
