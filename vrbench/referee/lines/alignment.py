@@ -116,10 +116,12 @@ class Aligner:
         shown = cv2.warpAffine(np.ones(small.shape[:2], np.uint8), pose, size, flags=flags | cv2.INTER_NEAREST)
         warped = cv2.warpAffine(small, pose, size, flags=flags | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         warped = cv2.transform(warped, self._drift(warped, shown))
-        for turns in range(4):
-            np.rot90(shown, turns)[: _bar_rows(*(np.rot90(image, turns) for image in (warped, self._sheet)))] = 0
-        pixels = cv2.copyTo(warped, shown, self._sheet.copy())
         blur = 1 / max(float(np.linalg.norm(pose[:, :2], axis=0).min()), 0.1)
+        for turns in range(4):
+            bar = _bar_rows(*(np.rot90(image, turns) for image in (warped, self._sheet)))
+            # The answer's outermost pixel on the sheet blends with any padding beyond it.
+            np.rot90(shown, turns)[: max(bar, round(blur))] = 0
+        pixels = cv2.copyTo(warped, shown, self._sheet.copy())
         pose = pose * (back := answer_xy / small_xy)[:, None]
         pose[:, 2] += back / 2 - 0.5
         return Aligned(np.asarray(pixels, np.uint8), shown.view(bool), pose, match, blur)
