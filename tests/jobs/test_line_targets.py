@@ -113,6 +113,12 @@ def test_a_maze_with_no_grid_is_rendered_with_its_line():
     picture, line = (Path("drawn/freeform/plain/easy", kind, "rings.png") for kind in ("images", "line_images"))
     changed = (read_picture(picture) != read_picture(line)).any(2)
     assert changed.sum() > 500 and (read_picture(picture)[changed].max(1) > 128).mean() > 0.99
+    # The state still says where the maze lay in its first picture.
+    Path("made/model").mkdir(parents=True)
+    shutil.copy(line, "made/model")
+    shutil.rmtree("data")
+    shutil.move("drawn", "data")
+    assert [one.solved for one in scored("made")] == [True]
 
 
 def test_export_gives_each_kind_of_target_its_table_and_prompt():

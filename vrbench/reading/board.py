@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -119,6 +120,9 @@ def _pattern(game: Game[Any]) -> WallPattern | None:
 
 def _fit(picture: Pixels, game: Game[Any]) -> _Fit | None:
     level, stated = game.level, _stated(picture, game.level)
+    if stated and level.grid is None:
+        # The level may have been drawn again, or its picture cropped, since its place was stated.
+        return _Fit(max(*stated, inside_padding(picture, game), key=partial(_ground_contrast, picture, game)), [], 1)
     if (pattern := _pattern(game)) is None:
         return _Fit(stated[0] if stated else inside_padding(picture, game), [], 1)
     if (fit := _search(picture, pattern, stated + [whole(picture)] * _has_own_size(picture, level))) is None:
@@ -127,6 +131,16 @@ def _fit(picture: Pixels, game: Game[Any]) -> _Fit | None:
         return fit
     nearest = min(likely_places(picture, game), key=lambda place: np.abs(place - fit.place).max().round())
     return fit._replace(place=nearest) if _confirms(fit.place, nearest, pattern) else fit
+
+
+def _ground_contrast(picture: Pixels, game: Game[Any], place: Edges) -> float:
+    """How well the level's ground, laid at `place`, goes with a channel of the picture: a correlation, from 0 to 1."""
+    ground = game.ground().walkable[::2, ::2]
+    if not (part := crop(picture, place.round())).size:
+        return 0.0
+    colours = cv2.resize(part, ground.shape[::-1], interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(np.float32)
+    colours, walkable = colours - colours.mean(0), ground.ravel() - ground.mean()
+    return float((np.abs(walkable @ colours) / (np.linalg.norm(colours, axis=0) * np.linalg.norm(walkable) + 1)).max())
 
 
 def _confirms(measured: Edges, place: Edges, pattern: WallPattern) -> bool:
