@@ -95,11 +95,15 @@ class _State(Fields):
 
 def read_level(path: Path | str) -> Level:
     """Raises InputError naming the file and the first field at fault."""
-    content = read_file(Path(path), MAX_STATE_MIB)
+    return parse_level(read_file(Path(path), MAX_STATE_MIB), path)
+
+
+def parse_level(content: bytes, name: object) -> Level:
+    """From a state file's bytes. Errors begin with `name`."""
     try:
         state = _State.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        raise InputError(f"{path}: {_cause(error)}") from error
+        raise InputError(f"{name}: {_cause(error)}") from error
     return Level(
         game=state.game_type,
         player=state.entities.player.to_entity(),
