@@ -26,8 +26,9 @@ __all__ = ["LevelReading", "read_level_from"]
 
 GAMES = ("maze", "wallmaze", "trapfield", "sokoban", "freeform")
 # Scores: below the first there is no grid and below the second a doubt. The others end the search for a better one.
-PLAUSIBLE, SOUND, GOOD, CONVINCING = 0.55, 0.66, 0.8, 0.95
-ALWAYS_TRIED = 4
+PLAUSIBLE, SOUND, GOOD, CONVINCING = 0.55, 0.68, 0.8, 0.95
+# Pitches, and the cells of a lattice that is slow to read.
+ALWAYS_TRIED, MANY_CELLS = 4, 2000
 # A different reading that scores within this of the best is a doubt.
 CLOSE = 0.03
 CELLS_NAMED = 4
@@ -106,6 +107,9 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
     def best() -> float:
         return max((sketch.score for sketch in found), default=0)
 
+    def cells(pitch_xy: tuple[float, float]) -> float:
+        return canvas.width * canvas.height / pitch_xy[0] / pitch_xy[1]
+
     def read(pitch_xy: tuple[float, float], placings: slice = slice(1)) -> None:
         if game in (None, "wallmaze") and not placings.start:
             found.extend(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
@@ -115,12 +119,12 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
 
     likely = pitches(canvas)
     for index, pitch_xy in enumerate(likely):
-        if index < ALWAYS_TRIED or best() < CONVINCING:
+        if (index < ALWAYS_TRIED or best() < CONVINCING) and (index < 1 or cells(pitch_xy) < 2 * MANY_CELLS):
             read(pitch_xy)
     for pitch_xy in likely[:2]:
-        if best() < GOOD:
+        if best() < GOOD and cells(pitch_xy) < MANY_CELLS:
             read(pitch_xy, slice(1, None))
-    if found and best() < CONVINCING:
+    if 0 < best() < CONVINCING:
         leader = max(found, key=lambda sketch: sketch.score)
         floor = leader.lattice if leader.game == "wallmaze" else leader.lattice.part(bounds(~leader.blocked))
         read(refined_pitch(canvas, floor))
@@ -135,7 +139,9 @@ def _same_puzzle(one: Sketch, other: Sketch) -> bool:
 def _checked(sketch: Sketch, name: str, cell: Cell | None) -> Cell | None:
     if cell is None:
         return None
-    (row, col), (rows, cols) = cell, sketch.lattice.shape
+    if len(cell) != 2 or any(value != int(value) for value in cell):
+        raise InputError(f"{name}={list(cell)} must be a row and a column, as two whole numbers")
+    (row, col), (rows, cols) = map(int, cell), sketch.lattice.shape
     if not (0 <= row < rows and 0 <= col < cols):
         raise InputError(f"{name}=[{row},{col}] is outside the board, which has {rows} rows and {cols} columns")
     if sketch.blocked[sketch.on_map((row, col))]:

@@ -114,9 +114,10 @@ def sokoban_roles(motion: Motion, start: Cell | None) -> Roles:
         raise InputError("a player, a box and a target can't all be seen: give the level's map")
     kinds = _kinds(motion, marks)
     lone = [kind[0] for kind in kinds if len(kind) == 1] or marks
-    soonest = min(map(motion.first_change, lone))
-    early = [cell for cell in lone if motion.first_change(cell) <= soonest + 1]
-    player = start or _earliest(early, motion.first_bare) or _earliest(lone, motion.first_change)
+    soonest = min(map(motion.first_change, marks))
+    early = [cell for cell in marks if motion.first_change(cell) <= soonest + 1]
+    player = start or _earliest(early, motion.first_bare) or _earliest(marks, motion.first_change)
+    player = player or _earliest(lone, motion.first_bare) or _earliest(lone, motion.first_change)
     if player is None:
         player = lone[0]
         if len(lone) > 1:

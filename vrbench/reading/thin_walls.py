@@ -30,7 +30,11 @@ def read_thin_walls(canvas: Canvas, lattice: Lattice, *, any_thickness: bool = F
     seen, busy = canvas.seen(lattice) > 0.6, canvas.edge_shares(lattice.xs, lattice.ys)
     if seen.sum() < 6 or not busy[seen].any():
         return []
-    floor = np.quantile(centres[seen].mean(axis=1), 0.5, axis=0, weights=busy[seen], method="inverted_cdf")
+    # The floor's colour is that of the cells amid the edges. Labels put edges in the margins too, but further out.
+    places = np.indices(lattice.shape)
+    offsets = ((places - (places * busy).sum(axis=(1, 2), keepdims=True) / busy.sum()) ** 2).sum(axis=0)
+    amid = (busy + 0.3 * busy[seen].mean()) * np.exp(-2 * offsets / (np.average(offsets, weights=busy) + 1))
+    floor = np.quantile(centres[seen].mean(axis=1), 0.5, axis=0, weights=amid[seen], method="inverted_cdf")
     is_floor = seen & (apart(centres, floor).max(axis=-1) < 30)
     if busy[is_floor].sum() < 0.3:
         return []
@@ -98,6 +102,9 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     to_corners = canvas.across(lattice, 0.09, np.linspace(0.03, 0.97, 8))
     whole = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in to_corners))
     merit -= 4 * unclear.sum() / inner.sum() + 0.6 * (whole < 0.3 * ink)[walls & inner].mean()
+    # A maze has a wall at nearly every corner, and a lattice that is too fine has corners in the open.
+    at_corners = walls[1:-2:2, 2:-1:2] | walls[3::2, 2:-1:2] | walls[2:-1:2, 1:-2:2] | walls[2:-1:2, 3::2]
+    merit -= 0.4 * (1 - at_corners.mean())
     return Sketch("wallmaze", lattice, walls, marks, merit, doubts)
 
 
@@ -120,7 +127,8 @@ def _extents(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> l
     """The cells inside the largest drawing of joined walls. Doors and markers cut it, so the next are added in turn."""
     touches_floor = _beside(is_floor) > 0
     real = inked & touches_floor
-    drawn = real | (_at_picture_edge(canvas, lattice) & touches_floor)
+    spanned = np.outer(is_floor.any(axis=1), is_floor.any(axis=0))
+    drawn = real | (_at_picture_edge(canvas, lattice) & (_beside(spanned) > 0))
     drawn[::2, ::2] = True
     pieces = components(drawn)
     sizes = np.bincount(pieces[real], minlength=1)

@@ -222,10 +222,10 @@ class _Pair:
         if np.median(to_floor[new, span][plain]) > usual_floor + 5:
             return False
         near = crossed[edges[side], span][plain & floor[last, span]]
-        if len(near) and np.median(near) > 1.6 * usual_line + 12:
+        if len(near) and np.median(near) > 1.6 * usual_line + 8:
             return False
         sides = along[new, span][1:][plain[1:] & plain[:-1]]
-        return not (usual_line > 7 and len(sides) and np.median(sides) < 0.35 * usual_line)
+        return not (usual_line > 5 and len(sides) and np.median(sides) < 0.35 * usual_line)
 
     def _sketch(self, window: Window, walled: bool, doubts: list[str]) -> Sketch | None:
         tiles, floor, wall, whole = self.tiles, self.floor[window], self.wall[window], self.tiles.whole[window]
@@ -275,10 +275,20 @@ class _Pair:
         inner = blocked[1:-1, 1:-1] if walled else blocked
         pieces = np.bincount(components(~blocked)[~blocked])
         merit = 0.6 + 0.4 * coverage + 0.05 * walled - 3 * unclear.mean()
-        merit -= _misfit(fine_looks(tiles.canvas, lattice), blocked, counted, walled)
+        misfit, ring_differs = _misfit(fine_looks(tiles.canvas, lattice), blocked, counted, walled)
+        merit -= misfit + 0.1 * (ring_differs and len(marks) < 3 and not _has_pillars(inner))
         # What is only a blend of floor and wall is more often a misplaced cell than a mark.
         blends = _unblended(looks[at_marks] - floor_looks[at_marks], wall_looks[at_marks] - floor_looks[at_marks])
         merit -= 0.05 * (blends.max(axis=(1, 2)) < 25).sum()
+        if len(marks) < 3 and not inner.any():
+            return None  # An empty room is no maze.
+        if len(marks) > 2:
+            # Sokoban has three kinds of mark, and none on its outer wall.
+            colours = _middle(looks[at_marks])
+            kinds = (~np.tril(apart(colours[:, None], colours) < 20, -1).any(axis=1)).sum()
+            merit -= 0.05 * max(kinds - 3, 0) + 0.05 * walled * (rim(~blocked).sum())
+        if not walled:
+            merit -= 0.06 * (len(doubts) + sum(side.all() for side in (inner[0], inner[-1], inner[:, 0], inner[:, -1])))
         merit -= 0.3 * (1 - pieces.max() / pieces.sum()) + 0.3 * _repeats(inner) + 0.6 * max(inner.mean() - 0.5, 0)
         # With floor and wall the wrong way round, the marks stand on walls and the floor runs right round them.
         merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + (0.04 + 0.4 * inner.mean()) * (
@@ -318,17 +328,20 @@ def _unblended(off: Floats, way: Floats) -> Floats:
     return apart(off, share[..., None] * way)
 
 
-def _misfit(looks: Floats, blocked: Mask, counted: Mask, walled: bool) -> float:
-    """How much of the cells' variance two tiles leave unexplained. An outer wall may be margin, so it counts apart."""
+def _misfit(looks: Floats, blocked: Mask, counted: Mask, walled: bool) -> tuple[float, bool]:
+    """The share of variance that two tiles leave unexplained, and whether the outer wall is unlike the other walls."""
     inner = np.pad(np.ones(np.subtract(blocked.shape, 2 * walled), bool), int(walled))
     if not (counted & ~blocked).any() or not (walls := counted & blocked).any():
-        return 1
-    wall_looks = usual_looks(looks, walls & inner if (walls & inner).any() else walls)
-    left = squares(looks - np.where(blocked[..., None, None, None], wall_looks, usual_looks(looks, counted & ~blocked)))
-    variance = squares(looks - looks[inner].mean(axis=(0, 1, 2)))[inner].mean() + 60 * looks[0, 0].size
+        return 1, False
+    typical = walls & inner if (walls & inner).any() else walls
+    usual = np.where(
+        blocked[..., None, None, None], usual_looks(looks, typical), usual_looks(looks, counted & ~blocked)
+    )
+    left = squares(looks - usual) / looks[0, 0].size
+    variance = squares(looks - looks[inner].mean(axis=(0, 1, 2)))[inner].mean() / looks[0, 0].size + 60
     outer = left[counted & ~inner]
-    unlike = np.sqrt(outer.mean() / variance) - np.sqrt(left[counted & inner].mean() / variance) if len(outer) else 0
-    return float(1.2 * left[counted & inner].mean() / variance + np.clip(0.5 * (unlike - 0.05), 0, 0.12))
+    differs = len(outer) and np.sqrt(outer.mean()) > 1.2 * np.sqrt(left[typical].mean()) + 4
+    return float(1.2 * left[counted & inner].mean() / variance), bool(differs)
 
 
 def _filled(mask: Mask) -> Mask:

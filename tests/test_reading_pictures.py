@@ -1,0 +1,134 @@
+"""Reading a level from its picture alone."""
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.reading import is_exact, measure_reading
+from vrbench.errors import InputError
+from vrbench.games.registry import play
+from vrbench.models.foreign import GAMES, foreign_board
+from vrbench.reading.drawing import draw_reading
+from vrbench.reading.picture import find_grid, read_level_from
+from vrbench.video.pictures import read_picture
+
+CELL_PX = 24
+COLOURS = {"P": (30, 60, 230), "G": (20, 170, 60), "B": (230, 140, 20)}
+
+
+def drawn(rows):
+    """Dark blocks on a ruled floor, with discs for marks, inside a margin."""
+    pixels = np.full((len(rows) * CELL_PX, len(rows[0]) * CELL_PX, 3), 250, np.uint8)
+    pixels[::CELL_PX] = pixels[:, ::CELL_PX] = 210
+    for (row, col), character in np.ndenumerate([list(row) for row in rows]):
+        x, y = col * CELL_PX, row * CELL_PX
+        if character in "#X":
+            pixels[y : y + CELL_PX, x : x + CELL_PX] = 40
+        elif character in COLOURS:
+            cv2.circle(pixels, (x + CELL_PX // 2, y + CELL_PX // 2), 8, COLOURS[character], -1)
+    return np.pad(pixels, ((31, 17), (45, 20), (0, 0)), constant_values=150)
+
+
+def read_map(picture, **settings):
+    return play(read_level_from(picture, **settings).level).to_map()
+
+
+def test_generated_boards_are_read_exactly():
+    figures = measure_reading(12)
+    assert figures.exact_share == 1
+    assert set(figures.by_game) == set(GAMES)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_cheat_does_not_change_the_level(game):
+    board = foreign_board(20, game)
+    reading = read_level_from(board.picture, frames=board.clip("through_wall", frames=24))
+    assert is_exact(reading, board)
+    np.testing.assert_allclose(reading.board, board.board, atol=board.style.cell_px / 3)
+
+
+@pytest.mark.parametrize("game", ["maze", "wallmaze"])
+def test_the_start_is_where_a_hidden_player_or_the_ink_sets_out(game):
+    board = foreign_board(21, game, hidden_player=True, trophy=True)
+    for frames in board.clip(frames=24), board.line_clip():
+        reading = read_level_from(board.picture, frames=frames)
+        assert is_exact(reading, board)
+        assert reading.ends_known
+    assert not read_level_from(board.picture, frames=board.line()[None]).ends_known
+
+
+def test_an_unmarked_goal_is_asked_for():
+    board = foreign_board(22, "maze", unmarked_goal=True)
+    with pytest.raises(InputError, match="goal="):
+        read_level_from(board.picture, frames=board.clip(frames=12))
+    assert is_exact(read_level_from(board.picture, goal=tuple(board.layout.goals[0])), board)
+
+
+FIELD = ["P..X..", ".X....", "...X..", "X....X", "..X..G"]
+
+
+def test_settings_override_what_is_read():
+    picture = drawn(FIELD)
+    assert read_map(picture) == FIELD
+    assert read_map(picture, game="maze") == [row.replace("X", "#") for row in FIELD]
+    assert read_map(picture, start=(4, 5)) == [row.translate(str.maketrans("PG", "GP")) for row in FIELD]
+    assert read_map(picture, start=(0, 1), goal=(0, 2)) == [".PGX..", *FIELD[1:4], "..X..."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"goal": (9, 0)}, "outside the board"),
+        ({"goal": (0, 3)}, "not on the floor"),
+        ({"goal": (1, 2, 3)}, "row and a column"),
+        ({"start": (0, 1), "goal": (0, 1)}, "both at"),
+        ({"game": "wallmaze"}, "no wallmaze board"),
+        ({"game": "maze3d"}, "is not one of"),
+        ({"game": "sokoban"}, "can't all be seen"),
+    ],
+)
+def test_settings_that_do_not_fit_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        read_level_from(drawn(FIELD), **settings)
+
+
+def test_boxes_are_told_from_targets_by_motion_or_doubted():
+    def room(row):
+        return ["########", "#......#", "#.#..#.#", row, "#...#..#", "########"]
+
+    frames = np.stack([drawn(room(row)) for row in ("#P.B.G.#", "#.PB.G.#", "#..PBG.#", "#...PB.#")])
+    assert read_map(frames[0], frames=frames) == room("#P.B.G.#")
+    unpushed = read_level_from(frames[0], frames=frames[:2])
+    assert "no box moves" in unpushed.doubts[0]
+    assert set(unpushed.doubtful_cells) == {(3, 3), (3, 5)}
+
+
+def test_a_level_with_no_route_is_doubted():
+    reading = read_level_from(drawn(["P..X..", ".X....", "...X..", "X...XX", "..X.XG"]))
+    assert any("no route" in doubt for doubt in reading.doubts)
+
+
+def test_pictures_of_no_puzzle_have_no_grid():
+    noise = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
+    blank = np.zeros_like(noise)
+    for picture in noise, cv2.resize(noise[:9, :12], (300, 200), interpolation=cv2.INTER_CUBIC), blank, noise[:1, :1]:
+        assert find_grid(picture) is None
+    with pytest.raises(InputError):
+        read_level_from(blank)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_drawing_shows_the_walls_that_were_read(game):
+    board = foreign_board(20, game)
+    reading = read_level_from(board.picture, frames=board.clip(frames=12))
+    red, _, blue = np.moveaxis(draw_reading(np.zeros_like(board.picture), reading).astype(int), -1, 0)
+    assert ((red - blue if game == "trapfield" else blue - red) > 100).mean() > 0.005
+
+
+def test_published_pictures(shared):
+    lines = shared / "field" / "lines"
+    for name in "walls_1", "walls_3":
+        read, true = read_map(read_picture(lines / f"{name}.png")), (lines / f"{name}.txt").read_text().split()
+        assert [row.replace("G", "P") for row in read] == [row.replace("G", "P") for row in true]
+    for name in "hexagons_1", "rings_1":
+        assert find_grid(read_picture(lines / f"{name}.png")) is None
