@@ -214,8 +214,16 @@ def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice
         [_lines(phase, pitch, len(profile)) for phase in _phases(profile, pitch)]
         for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True)
     )
-    xs.sort(key=lambda x: -simplicity(Lattice(x, ys[0])))
-    ys = sorted(ys, key=lambda y: -simplicity(Lattice(xs[0], y)))
+    # Any placing that cuts no sprite is simple, so the axes of symmetry, which come first, win a near tie.
+    handicaps = 0, 0, 0.04, 0.04
+    xs = [
+        xs[i]
+        for i in np.argsort([less - simplicity(Lattice(x, ys[0])) for x, less in zip(xs, handicaps, strict=False)])
+    ]
+    ys = [
+        ys[i]
+        for i in np.argsort([less - simplicity(Lattice(xs[0], y)) for y, less in zip(ys, handicaps, strict=False)])
+    ]
     return [Lattice(x, y) for x, y in product(xs[:3], ys[:3])]
 
 

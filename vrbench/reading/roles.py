@@ -71,17 +71,19 @@ class Motion:
         return float((0.6 * _spread(one - two) + by_colour) / max(_spread(one), _spread(two), 1))
 
     def setting_out(self, cells: list[Cell]) -> Cell | None:
-        """The one of these beside which the floor first changes, if that is clear."""
+        """The one of two cells at which the motion begins, if that is clear."""
         stirred = self.changed & self.plain
-        if (frame := _first(stirred.any(axis=(1, 2)))) == np.inf:
-            return None
-        where = stirred[int(frame)]
-        # By the corridors, unless the answer takes no notice of them.
-        steps = [self.sketch.distances(cell)[where].min() for cell in cells]
-        if min(steps) > 3:
-            steps = [np.abs(np.argwhere(where) - cell).sum(axis=1).min() + 3 for cell in cells]
-        nearest, runner_up = np.argsort(steps)[:2]
-        return cells[nearest] if steps[nearest] < steps[runner_up] and steps[nearest] <= 7 else None
+        frame = _first(stirred.any(axis=(1, 2)))
+        if frame < np.inf:
+            where = stirred[int(frame)]
+            by_floor = [self.sketch.distances(cell)[where].min() for cell in cells]
+            direct = [np.abs(np.argwhere(where) - cell).sum(axis=1).min() for cell in cells]
+            # By the corridors, unless the answer takes no notice of them.
+            for steps in by_floor, direct:
+                if min(steps) < max(steps) and (min(steps) <= 3 or 3 * min(steps) < max(steps) < np.inf):
+                    return cells[int(np.argmin(steps))]
+        first = _earliest(cells, self.first_change)
+        return first if first and self.first_change(first) <= frame else None
 
 
 def walking_roles(motion: Motion, start: Cell | None, goal: Cell | None) -> Roles:
@@ -97,8 +99,7 @@ def walking_roles(motion: Motion, start: Cell | None, goal: Cell | None) -> Role
             raise InputError("the start is not marked: give start=[ROW,COLUMN], counting from 0, or the level's map")
         return Roles(start or marks[0], [goal or marks[0]])
     first, second = sorted(marks[:2])
-    mover = _earliest([first, second], motion.first_bare)
-    mover = mover or motion.setting_out([first, second]) or _earliest([first, second], motion.first_change)
+    mover = _earliest([first, second], motion.first_bare) or motion.setting_out([first, second])
     player, other = (second, first) if mover == second else (first, second)
     roles = Roles(start or player, [goal or other], ends_known=mover is not None)
     if mover is None and (start or goal):

@@ -222,7 +222,7 @@ class _Pair:
         if np.median(to_floor[new, span][plain]) > usual_floor + 5:
             return False
         near = crossed[edges[side], span][plain & floor[last, span]]
-        if len(near) and np.median(near) > 1.6 * usual_line + 8:
+        if len(near) and np.median(near) > 2.2 * usual_line + 8:
             return False
         sides = along[new, span][1:][plain[1:] & plain[:-1]]
         return not (usual_line > 5 and len(sides) and np.median(sides) < 0.35 * usual_line)
