@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 
 from vrbench.errors import InputError
 from vrbench.games.planning import Planning
-from vrbench.games.solution import Move, Solution, TooLargeError, distances_to_goal
+from vrbench.games.solution import Distances, Move, Solution, TooLargeError, distances_to_goal
 from vrbench.levels.level import Level
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Game(ABC, Generic[State]):
         An override may raise TooLargeError. The level's videos are then judged without a solution.
         """
         distances = distances_to_goal(self.start, self.moves, self.is_won)
-        return Solution(self.start, self.moves, lambda state: distances.get(state, np.inf))
+        return Solution(self.start, self.moves, Distances(distances))
 
     @cached_property
     def solution(self) -> Solution[State]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,7 +13,7 @@ from pydantic import Field
 from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Params, Points, State
 from vrbench.games.planning import Planning
-from vrbench.games.solution import Move, Solution
+from vrbench.games.solution import Distances, Move, Solution
 from vrbench.games.text_map import map_codes, map_rows, only_cell
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.render.motion import FRAMES_PER_STEP, along_length
@@ -215,7 +214,7 @@ class WalkingGame(GridGame[Cell]):
                     unseen.remove(cell)
                     distances[cell] = distances[here] + 1
                     queue.append(cell)
-        return Solution(self.start, self.moves, lambda cell: distances.get(cell, math.inf))
+        return Solution(self.start, self.moves, Distances(distances))
 
 
 def cells_where(mask: NDArray[np.bool_]) -> list[Cell]:

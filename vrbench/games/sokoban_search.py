@@ -43,6 +43,16 @@ class MovesToWin:
         self._steps_to_depth = [0]
         self._lock = Lock()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy, since another thread may search on while it is written."""
+        with self._lock:
+            by_depth = defaultdict(list, {boxes: found.copy() for boxes, found in self._by_depth.items()})
+            grown = {"_seen": self._seen.copy(), "_by_depth": by_depth, "_steps_to_depth": self._steps_to_depth.copy()}
+            return vars(self) | grown | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=Lock())
+
     def __call__(self, state: Movers, at_most: float = math.inf) -> float:
         """A distance over `at_most` may be given as infinite."""
         player, boxes = self._bits(state[:1]), self._bits(state[1:])

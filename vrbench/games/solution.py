@@ -65,6 +65,13 @@ def distances_to_goal(
     return distances
 
 
+class Distances(dict[State, float]):
+    """A Solution's `distance` from a table, which can be pickled as a lambda can't."""
+
+    def __call__(self, state: State) -> float:
+        return self.get(state, math.inf)
+
+
 @dataclass(frozen=True)
 class Solution(Generic[State]):
     """`distance(state)` is the least cost of winning from there: 0 on a win, infinite where there is no way."""

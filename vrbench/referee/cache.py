@@ -53,6 +53,10 @@ class Courts:
         self._kept, self._on_disk = kept, on_disk
         self._courts: OrderedDict[Hashable, Court] = OrderedDict()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy starts empty."""
+        return vars(self) | {"_courts": OrderedDict()}
+
     def get(self, level: Level | Path, picture: Tensor | Path) -> Court:
         """For a level or its state file, and a picture's file or its pixels, uint8 [3, H, W] on the CPU."""
         key = _identity(level), _identity(picture)

@@ -78,6 +78,10 @@ class Court:
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
 
+    def __reduce__(self) -> tuple[type["Court"], tuple[Any, ...]]:
+        """Without its lock, its copies on devices and its graph, which grows again where videos lead."""
+        return Court, tuple(value for name, value in vars(self).items() if not name.startswith("_"))
+
     @contextmanager
     def moves(self) -> Iterator[MoveGraph]:
         """The level's graph of moves, for one thread at a time. Its videos share it, and no reading depends on that."""

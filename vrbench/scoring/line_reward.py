@@ -23,6 +23,10 @@ class LineLevels:
     def __init__(self, kept: int) -> None:
         self._kept, self._levels, self._lock = kept, OrderedDict[Hashable, LineLevel](), threading.Lock()
 
+    def __reduce__(self) -> tuple[type["LineLevels"], tuple[int]]:
+        """A copy starts empty."""
+        return LineLevels, (self._kept,)
+
     def get(self, level: Level | Path, picture: Tensor | Path) -> LineLevel:
         """A picture in memory is uint8 [3, H, W], on the host."""
         key = _identity(level), _identity(picture)

@@ -66,6 +66,10 @@ class Stage:
     start_marker: bool = False
     _copies: dict[torch.device, Props] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, object]:
+        """What is made on first use stays behind: some of it is on a device."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"_copies": {}}
+
     def on(self, device: torch.device) -> Props:
         """The props, copied to each device once."""
         if device not in self._copies:
