@@ -74,7 +74,7 @@ class Court:
             float(fields[GOAL_ZONE].min()), 0
         )
         alone, board = _board(picture, game)
-        stage = replace(build_stage(level, alone, *map(torch.from_numpy, masks)), board=board)
+        stage = replace(build_stage(level, alone, torch.from_numpy(masks[0]), torch.from_numpy(masks[1])), board=board)
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
 

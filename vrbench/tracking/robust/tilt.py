@@ -40,13 +40,12 @@ class LevelFinder:
             small = cv2.resize(luma, size_xy.tolist(), interpolation=cv2.INTER_AREA)
             to_small = _to_pixels(size_xy)
             warp = to_small @ found @ from_template
+            begun = (warp / warp[2, 2]).astype(np.float32)
             try:
-                correlation, warp = cv2.findTransformECC(
-                    template, small, (warp / warp[2, 2]).astype(np.float32), cv2.MOTION_HOMOGRAPHY, _STOP, None, 3
-                )
+                correlation, fitted = cv2.findTransformECC(template, small, begun, cv2.MOTION_HOMOGRAPHY, _STOP)
             except cv2.error:  # It raises where it doesn't converge.
                 return None
-            found = np.linalg.inv(to_small) @ warp @ np.linalg.inv(from_template)
+            found = np.linalg.inv(to_small) @ fitted @ np.linalg.inv(from_template)
         return found if correlation > TRUSTED and (rectangle_of(found)[2:] > 0).all() else None
 
 
