@@ -23,7 +23,7 @@ hydra:
         vrbench dataset=DIR videos=DIR out=DIR [tracker=NAME] [device=auto|cpu|cuda] [protocol=paper]
 
       == Jobs (job=NAME) ==
-      score       dataset=DIR videos=DIR|FILE out=DIR [manifest=FILE | pair=picture] [executor=ray] [overwrite=true]
+      score       dataset=DIR videos=DIR|FILE out=DIR [manifest=FILE | pair=picture] [answer=line] [executor=ray] [overwrite=true]
       judge       file=FILE [level=FILE] [game=NAME] [picture=FILE] [answer=motion|line] [out=DIR]
       experiment  +experiment=GAME_DIFFICULTY [dataset=DIR videos=DIR]
       ask         benchmark=NAME dataset=DIR out=DIR model=NAME [model.name=ID] [smoke=true] [max_cost=USD]

@@ -62,6 +62,12 @@ def test_images_are_judged_as_lines_and_resumed(dataset, tmp_path, capsys):
     assert "(2 reused)" in capsys.readouterr().out and stamps == [path.stat().st_mtime_ns for path in drawings]
 
 
+def test_a_manifest_of_images_is_of_lines(dataset, tmp_path):
+    save(tmp_path / "model/out.webp", BOARDS[1].line())
+    (tmp_path / "rows.csv").write_text("video,level\nout.webp,easy_0002\n")
+    assert run(dataset, tmp_path / "model", manifest=str(tmp_path / "rows.csv"))[0].solved
+
+
 def test_frames_previews_and_a_dataset_s_pictures_are_no_answers(dataset, tmp_path):
     names = "easy_0001/0.png", "easy_0001/1.png", "easy_0002/seed1.png", "easy_0002/seed2.png", "easy_0003.png"
     for name in names:
@@ -83,6 +89,8 @@ def test_what_no_line_can_answer_is_refused(dataset, tmp_path, capsys):
     assert "can't judge sokoban" in capsys.readouterr().out
     with pytest.raises(InputError, match="can't judge sokoban"):
         run(dataset, tmp_path / "model", game="sokoban", answer="line")
+    with pytest.raises(InputError, match="pair=picture needs a video's first frame"):
+        run(dataset, tmp_path / "model", pair="picture")
     with pytest.raises(InputError, match="leave out tracker="):
         run(dataset, tmp_path / "model", tracker="ncc")
 

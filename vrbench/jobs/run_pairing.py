@@ -88,6 +88,11 @@ def pair_run(config: Config, answer: str = "motion") -> PairedRun:
         one_file = False
     else:
         pairer = Pairer(config.path("videos"), levels, left_out, answer=answer)
+        if answer == "line" and config.pair == "picture" and any(map(is_still, pairer.videos())):
+            raise InputError(
+                "pair=picture needs a video's first frame, and a still image has only the drawing: "
+                "put the level's name in each image's, or use manifest=FILE"
+            )
         pairings = pair_by_picture(pairer) if config.pair == "picture" else pairer.pair_all()
         folder, one_file = pairer.root, bool(pairer.one_file)
     if not pairings:

@@ -25,7 +25,7 @@ from vrbench.referee.lines.masks import (
 LEAST_CHANGE, NOISE, PLAIN_CHANGE = 5, 11, 18
 # In corridors: how far a redrawn wall may stray, and the least lengths of one that was erased or built.
 WALL_DRIFT, ERASED_LENGTH, BUILT_LENGTH = 0.2, 0.3, 0.6
-SAMPLES = 3000
+SAMPLES, RIM_PX = 3000, 2
 
 
 class Ink(NamedTuple):
@@ -68,7 +68,10 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
     mask = changed & ~walled & ~((looks > 0) & ~level.ground & ~like_line)
     mask &= long_parts(grown(mask, 1), max(level.unit / 4, 4) + 2)
     hides = (_beyond(tuple(colour.tolist()), low, high) < strength / 2) & like_line
-    mask = spread(mask, hides & level.ground, 2 * blind + 1)
+    differs = _beyond(turned, level.turned, level.turned) > strength / 2
+    mask = spread(mask, hides & (level.ground | differs), 2 * blind + 1)
+    # Resampling smears whatever is beyond the picture into its rim.
+    mask[:RIM_PX] = mask[-RIM_PX:] = mask[:, :RIM_PX] = mask[:, -RIM_PX:] = False
 
     # Ink may not show on the picture's own edges, which would cut a stroke up.
     depths = depth(closed(mask, blind))
