@@ -23,6 +23,7 @@ SHEET_PX, CORRIDOR_PX, WIDEST_CORRIDOR_PX, LARGEST_SHEET_PX = 448, 16, 48, 2048
 NARROWEST_CORRIDOR_PX = 4
 # In corridors: the margin kept round the board, how far an edge may wobble, and how deep a line may cut into a wall.
 MARGIN, WOBBLE, GRAZE = 0.6, 0.07, 0.27
+MARKER_LEVELS = 40
 _COLOUR_BITS = 4
 
 
@@ -51,8 +52,7 @@ class LineLevel:
         self._lay_out(picture, np.array(board, float), unit)
         self.ground, self.inside = self._on_sheet(ground.walkable), self._on_sheet(np.ones((1, 1), bool))
         self.ground_depth, self.wobble = depth(self.ground), max(round(WOBBLE * self.unit), 1)
-        self.start = self._zone(level.player, np.zeros_like(self.ground))
-        self.goal = self._zone(level.goal, self._on_sheet(self.game.goal_zone()))
+        self.start, self.goal = self._zone(level.player), self._zone(level.goal)
         self.markers = self.start | self.goal
         self._learn_colours()
         self._measure_walls()
@@ -115,11 +115,18 @@ class LineLevel:
         on_sheet[top:bottom, left:right] = whole[y0:y1, x0:x1]
         return on_sheet
 
-    def _zone(self, entity: Entity, zone: Mask) -> Mask:
-        """Where ink touches a marker, which may hide it or be of its colour."""
+    def _zone(self, entity: Entity) -> Mask:
+        """Where ink touches a marker, which may hide it or be of its colour: its cell, or else the marker itself."""
+        zone = np.zeros_like(self.ground)
         corners = np.cumsum(np.reshape(entity.bbox, (2, 2)), axis=0)
         (left, top), (right, bottom) = np.rint(self.to_sheet(corners) + 0.5).clip(0).astype(int)
-        zone[top:bottom, left:right] = True
+        box = zone[top:bottom, left:right]
+        box[:] = True
+        if self.level.grid is None and box.size:
+            across, down = (np.linspace(-1, 1, side) for side in box.shape[::-1])
+            ground_rgb = np.median(self.picture[::4, ::4][self.ground[::4, ::4]], axis=0)
+            marked = np.abs(self.picture[top:bottom, left:right] - ground_rgb).max(2) > MARKER_LEVELS
+            box[:] = marked | (np.hypot(across, down[:, None]) <= 1)
         candidates = places(zone & self.ground)
         if not len(candidates):
             raise InputError("its start or its goal is outside its picture")

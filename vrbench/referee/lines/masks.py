@@ -32,7 +32,8 @@ def grown(mask: Mask, radius: float) -> Mask:
 
 
 def closed(mask: Mask, radius: float) -> Mask:
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, square(radius)).view(bool)
+    """Gaps are filled, but not that to the picture's edge."""
+    return mask | cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, square(radius), borderValue=(0,)).view(bool)
 
 
 def spread(mask: Mask, within: Mask, steps: float) -> Mask:

@@ -96,7 +96,7 @@ def _deep_cuts(level: LineLevel, ink: Ink, mask: Mask, drawn: Mask) -> np.ndarra
     middle = ink.depths >= (cv2.dilate(ink.depths, square(1)) - 0.5).clip(0.35 * ink.width, 0.5 * ink.width)
     deep = middle & (level.wall_depth > GRAZE * level.unit + 1)
     if deep.any():
-        deep &= linked(grown(ink.depths > 0, ink.blind + 1) & grown(mask, ink.width), drawn | level.markers, 8) & (
+        deep &= linked(grown(mask, max(ink.blind + 1, level.unit / 5)), drawn | level.markers, 8) & (
             level.inside | ~grown(level.markers, level.unit)
         )
     return places(deep)

@@ -25,6 +25,8 @@ OTHER_WALLS, FAIR_MATCH, LEAST_SHOWN = 0.12, 0.5, 0.85
 FLOOD, NEAR_FLOOD, LEAST_FLOODED = 0.7, 0.5, 5
 # Ink is on the route within this many corridors of it.
 ON_ROUTE = 0.6
+# So many times the route's length in other ink may have joined its ends by chance.
+SCRIBBLE = 3
 
 
 class LineRuling(NamedTuple):
@@ -99,7 +101,7 @@ def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[
         "level_in_doubt": bool(level.level.doubts),
         "faint_line": ink.faint,
         "broken_line": strokes.broken and not len(strokes.crossings_xy),
-        "much_ink": solved and covered > NEAR_FLOOD,
+        "much_ink": solved and (covered > NEAR_FLOOD or detours > SCRIBBLE * level.length_px(route.xy)),
         "overlay": strokes.overlay and not solved,
     }
     doubted = [kind for kind, holds in doubts.items() if holds]
