@@ -23,9 +23,8 @@ TRACED_VIDEOS = 4
 
 def run(config: Config) -> None:
     out = config.path("out")
-    settings = ScoreSettings(
-        **{field.name: getattr(config, field.name) for field in fields(ScoreSettings)} | {"answer": "motion"}
-    )
+    names = (field.name for field in fields(ScoreSettings) if field.name != "answer")
+    settings = ScoreSettings(**{name: getattr(config, name) for name in names})
     hardware = Hardware(config.device, config.decoder, config.workers, config.batch_size)
     require_choice("decoder", config.decoder, DECODER_NAMES)
     if config.trace and config.tracker == "csrt":

@@ -97,8 +97,8 @@ class ResultsWriter:
             paths["line"] = {"frame": line[0], "fault_xy": places}
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
         lines = _line(asdict(result)), _line({"video": result.video, "key": result.key} | paths)
-        for file, line in zip((self._results, self._paths), lines, strict=True):
-            file.write(line.encode())
+        for file, text in zip((self._results, self._paths), lines, strict=True):
+            file.write(text.encode())
             file.flush()
         self._whole_bytes = self._results.tell(), self._paths.tell()
 

@@ -73,6 +73,9 @@ class LineService:
         ruling = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
         with prepared.lock:
             routes = None if ruling.optimal else prepared.routes
+        best_xy = ruling.route_xy if ruling.optimal else None
+        if routes:
+            best_xy = routes.best_fit(ruling.route_xy, self._settings.threshold)
         (height, width), corner_xy, extent_xy = answer.pixels.shape[:2], ruling.board_xywh[:2], ruling.board_xywh[2:]
         facts = VideoFacts(width, height, answer.frames, answer.fps or 0, "pyav" if answer.fps else STILL_DECODER, None)
         faults = {
@@ -88,9 +91,7 @@ class LineService:
             ruling.verdict,
             game=level.level.game,
             goal_xyxy=_arrival_box(ruling.verdict.reached_goal),
-            route=ruling.route_xy
-            if ruling.optimal
-            else routes and routes.best_fit(ruling.route_xy, self._settings.threshold),
+            route=best_xy,
             way_xy=ruling.route_xy,
             line=Line(answer.frame, faults),
         )

@@ -1,6 +1,6 @@
 """What an answer adds to its picture, and what it does to the walls."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -62,7 +62,7 @@ def find_ink(level: LineLevel, answer: Aligned) -> Ink:
 
     looks = np.zeros(changed.shape, np.int8)
     looks[changed] = level.looks(answer.pixels[changed])
-    like_line = _beyond(turned, *(np.clip(colour + by * strength / 2, 0, 255).tolist() for by in (-1, 1))) == 0
+    like_line = _beyond(turned, *(tuple(np.clip(colour + by * strength / 2, 0, 255)) for by in (-1, 1))) == 0
     # Ground over a wall is no ink, nor is a wall over the ground, unless that is the line's own colour.
     walled = (looks < 0) & level.ground & ~like_line
     mask = changed & ~walled & ~((looks > 0) & ~level.ground & ~like_line)
@@ -102,10 +102,9 @@ def _lost_a_marker(level: LineLevel, answer: Aligned) -> bool:
     return any(len(xy) and (level.looks(at(answer.pixels, xy)) > 0).mean() > 0.7 for xy in level.markers_xy)
 
 
-def _beyond(colours: np.ndarray | tuple[float, ...], low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """uint8 [H, W]: how far the colours are outside their bounds, along the worst axis."""
-    low, high = (tuple(bound) if isinstance(bound, list) else bound for bound in (low, high))  # type: ignore[assignment]
-    first, second, third = cv2.split(cv2.max(cv2.subtract(low, colours), cv2.subtract(colours, high)))  # type: ignore[call-overload]
+def _beyond(colours: Any, low: Any, high: Any) -> np.ndarray:
+    """uint8 [H, W]: how far the colours are outside their bounds, along the worst axis. Each is an image or a tuple."""
+    first, second, third = cv2.split(cv2.max(cv2.subtract(low, colours), cv2.subtract(colours, high)))
     return np.asarray(np.maximum(np.maximum(first, second), third))
 
 

@@ -157,7 +157,7 @@ class LineLevel:
         )
         self.wall_depth = depths
         # Each pixel's nearest ground, as an index into the flat sheet.
-        self.nearest_ground = np.concatenate([[0], np.flatnonzero(self.ground)]).take(nearest)
+        self.nearest_ground = np.concatenate([[0], np.flatnonzero(self.ground)]).take(np.asarray(nearest, np.int32))
         width = walls.shape[1]
         middle_xy = places(walls & (depths <= self.unit) & (depths >= cv2.dilate(depths, square(1)) - 0.5))
         from_xy = np.stack(np.divmod(at(self.nearest_ground, middle_xy), width)[::-1], axis=1)

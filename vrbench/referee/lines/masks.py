@@ -40,7 +40,7 @@ def spread(mask: Mask, within: Mask, steps: float) -> Mask:
     """Grown by steps to a side, none of which leaves `within`."""
     reached, allowed = mask.view(np.uint8), (within | mask).view(np.uint8)
     for _ in range(round(steps) if mask.any() else 0):
-        reached = cv2.dilate(reached, _CROSS) & allowed
+        reached = np.asarray(cv2.dilate(reached, _CROSS), np.uint8) & allowed
     return reached.view(bool)
 
 
