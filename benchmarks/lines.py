@@ -142,7 +142,7 @@ def accuracy(count: int = 360, first_seed: int = 0) -> dict[str, Tally]:
 def speed(images: int = 400, cores: int = 2, side_px: int = 1024) -> dict[str, float]:
     """A whole run with one answer a level, each a PNG of `side_px`, and every other one cut short. Nothing is cached.
 
-    As in a run's summary, the time leaves out the wait for the first worker. The start of later ones counts.
+    As in a run's summary, the time leaves out the wait for the first worker.
     """
     with tempfile.TemporaryDirectory() as scratch:
         dataset, answers = Path(scratch, "dataset"), Path(scratch, "model")

@@ -81,7 +81,7 @@ def _start_processes(settings: ScoreSettings, hardware: Hardware, videos: int) -
     if lines:  # Judging a line holds the interpreter's lock for much of its time.
         processes = max(min(videos // LINES_A_PROCESS, hardware.cores), 1)
     threads = [len(range(index, hardware.cores, processes)) for index in range(processes)]
-    device, batch_size = hardware.device, 1 if csrt and processes > 1 else hardware.batch_size
+    device, batch_size = "cpu" if lines else hardware.device, 1 if csrt and processes > 1 else hardware.batch_size
 
     def launch(most_threads: int) -> ProcessWorker:
         own = replace(hardware, device=device, batch_size=batch_size)
@@ -95,6 +95,8 @@ def _start_processes(settings: ScoreSettings, hardware: Hardware, videos: int) -
 
     policy = Policy(most_losses=2, tasks_ahead=1 if csrt and processes > 1 else 2, starts_on_demand=True, advice=ADVICE)
     first, *others = (partial(launch, count) for count in threads)
+    if lines:  # There is no device to find, so they all start together.
+        return Supervisor([first, *others], replace(policy, starts_on_demand=False))
     workers = Supervisor([first], policy)
     device = workers.about.device
     if on_cpu():
