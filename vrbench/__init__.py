@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from vrbench.scoring.reward import Reward, RewardWeights
     from vrbench.scoring.scorer import Scorer
     from vrbench.scoring.settings import Hardware, ScoreSettings
+    from vrbench.training.curriculum import Curriculum
+    from vrbench.training.problems import Problems
 
 __version__ = "0.1.0"
 __all__ = [
+    "Curriculum",
     "Hardware",
     "InputError",
+    "Problems",
     "Reward",
     "RewardWeights",
     "ScoreSettings",
@@ -31,8 +35,10 @@ __all__ = [
 
 # Imported on first use: torch takes seconds, and `--help` and the generators' processes don't need it.
 _MODULES = {
+    "Curriculum": "training.curriculum",
     "Hardware": "scoring.settings",
     "InputError": "errors",
+    "Problems": "training.problems",
     "Reward": "scoring.reward",
     "RewardWeights": "scoring.reward",
     "ScoreSettings": "scoring.settings",

@@ -77,6 +77,11 @@ class Game(ABC, Generic[State]):
         """One draw, from `random` alone: a solvable level, or None where the draw was rejected."""
 
     @classmethod
+    def draw_with_length(cls, length: int, params: Any, random: Random) -> Level | None:
+        """As `generate`, aiming at an optimal route of so many moves. A game that can't aim rejects every draw."""
+        return None
+
+    @classmethod
     def from_map(cls, rows: Sequence[str]) -> Level:
         """The level of a text map in our characters, solvable or not. Raises InputError, or MapError with the row."""
         raise InputError(f"a {cls.name} level can't be written as a text map")

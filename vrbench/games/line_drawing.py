@@ -31,12 +31,17 @@ def write_line_media(
     """The picture is at the level's own size, and the video as long as the solution video. Each is whole or absent."""
     image_path, video_path = line_files(folder, name)
     if video:
-        frames = len(solution_motion(game, look))
-        require_within_limits(video_path, game, look, frames)
-        shares = np.minimum(np.arange(frames) / (frames - 1 - look.hold), 1)
+        shares = line_shares(game, look)
+        require_within_limits(video_path, game, look, len(shares))
         write_video(video_path, (frame[None] for frame in line_frames(game, skin, shares, look)), fps=look.fps)
     if image:
         write_png(image_path, next(line_frames(game, skin, np.ones(1))))
+
+
+def line_shares(game: Game[Any], look: Look) -> NDArray[np.float64]:
+    """How much of the route each frame of the line's video shows."""
+    frames = len(solution_motion(game, look))
+    return np.minimum(np.arange(frames) / (frames - 1 - look.hold), 1)
 
 
 def line_frames(game: Game[Any], skin: Skin, shares: NDArray[np.float64], look: Look = NATURAL) -> Iterator[Tensor]:

@@ -1,5 +1,6 @@
 """The video prompt of a level in a dataset, in the words of its skin."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from string import Formatter
@@ -40,21 +41,39 @@ def level_prompt(
     stored = read_json(path, _Stored, max_mib=1) if (line or template is None) and path.exists() else _UNSET
     if template is None:
         source, template = str(path), stored.template
+    labels = {label: getattr(level, label) for label in _LABELS}
+    return _filled(template, source, labels, lambda: _required_phrases(level, skins_root), stored.ink if line else None)
+
+
+def skin_prompt(game: str, skin: Skin, difficulty: str, template: str | None = None, *, line: bool = False) -> str:
+    """What `level_prompt` gives for the levels that `job=generate` draws in this skin."""
+    spec = game_class(game).skin_spec
+
+    def phrases() -> dict[str, str]:
+        return _complete(dict(skin.phrases), spec, f"{game} skin {skin.name}: {PHRASES_FILE}")
+
+    labels = dict(zip(_LABELS, (game, skin.name, difficulty), strict=True))
+    template = _UNSET.template if template is None else template
+    return _filled(template, "prompt", labels, phrases, ink_of(spec, skin) if line else None)
+
+
+def _filled(
+    template: str, source: str, labels: dict[str, str], phrases_of: Callable[[], dict[str, str]], ink: str | None
+) -> str:
+    """The phrases are asked for only if the template needs them. With an `ink`, the default asks for a line."""
+    game = labels["game"]
 
     def default(phrases: dict[str, str]) -> str:
-        kind = game_class(level.game)
-        return line_prompt(kind, phrases, stored.ink) if line else kind.describe(phrases)
+        return line_prompt(game_class(game), phrases, ink) if ink else game_class(game).describe(phrases)
 
     if template == _UNSET.template:
-        return default(_required_phrases(level, skins_root))
-    pieces = check_template(template, level.game, source)
-    values: dict[str | None, str] = {None: ""}
-    values |= {label: getattr(level, label) for label in _LABELS}
-    if any(name not in values for _, name in pieces):
-        phrases = _required_phrases(level, skins_root)
-        values |= {name: phrases[key] for name, key in _phrase_keys(level.game).items()}
+        return default(phrases_of())
+    pieces, values = check_template(template, game, source), dict(labels)
+    if any(name and name not in values for _, name in pieces):
+        phrases = phrases_of()
+        values |= {name: phrases[key] for name, key in _phrase_keys(game).items()}
         values[_DEFAULT] = default(phrases)
-    return "".join(text + values[name] for text, name in pieces)
+    return "".join(text + (values[name] if name else "") for text, name in pieces)
 
 
 def check_template(template: str, game: str, source: str = "prompt") -> list[tuple[str, str | None]]:
@@ -128,9 +147,13 @@ def level_phrases(level: LevelFiles, folders: list[Path]) -> dict[str, str] | No
         phrases = read_phrases(source)
     elif not (phrases := _built_in_phrases(spec, level.skin)):
         return None
+    return _complete(phrases, spec, source or level.skin)
+
+
+def _complete(phrases: dict[str, str], spec: SkinSpec, source: object) -> dict[str, str]:
     for asset in spec.assets:
         if asset.phrase and not phrases.get(asset.phrase, "").strip():
-            raise InputError(f"{source or level.skin}: visual_description.{asset.phrase}: is missing")
+            raise InputError(f"{source}: visual_description.{asset.phrase}: is missing")
     return phrases
 
 

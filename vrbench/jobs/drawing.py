@@ -8,7 +8,7 @@ from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.render.look import Look
 from vrbench.render.skin import Skin
-from vrbench.render.skins import find_skin
+from vrbench.render.skins.lookup import find_skin_under
 
 
 def media_of(config: Config, *, drawn_here: bool = True) -> Media:
@@ -34,9 +34,7 @@ def warn_of_hurried(needed: dict[Path, int], frames: int | None, elsewhere: str)
 
 def skins_of(config: Config, game: str) -> tuple[Skin, ...]:
     """Each is looked for in `<skins_root>/<game>/` first."""
-    spec, skins = game_class(game).skin_spec, []
-    for name in config.names("skin") or ["plain"]:
-        own = config.path("skins_root") / spec.game / name if config.skins_root else None
-        skins.append(find_skin(spec, str(own.absolute()) if own and own.is_dir() else name))
+    spec, root = game_class(game).skin_spec, config.path("skins_root") if config.skins_root else None
+    skins = [find_skin_under(spec, name, root) for name in config.names("skin") or ["plain"]]
     require_distinct_names(skins)
     return tuple(skins)

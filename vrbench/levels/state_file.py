@@ -134,6 +134,13 @@ def _cause(error: ValidationError, *within: str) -> str:
 
 
 def write_level(level: Level, path: Path | str) -> None:
+    text = json.dumps(level_state(level))  # Indenting would take json off its C encoder.
+    with write_atomically(Path(path)) as partial:
+        partial.write_text(text, encoding="ascii")
+
+
+def level_state(level: Level) -> dict[str, Any]:
+    """What its state file holds."""
     state: dict[str, Any] = {
         "version": "1.0",
         "game_type": level.game,
@@ -147,8 +154,7 @@ def write_level(level: Level, path: Path | str) -> None:
     }
     if level.grid is not None:
         state["grid"] = {"data": level.grid.tolist(), "height": level.grid.shape[0], "width": level.grid.shape[1]}
-    with write_atomically(Path(path)) as partial:
-        partial.write_text(json.dumps(state), encoding="ascii")  # Indenting would take json off its C encoder.
+    return state
 
 
 def _entity_fields(entity: Entity) -> dict[str, Any]:

@@ -63,6 +63,12 @@ class Maze3D(Game[Cube]):
     def generate(cls, params: Maze3DParams, random: Random) -> Level | None:
         return generate(params, random)
 
+    @classmethod
+    def draw_with_length(cls, length: int, params: Maze3DParams, random: Random) -> Level | None:
+        if params.layout != "varied" or length < 2:
+            return None
+        return generate(params.model_copy(update={"route_moves": (length, length)}), random)
+
     def fingerprint(self) -> bytes:
         return blake2b(repr(self.structure.canonical()).encode(), digest_size=16).digest()
 

@@ -30,6 +30,12 @@ def find_skin(spec: SkinSpec, name_or_dir: str = "plain") -> Skin:
     return read_skin(spec, folder)
 
 
+def find_skin_under(spec: SkinSpec, name: str, skins_root: Path | str | None) -> Skin:
+    """`<skins_root>/<game>/` is looked in first."""
+    own = Path(skins_root).expanduser() / spec.game / name if skins_root else None
+    return find_skin(spec, str(own.absolute()) if own and own.is_dir() else name)
+
+
 @lru_cache(maxsize=64)
 def _built_in(spec: SkinSpec, name: str) -> Skin | None:
     if name == "plain":

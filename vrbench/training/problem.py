@@ -1,0 +1,78 @@
+"""One problem, and a batch of them as a DataLoader collates it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.data import default_collate
+from torch.utils.data._utils.collate import default_collate_fn_map
+
+from vrbench.referee.court import Court
+from vrbench.referee.lines import LineLevel
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """picture: uint8 [3, H, W]. solution: uint8 [T, 3, H, W], or [3, H, W] for a line's image, or None.
+
+    `level` is for `Reward`, and `state` for `vrbench.client`. `id` names the puzzle and its skin, in any run.
+    `position` is its place in its rank's stream.
+    """
+
+    id: str
+    game: str
+    difficulty: str
+    skin: str
+    route_length: int
+    position: int
+    prompt: str = field(repr=False)
+    picture: Tensor = field(repr=False)
+    level: Court | LineLevel = field(repr=False)
+    state: dict[str, Any] = field(repr=False)
+    solution: Tensor | None = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemBatch:
+    """A list for each of a Problem's fields. Pictures and solutions are stacked, where they are of one shape."""
+
+    id: list[str]
+    game: list[str]
+    difficulty: list[str]
+    skin: list[str]
+    route_length: list[int]
+    position: list[int]
+    prompt: list[str] = field(repr=False)
+    picture: Tensor | list[Tensor] = field(repr=False)
+    level: list[Court | LineLevel] = field(repr=False)
+    state: list[dict[str, Any]] = field(repr=False)
+    solution: Tensor | list[Tensor] | None = field(repr=False)
+
+    @classmethod
+    def of(cls, problems: Sequence[Problem], **_: Any) -> "ProblemBatch":
+        columns: dict[str, Any] = {one.name: [getattr(each, one.name) for each in problems] for one in fields(cls)}
+        return cls(**columns | {name: _stacked(columns[name]) for name in ("picture", "solution")})
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __iter__(self) -> Iterator[Problem]:
+        columns = [getattr(self, one.name) for one in fields(self)]
+        return (Problem(*(None if each is None else each[row] for each in columns)) for row in range(len(self)))  # type: ignore[arg-type]
+
+    def pin_memory(self) -> "ProblemBatch":
+        """Called by a DataLoader with `pin_memory=True`."""
+        stacked: dict[str, Any] = {name: each for name, each in vars(self).items() if isinstance(each, torch.Tensor)}
+        return replace(self, **{name: each.pin_memory() for name, each in stacked.items()})
+
+
+def _stacked(pixels: list[Any]) -> Tensor | list[Tensor] | None:
+    if pixels[0] is None:
+        return None
+    return default_collate(pixels) if len({each.shape for each in pixels}) == 1 else pixels
+
+
+# The way that torch's docs give to teach the default collate a type.
+default_collate_fn_map[Problem] = ProblemBatch.of
