@@ -20,7 +20,7 @@ from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
-from vrbench.reading.board import crop_board, likeliest_board
+from vrbench.reading.board import Board, crop_board, likeliest_board
 from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.stage import Stage, build_stage
@@ -62,6 +62,11 @@ class Court:
     def of(cls, source: Level | Game, picture: Tensor) -> "Court":
         """`picture` is uint8 [3, H, W] of any size: the image that the model was given, padded or not."""
         game = source if isinstance(source, Game) else play(source)
+        return cls.of_board(game, *_board(picture, game))
+
+    @classmethod
+    def of_board(cls, game: Game, alone: Tensor, board: Board, picture_xy: tuple[int, int]) -> "Court":
+        """From a picture of the level `alone`, and its place in the one that the model was given."""
         level, ground, unit_px = game.level, game.ground(), game.level.player.bbox.width
         route_px, least_cost = _solve(game)
         shortest = None if least_cost is None else float(np.hypot(*np.diff(route_px, axis=0).T).sum() / unit_px)
@@ -73,8 +78,9 @@ class Court:
         finish = limit.FINISH_SLACK - (1 if level.boxes else limit.FINISH_FACTOR) * min(
             float(fields[GOAL_ZONE].min()), 0
         )
-        alone, board = _board(picture, game)
-        stage = replace(build_stage(level, alone, torch.from_numpy(masks[0]), torch.from_numpy(masks[1])), board=board)
+        stage = build_stage(level, alone, torch.from_numpy(masks[0]), torch.from_numpy(masks[1]))
+        shares = [*np.divide(board, picture_xy * 2), picture_xy[0] / picture_xy[1]]
+        stage = replace(stage, board=torch.tensor(shares, dtype=torch.float32))
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
 
@@ -138,13 +144,12 @@ def read_picture(path: Path) -> Tensor:
     return torch.from_numpy(pictures.read_picture(path)).permute(2, 0, 1).contiguous()
 
 
-def _board(picture: Tensor, game: Game) -> tuple[Tensor, Tensor]:
-    """The level's part of the picture, and a Stage's `board`."""
+def _board(picture: Tensor, game: Game) -> tuple[Tensor, Board, tuple[int, int]]:
+    """The level's part of the picture, its place there, and the picture's size."""
     pixels = np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy())))
     found, (height, width) = likeliest_board(pixels, game), pixels.shape[:2]
     alone = shrunk(crop_board(pixels, found), max(LARGE_PICTURE_PX, game.level.width, game.level.height))
-    board = [*np.divide(found, (width, height, width, height)), width / height]
-    return torch.from_numpy(alone).permute(2, 0, 1), torch.tensor(board, dtype=torch.float32)
+    return torch.from_numpy(alone).permute(2, 0, 1), found, (width, height)
 
 
 def _solve(game: Game) -> tuple[Points, float | None]:

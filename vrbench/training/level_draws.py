@@ -70,7 +70,7 @@ class LevelDraws:
     excluded: NDArray[np.uint64]
 
     def draw(self, random: Random, limit: int | None = None) -> Game[Any]:
-        """The difficulty's own draw if it fits. Otherwise one on the same board, aimed at the nearest lengths that do."""
+        """The difficulty's own draw if it fits. Otherwise one on such a board, aimed at the nearest that does."""
         most = min(limit or MAX_LENGTH, self._most)
         for tries in range(max_dry_draws(self.game)):
             if (game := self._generated(random)) is None:

@@ -127,7 +127,9 @@ class Problems(IterableDataset[Problem]):
             choices = [each for each, least in zip(choices, self._shortest[name], strict=True) if least <= limit]
         draws = random.choice(choices)
         game, skin = draws.draw(random, limit), random.choice(self._skins[name])
-        return self._maker.make(game, skin, draws.difficulty, self._prompts[name, draws.difficulty, skin.name], position)
+        return self._maker.make(
+            game, skin, draws.difficulty, self._prompts[name, draws.difficulty, skin.name], position
+        )
 
     @property
     def route_limits(self) -> dict[str, int]:
