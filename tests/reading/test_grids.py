@@ -132,3 +132,9 @@ def test_published_pictures(shared):
         assert [row.replace("G", "P") for row in read] == [row.replace("G", "P") for row in true]
     for name in "hexagons_1", "rings_1":
         assert find_grid(read_picture(lines / f"{name}.png")) is None
+
+
+def test_the_game_says_that_a_margin_in_the_colour_of_traps_is_no_wall():
+    walled = ["#" * 8, *(f"#{row}#" for row in FIELD), "#" * 8]
+    picture = np.pad(drawn(walled)[31:-17, 45:-20], ((40, 40), (40, 40), (0, 0)), constant_values=40)
+    assert read_map(picture, game="trapfield") == FIELD

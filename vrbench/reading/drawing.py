@@ -25,7 +25,9 @@ def draw_reading(picture: Pixels, reading: LevelReading) -> Pixels:
     wanted = max(LEAST_CELL_PX * max(cols / reading.board[2], rows / reading.board[3]), LEAST_SIDE_PX / side, 1)
     scale = min(wanted, MOST_SIDE_PX / side)
     how = cv2.INTER_AREA if scale < 1 else cv2.INTER_NEAREST
-    pixels = np.asarray(cv2.resize(np.ascontiguousarray(picture), None, fx=scale, fy=scale, interpolation=how))
+    pixels = np.asarray(
+        cv2.resize(np.ascontiguousarray(picture), None, fx=scale, fy=scale, interpolation=how), np.uint8
+    )
     corner, size = np.reshape(reading.board, (2, 2)) * scale
     return (_draw_ground if level.grid is None else _draw_grid)(pixels, reading, corner, size)
 

@@ -91,6 +91,9 @@ def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     sketches = _sketches(canvas, game)
     if not sketches or (best := sketches[0]).score < PLAUSIBLE:
         return None
+    if game == "trapfield":
+        # A margin in the traps' colour passes for an outer wall.
+        best = next((other for other in sketches if other.game == game and _same_puzzle(best, other)), best)
     doubts = dict(best.doubts)
     if best.score < SOUND:
         doubts["the grid fits the picture poorly"] = []
@@ -133,7 +136,7 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
 
 def _same_puzzle(one: Sketch, other: Sketch) -> bool:
     """But for the walls around it."""
-    return np.array_equal(*(~sketch.blocked[bounds(~sketch.blocked)] for sketch in (one, other)))
+    return np.array_equal(one.blocked[bounds(~one.blocked)], other.blocked[bounds(~other.blocked)])
 
 
 def _checked(sketch: Sketch, name: str, cell: Cell | None) -> Cell | None:

@@ -287,6 +287,8 @@ class _Pair:
             colours = _middle(looks[at_marks])
             kinds = (~np.tril(apart(colours[:, None], colours) < 20, -1).any(axis=1)).sum()
             merit -= 0.05 * max(kinds - 3, 0) + 0.05 * walled * (rim(~blocked).sum())
+        if walled and not rim(whole).all() and (not inner.any() or (len(marks) < 3 and min(inner.shape) < 5)):
+            merit -= 0.1  # Nothing but a thin margin suggests a wall around this field.
         if not walled:
             merit -= 0.06 * (len(doubts) + sum(side.all() for side in (inner[0], inner[-1], inner[:, 0], inner[:, -1])))
         merit -= 0.3 * (1 - pieces.max() / pieces.sum()) + 0.3 * _repeats(inner) + 0.6 * max(inner.mean() - 0.5, 0)
