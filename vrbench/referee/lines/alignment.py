@@ -48,7 +48,7 @@ class _Edges:
     def __init__(self, sheet: Pixels, halvings: int) -> None:
         self.zoom, small = 2**halvings, _softened(sheet, halvings)
         across, down = (cv2.Sobel(small, cv2.CV_16S, *order) for order in ((1, 0), (0, 1)))
-        steepness = cv2.add(*(cv2.convertScaleAbs(slope, alpha=1 / 8) for slope in (across, down)))
+        steepness = cv2.add(cv2.convertScaleAbs(across, alpha=1 / 8), cv2.convertScaleAbs(down, alpha=1 / 8))
         strength = cv2.transform(steepness, np.full((1, 3), 1 / 3))
         xy = places(strength >= 0.35 * np.quantile(strength[::3, ::3], 0.99))
         xy = xy[np.random.default_rng(0).integers(len(xy), size=EDGE_POINTS)]
