@@ -22,12 +22,14 @@ class Looks(NamedTuple):
     """onsets: int64 [W, B], each kind's first frame in each window, or T. clones, flipped: the sightings at fault.
 
     places_xy: [B, 2], where each fault that is not at the player begins, in the first window.
+    frames: bool [B, T], those that show each kind, however briefly.
     """
 
     onsets: dict[str, Tensor]
     places_xy: dict[str, Tensor]
     clones: Tensor
     flipped: Tensor
+    frames: dict[str, Tensor]
 
 
 def appearance_faults(play: Play, windows: Tensor, arrived: Tensor) -> Looks:
@@ -44,7 +46,8 @@ def appearance_faults(play: Play, windows: Tensor, arrived: Tensor) -> Looks:
     onsets = dict(zip(rules, lasting_from(torch.stack([*rules.values()])[:, None] & windows, play.shown), strict=True))
     # A player that splits or fades is unlike itself, and so is one on redrawn ground or in a moving picture.
     never, undisturbed = windows.shape[-1], torch.stack([*onsets.values()]).amin(0) == windows.shape[-1]
-    new_look = lasting_from(morphed(play) & windows, play.shown, limit.MORPH_FRAMES)
+    rules["player_morphed"] = morphed(play)
+    new_look = lasting_from(rules["player_morphed"] & windows, play.shown, limit.MORPH_FRAMES)
     onsets["player_morphed"] = new_look.where(undisturbed, never)
     for kind in REPORTED_ONLY:
         # What only goes on is not reported again.
@@ -54,7 +57,8 @@ def appearance_faults(play: Play, windows: Tensor, arrived: Tensor) -> Looks:
         "wrong_object_moved": (GOAL, goals),
         "scene_changed": (FLIPPED, flipped),
     }
-    return Looks(onsets, {kind: _place(play, *pair, onsets[kind][0]) for kind, pair in sighted.items()}, twins, flipped)
+    places_xy = {kind: _place(play, *pair, onsets[kind][0]) for kind, pair in sighted.items()}
+    return Looks(onsets, places_xy, twins, flipped, rules)
 
 
 def lasting_from(frames: Tensor, shown: Tensor, flicker: int = limit.FLICKER_FRAMES) -> Tensor:

@@ -45,9 +45,10 @@ class Steps(NamedTuple, Generic[Array]):
 
 @dataclass(frozen=True)
 class Way:
-    """A walk along legal moves, by its points. xy: [N, M, 2] in units. `left` is the least cost of winning from each.
+    """A walk along legal moves, by its `points` on the `graph`. xy: [N, M, 2] in units.
 
-    `ends` are the points at which the `moves` end, and `last_state` is the last point that is a state.
+    `left` is the least cost of winning from each, `ends` are those at which the `moves` end, and `last_state` is the
+    last that is a state.
     """
 
     xy: NDArray[np.float32]
@@ -57,6 +58,8 @@ class Way:
     ends: NDArray[np.intp]
     last_state: int
     wins: bool
+    graph: MoveGraph
+    points: NDArray[np.int32]
 
     @property
     def lengths(self) -> NDArray[np.float32]:
@@ -168,4 +171,4 @@ def _way(graph: MoveGraph, walk: Walk) -> Way:
     ends = np.flatnonzero(ends_at[:-1] == points[1:]) + 1
     moves, last_state = graph.actions[points[ends - 1]].tolist(), int(np.flatnonzero(ends_at == NO_POINT)[-1])
     wins = bool(graph.points.won[points].any())
-    return Way(graph.points.xy[points], walk.frames, graph.left[points], moves, ends, last_state, wins)
+    return Way(graph.points.xy[points], walk.frames, graph.left[points], moves, ends, last_state, wins, graph, points)

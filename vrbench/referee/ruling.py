@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
+from vrbench.referee.conduct import Conduct
 from vrbench.referee.court import Court
 from vrbench.referee.movement import OFF_GROUND, Break
 from vrbench.referee.reading import Reading, Way
@@ -58,6 +59,7 @@ class Ruling(NamedTuple):
     fault_xy: dict[str, tuple[float, float]]
     camera: Floats
     tilt: NDArray[np.float64] | None = None
+    conduct: Conduct | None = None
 
 
 def rule_on(found: Findings) -> Ruling:

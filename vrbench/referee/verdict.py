@@ -9,6 +9,7 @@ from torch import Tensor
 
 from vrbench.referee.appearance import appearance_faults
 from vrbench.referee.court import GOAL_ZONE, Court
+from vrbench.referee.degrees import conduct_of, read_signs
 from vrbench.referee.doubts import doubts_about
 from vrbench.referee.movement import arrived, movement_faults, name_break, never_moved
 from vrbench.referee.play import Play, first_frame, reconstruct
@@ -18,9 +19,17 @@ from vrbench.referee.words import REPORTED_ONLY
 
 
 def judge(
-    notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Sequence[Court], fps: Sequence[float] | None = None
+    notes: Mapping[str, Tensor],
+    lengths: Sequence[int],
+    courts: Sequence[Court],
+    fps: Sequence[float] | None = None,
+    *,
+    by_degrees: bool = False,
 ) -> list[Ruling]:
-    """Notes are each [B, T, ...], of which `lengths` frames count. A video is judged up to its first arrival."""
+    """Notes are each [B, T, ...], of which `lengths` frames count. A video is judged up to its first arrival.
+
+    With `by_degrees`, each ruling has its `conduct`.
+    """
     play = reconstruct(notes, lengths, courts)
     steps, in_goal = measure_steps(play), arrived(play)
     readings, moving = read_moves(play, steps, in_goal, courts), movement_faults(play, steps)
@@ -54,7 +63,7 @@ def judge(
         _by_row(looks.places_xy),
         strict=True,
     )
-    rulings = []
+    rulings, signs = [], read_signs(notes, play, steps, moving, looks) if by_degrees else None
     for row, (onset, doubted, places_xy) in enumerate(by_row):
         reading, (own_end, speed_limit, own_nearest) = readings[row], numbers[row]
         own = row, slice(lengths[row]), slice(1 + len(courts[row].level.boxes))
@@ -80,7 +89,8 @@ def judge(
             nearest=own_nearest,
             fps=fps[row] if fps else None,
         )
-        rulings.append(rule_on(found))
+        ruling = rule_on(found)
+        rulings.append(ruling._replace(conduct=conduct_of(ruling.verdict, found, signs, row)) if signs else ruling)
     return rulings
 
 

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
-from vrbench.records.results import Verdict
+from vrbench.referee.conduct import Conduct
 from vrbench.referee.lines import LineLevel, judge_line, last_steady
+from vrbench.referee.lines.verdict import LineRuling
 from vrbench.scoring.line_service import given_picture
 from vrbench.scoring.prepared_levels import file_stamp
 from vrbench.scoring.tensor_clips import TensorClips
@@ -58,9 +59,19 @@ def as_clips(frames: Tensor | Sequence[Tensor], layout: str) -> tuple[Tensor | S
     return [with_time(each, layout.replace("B", "")) for each in frames], layout
 
 
-def judge_clip(clips: TensorClips, row: int, level: LineLevel) -> Verdict:
+def judge_clip(clips: TensorClips, row: int, level: LineLevel) -> LineRuling:
     answer = last_steady(clips.frames_at(row, range(clips.lengths[row])))
-    return judge_line(level, answer.pixels, answer.frame).verdict
+    return judge_line(level, answer.pixels, answer.frame)
+
+
+def line_conduct(ruling: LineRuling, level: LineLevel) -> Conduct:
+    """Lengths are in corridors. A line has no time, so it has no ending either."""
+    verdict, kinds = ruling.verdict, {fault.kind for fault in ruling.verdict.faults}
+    route = (level.shortest_px if level.game.quick_solution else max(level.ground.shape)) / level.unit
+    cheated = "wrong_level" in verdict.doubts or not kinds <= {"never_arrives", "no_line"}
+    damage = 1 - (min(max(ruling.match, 0), 1) + ruling.fidelity) / 2
+    travel = 1.0 if kinds == {"never_arrives"} else 0.0
+    return Conduct(verdict.progress, route, travel, cheated, 1 - 1 / (1 + ruling.fault_size), damage)
 
 
 def _identity(source: Level | Tensor | Path) -> Hashable:

@@ -1,13 +1,16 @@
 """The referee as a reward for reinforcement learning: frames in memory go in, and rewards and verdicts come out."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,21 +23,32 @@ from vrbench.records.results import Verdict
 from vrbench.referee.cache import Courts
 from vrbench.referee.court import Court, picture_of
 from vrbench.referee.lines import LineLevel
+from vrbench.referee.ruling import Ruling
 from vrbench.referee.verdict import judge
 from vrbench.referee.words import FAULTS, LINE_FAULTS, REPORTED_ONLY
-from vrbench.scoring.line_reward import LineLevels, as_clips, judge_clip
+from vrbench.scoring.host_settings import sheltered, with_own_defaults
+from vrbench.scoring.line_reward import LineLevels, as_clips, judge_clip, line_conduct
 from vrbench.scoring.second_look import second_look
 from vrbench.scoring.settings import ANSWERS
-from vrbench.scoring.tensor_clips import TensorClips, check_pixels, check_range
+from vrbench.scoring.tensor_clips import TensorClips, as_tensors, check_pixels, check_range
+from vrbench.scoring.train_reward import train_terms
 from vrbench.tracking.robust.watcher import NOTES, Watcher
 
 UNPUNISHED = ("never_arrives", *sorted(REPORTED_ONLY))
 FAULT_KINDS = tuple(FAULTS | LINE_FAULTS)
 MAX_WEIGHT = 1e6
 NO_PICTURE = "the level has no picture of its own: pass the image that the model was given"
+PRESETS = "plain", "train"
+# It never varies, so Python shows it once.
+MANY_WRONG = (
+    "Half or more of a batch's clips don't show their level (wrong_level). Unless the model draws noise, check for "
+    "the wrong levels or pictures, or ones out of order; swapped axes (`layout`, H and W, or BGR for RGB); and wrapped "
+    "colours (floats cast to uint8 without clamping, or the wrong `value_range`)."
+)
 
 AnyLevel = Level | LevelFiles | Court | LineLevel | Path | str
-Picture = Tensor | Path | str | None
+Pixels = Tensor | np.ndarray
+Picture = Pixels | Path | str | None
 
 
 @dataclass(frozen=True)
@@ -58,53 +72,89 @@ class RewardWeights:
             require_range(name, weight, 0, MAX_WEIGHT)
 
     def reward(self, verdict: Verdict) -> float:
+        return sum(self.terms(verdict).values())
+
+    def terms(self, verdict: Verdict) -> dict[str, float]:
         kinds = (fault.kind for fault in verdict.faults)
         penalties = (self.faults.get(kind, 0 if kind in UNPUNISHED else self.penalty) for kind in kinds)
         penalty = max(penalties, default=self.penalty if "wrong_level" in verdict.doubts else 0)
-        earned = self.solved * verdict.solved + self.progress * verdict.progress
-        return earned + self.efficiency * (verdict.efficiency or 0) - penalty
+        earned = {"solved": self.solved * verdict.solved, "progress": self.progress * verdict.progress}
+        return earned | {"efficiency": self.efficiency * (verdict.efficiency or 0), "penalty": -penalty}
 
 
-class Rewards(NamedTuple):
-    """reward: float32 [B], on the frames' device."""
-
+class _Pair(NamedTuple):
     reward: Tensor
     verdicts: list[Verdict]
+
+
+class Rewards(_Pair):
+    """A named tuple of two. `reward` is float32 [B] on the frames' device, as is each of the `terms` that it sums."""
+
+    terms: Mapping[str, Tensor] = MappingProxyType({})
 
 
 class Reward:
     """Keep one for a whole run: it holds the `courts_kept` levels that it used last, ready for judging.
 
     With `answer="line"` it judges routes drawn on the picture: images, or the last steady frames of clips.
+    `preset="train"` grades every clip for reinforcement learning, and takes no `weights`.
     """
 
-    def __init__(self, weights: RewardWeights | None = None, *, courts_kept: int = 128, answer: str = "motion") -> None:
+    def __init__(
+        self,
+        weights: RewardWeights | None = None,
+        *,
+        courts_kept: int = 128,
+        answer: str = "motion",
+        preset: str = "plain",
+    ) -> None:
         require_range("courts_kept", courts_kept, 0, 1_000_000)
         require_choice("answer", answer, ANSWERS)
-        self.weights, self._courts = weights or RewardWeights(), Courts(courts_kept)
+        require_choice("preset", preset, PRESETS)
+        if weights and preset == "train":
+            raise InputError('preset="train" takes no weights, since they would undo its order')
+        self.preset, self.weights, self._courts = preset, weights or RewardWeights(), Courts(courts_kept)
         self._lines = LineLevels(courts_kept) if answer == "line" else None
 
     def __call__(
         self,
-        frames: Tensor | Sequence[Tensor],
+        frames: Pixels | Sequence[Pixels],
         levels: AnyLevel | Sequence[AnyLevel],
         *,
         layout: str = "BTCHW",
         pictures: Picture | Sequence[Picture] = None,
-        lengths: Tensor | Sequence[int] | None = None,
+        lengths: Tensor | np.ndarray | Sequence[int] | None = None,
         value_range: ValueRange = (0, 1),
     ) -> Rewards:
-        """Judge a batch of RGB clips: one tensor, or a list of clips of any sizes, each in `layout` without its B.
+        """Judge a batch of RGB clips: one tensor or array, or a list of any sizes, each in `layout` without its B.
 
         `levels` and `pictures` are one for all clips, or one each. A level with no picture takes its clip's first
         frame, which is then copied to the host. `lengths` are the frames that count, and `value_range` is black and
         white for floats. Images of drawn lines have no T.
         """
+        result = sheltered(self._judge, frames, levels, layout, pictures, lengths, value_range)
+        if sum("wrong_level" in verdict.doubts for verdict in result.verdicts) >= max(len(result.verdicts) / 2, 2):
+            warnings.warn(MANY_WRONG, stacklevel=2)
+        return result
+
+    def prepare(
+        self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)
+    ) -> Court | LineLevel:
+        """Solve a level and learn its look, on the CPU. A dataset's level has a `picture` of its own.
+
+        That is a file or [3, H, W], and a NumPy array may be [H, W, 3] too.
+        """
+        return sheltered(self._prepare, value_range, (level, picture))
+
+    def _judge(
+        self, frames: Any, levels: object, layout: str, pictures: object, lengths: Any, value_range: ValueRange
+    ) -> Rewards:
+        frames = as_tensors(frames)
         if self._lines:
             frames, layout = as_clips(frames, layout)
         clips = TensorClips(frames, layout, lengths, value_range)
-        if isinstance(pictures, Tensor) and pictures.ndim == 4:
-            pictures = pictures.unbind()
+        if isinstance(pictures, Tensor | np.ndarray) and pictures.ndim == 4:
+            pictures = list(pictures)
         rows = list(
             zip(_one_each(levels, len(clips), "levels"), _one_each(pictures, len(clips), "pictures"), strict=True)
         )
@@ -124,20 +174,31 @@ class Reward:
                 keys[-1], picture = row, clips.first_frame(row)
             wanted.setdefault(keys[-1], (level, picture))
         with ThreadPoolExecutor(min(torch.get_num_threads(), len(clips)), "vrbench-reward") as pool:
-            prepared = pool.map(lambda pair: self.prepare(*pair, value_range=value_range), wanted.values())
+
+            def spread(work: Callable[..., Any], *columns: Any) -> Any:
+                return pool.map(partial(with_own_defaults, work), *columns)
+
+            prepared = spread(partial(self._prepare, value_range), wanted.values())
             by_key = dict(zip(wanted, prepared, strict=True))
             ready: list[Any] = [by_key[key] for key in keys]
             if self._lines:
-                verdicts = list(pool.map(partial(judge_clip, clips), range(len(clips)), ready))
+                rulings = list(spread(partial(judge_clip, clips), range(len(clips)), ready))
             else:
-                verdicts = _watch_and_judge(clips, ready, pool)
-        rewards = [self.weights.reward(verdict) for verdict in verdicts]
-        return Rewards(torch.tensor(rewards, dtype=torch.float32, device=clips.device), verdicts)
+                rulings = _watch_and_judge(clips, ready, spread, by_degrees=self.preset == "train")
+        terms = list(map(self._terms, rulings, ready))
+        numbers = [[sum(own.values()), *own.values()] for own in terms]
+        total, *parts = torch.tensor(numbers, dtype=torch.float32, device=clips.device).T
+        result = Rewards(total.contiguous(), [ruling.verdict for ruling in rulings])
+        result.terms = {name: part.contiguous() for name, part in zip(terms[0], parts, strict=True)}
+        return result
 
-    def prepare(
-        self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)
-    ) -> Court | LineLevel:
-        """Solve a level and learn its look, on the CPU. `picture` is a file or [3, H, W]; a dataset's level has one."""
+    def _terms(self, ruling: Any, level: Any) -> dict[str, float]:
+        if self.preset == "plain":
+            return self.weights.terms(ruling.verdict)
+        return train_terms(ruling.verdict, line_conduct(ruling, level) if self._lines else ruling.conduct)
+
+    def _prepare(self, value_range: ValueRange, wanted: tuple[AnyLevel, Any]) -> Court | LineLevel:
+        level, picture = wanted
         if isinstance(level, Court | LineLevel):
             if isinstance(level, LineLevel) != bool(self._lines):
                 raise InputError("the level was prepared by a Reward with another `answer`")
@@ -148,6 +209,8 @@ class Reward:
         if isinstance(picture, str | Path):
             picture = Path(picture)
         else:
+            if isinstance(picture, np.ndarray):
+                picture = as_tensors(np.moveaxis(picture, 2, 0) if picture.shape[2:] == (3,) else picture)
             check_pixels(picture, "CHW", "a picture")
             check_range([picture.detach()], value_range, "a picture")
             picture = to_bytes(picture.detach(), value_range).contiguous().cpu()
@@ -159,19 +222,21 @@ class Reward:
         return court
 
 
-def _watch_and_judge(clips: TensorClips, courts: Sequence[Court], pool: Executor) -> list[Verdict]:
+def _watch_and_judge(
+    clips: TensorClips, courts: Sequence[Court], spread: Callable[..., Any], *, by_degrees: bool
+) -> list[Ruling]:
     device = clips.work_device
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
-        watcher, runs = Watcher(device, spread=pool.map), clips.runs()
+        watcher, runs = Watcher(device, spread=spread), clips.runs()
         parts = [watcher.add(next(runs), [court.stage for court in courts]), *map(watcher.observe, runs)]
         notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
-        rulings, misfits = judge(notes, clips.lengths, courts), notes["misfit"].cpu().numpy()
+        rulings, misfits = judge(notes, clips.lengths, courts, by_degrees=by_degrees), notes["misfit"].cpu().numpy()
 
-    def verdict(row: int) -> Verdict:
+    def ruling(row: int) -> Ruling:
         misfit = misfits[row, : clips.lengths[row]]
-        return second_look(rulings[row], misfit, courts[row], partial(clips.frames_at, row), None).verdict
+        return second_look(rulings[row], misfit, courts[row], partial(clips.frames_at, row), None)
 
-    return list(pool.map(verdict, range(len(clips))))
+    return list(spread(ruling, range(len(clips))))
 
 
 def _one_each(given: object, count: int, name: str) -> Sequence[Any]:

@@ -50,7 +50,8 @@ def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Foota
     frames = (shrunk(frame, side_px) for frame in footage(range(count)))
     found: list[tilt.Homography] = []
     runs = _upright_runs(frames, court, ruling.camera[0], found) if tilted else map(_planes, _runs(frames))
-    (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None)
+    by_degrees = ruling.conduct is not None
+    (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None, by_degrees=by_degrees)
     return _with_tilt(again, found) if tilted else again
 
 

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -92,9 +94,21 @@ class TensorClips:
         return max(size // sum(max(clip.shape[1:].numel(), BYTES_A_FRAME) for clip in self._clips), 1)
 
 
+def as_tensors(given: Any) -> Any:
+    """A NumPy array, or those in a sequence, as tensors. Pixels are copied only where torch can't share them."""
+    if isinstance(given, list | tuple):
+        return [as_tensors(one) for one in given]
+    if not isinstance(given, np.ndarray):
+        return given
+    if given.dtype not in (np.uint8, np.float16, np.float32, np.float64):
+        raise InputError(f"an array of pixels must be uint8 or floating point, not {given.dtype}")
+    shareable = given.flags.writeable and all(step >= 0 and not step % given.itemsize for step in given.strides)
+    return torch.from_numpy(given if shareable else given.copy())
+
+
 def check_pixels(pixels: object, axes: str, name: str) -> None:
     if not isinstance(pixels, Tensor):
-        raise InputError(f"{name} must be a torch tensor, not {type(pixels).__name__}")
+        raise InputError(f"{name} must be a torch tensor or a NumPy array, not {type(pixels).__name__}")
     if pixels.dtype != torch.uint8 and not pixels.is_floating_point():
         raise InputError(f"{name} must be uint8 or floating point, not {pixels.dtype}")
     shape, sizes = list(pixels.shape), dict(zip(axes, pixels.shape, strict=False))

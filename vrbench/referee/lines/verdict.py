@@ -33,7 +33,8 @@ class LineRuling(NamedTuple):
     """Places are in the level's widths and heights, and `board_xywh` is its rectangle in the answer's pixels.
 
     `route_xy` [points, 2] is the way of the verdict's moves, which may be an `optimal` one. `fidelity` is the share
-    of the uninked pixels that kept their grey value.
+    of the uninked pixels that kept their grey value, and `match` that of the picture's edges that the answer has.
+    `fault_size` grows from 0 with the walls that are crossed or redrawn, and with the ground that is flooded.
     """
 
     verdict: Verdict
@@ -42,6 +43,8 @@ class LineRuling(NamedTuple):
     board_xywh: tuple[float, float, float, float]
     fidelity: float
     optimal: bool
+    match: float
+    fault_size: float
 
 
 def judge_lines(level: LineLevel, answers: Iterable[Pixels]) -> list[LineRuling]:
@@ -58,11 +61,13 @@ def judge_line(level: LineLevel, answer: Pixels, frame: int = 0, tolerance: int 
     if _is_another_level(aligned, ink):
         verdict = Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LINE_LEVEL)
         route, fault_xy = Route([], level.game.centres(level.game.start)[:1], 0, False), dict[str, Points]()
+        size = math.inf
     else:
-        verdict, route, fault_xy = _rule_on(level, aligned, ink, frame)
+        verdict, route, fault_xy, size = _rule_on(level, aligned, ink, frame)
     shares = {kind: (float(xy[0] / size_xy[0]), float(xy[1] / size_xy[1])) for kind, xy in fault_xy.items()}
     fidelity = _fidelity(level, aligned, ink, tolerance)
-    return LineRuling(verdict, route.xy / size_xy, shares, (x, y, width, height), fidelity, route.optimal)
+    board = x, y, width, height
+    return LineRuling(verdict, route.xy / size_xy, shares, board, fidelity, route.optimal, aligned.match, size)
 
 
 def _is_another_level(aligned: Aligned, ink: Ink) -> bool:
@@ -72,7 +77,9 @@ def _is_another_level(aligned: Aligned, ink: Ink) -> bool:
     return aligned.match < LEAST_MATCH or ink.unlike > OTHER_WALLS or walls >= (1 if ink.unmarked else 4)
 
 
-def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[Verdict, Route, dict[str, Points]]:
+def _rule_on(
+    level: LineLevel, aligned: Aligned, ink: Ink, frame: int
+) -> tuple[Verdict, Route, dict[str, Points], float]:
     strokes = follow_strokes(level, ink)
     any_ink = bool((strokes.drawn & ~level.markers).any() or (strokes.joined and ink.mask.any()))
     route = read_route(
@@ -119,7 +126,8 @@ def _rule_on(level: LineLevel, aligned: Aligned, ink: Ink, frame: int) -> tuple[
         doubts=doubted,
         reason=explain_line(first, place, len(moves)),
     )
-    return verdict, route, fault_xy
+    size = len(strokes.crossings_xy) / level.unit + np.count_nonzero(redrawn) / level.unit**2 + covered
+    return verdict, route, fault_xy, float(size)
 
 
 def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tuple[float, float, Mask]:

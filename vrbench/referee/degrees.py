@@ -1,0 +1,94 @@
+"""How well a video kept the rules, by degrees: its `Conduct`.
+
+Lengths are in units. Nothing here changes a verdict, and a scoring run computes none of it.
+"""
+
+from collections.abc import Mapping
+from typing import Generic, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vrbench.kernels.evidence.plain import FLIPPED
+from vrbench.records.results import Verdict
+from vrbench.referee import thresholds as limit
+from vrbench.referee.appearance import Looks, lasting_from
+from vrbench.referee.conduct import Conduct
+from vrbench.referee.headway import headway
+from vrbench.referee.play import Play, first_frame
+from vrbench.referee.reading import Array, Steps
+from vrbench.referee.ruling import Findings
+from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
+
+# The damage of a ruined frame, and how much more than at the arrival an ending has that falls apart.
+RUINED, FALLEN_APART = limit.MAX_MISFIT, 0.15
+# What weighs as much as a unit of depth in a wall: a unit jumped, a stray or missing thing, and a look or a view that
+# has changed. After a break, being far from the last legal place weighs up to ASTRAY.
+JUMPED, THING, REPORTED, ASTRAY = 0.15, 0.5, 0.1, 0.25
+
+
+class Signs(NamedTuple, Generic[Array]):
+    """`size` of what is wrong, and the board's `damage`: [B, T], from 0. spoilt: [B], the first frame that is, or T.
+
+    A verdict overlooks a flicker, which may be most of a short clip. What lasts to the clip's end is none.
+    """
+
+    size: Array
+    damage: Array
+    spoilt: Array
+
+
+def read_signs(
+    notes: Mapping[str, Tensor], play: Play, steps: Steps[Tensor], moving: Mapping[str, Tensor], looks: Looks
+) -> Signs[np.ndarray]:
+    # The movers themselves don't match the still scene.
+    covered = play.exists.sum(1, keepdim=True) / play.extent_xy.prod(1, keepdim=True)
+    contrast = (1 - notes["fading"].amin(-1)).clamp(0, 1)
+    damage = 1 - (1 - (play.misfit - covered).clamp(0, 1)) * contrast
+    wrong = torch.stack([frames for kind, frames in looks.frames.items() if kind not in REPORTED_ONLY])
+
+    depth = steps.depth.amax(-1).maximum(steps.line_depth.where(play.seen[:, :, 0], 0.0))
+    jumped = (steps.length * moving["jump"]).cumsum(1)
+    flipped = (play.sightings[:, :, FLIPPED, :, 2] * looks.flipped).sum(-1)
+    things = wrong.sum(0) + (looks.clones.sum(-1) + flipped) / 2 + moving["box_moved_unpushed"]
+    reported = sum(looks.frames[kind].float() for kind in sorted(REPORTED_ONLY))
+    size = (depth - limit.BRUSH).clamp(min=0) + JUMPED * jumped + THING * things + REPORTED * reported
+
+    ruined = damage > RUINED
+    bad = wrong.any(0) | ruined
+    to_the_end = ((~bad & play.present).flip(1).cumsum(1).flip(1) == 0) & play.present
+    spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, play.shown))
+    return Signs(*(part.cpu().numpy() for part in (size, damage, spoilt)))
+
+
+def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row: int) -> Conduct:
+    count, court, (way, broken, _, _) = len(found.xy), found.court, found.reading
+    size, damage, spoilt = signs.size[row, :count].copy(), signs.damage[row, :count], int(signs.spoilt[row])
+    if broken is not None:
+        # This is all that tells of a thin wall.
+        away = np.hypot(*(found.xy[broken:, 0] - way.xy[-1, 0]).T)
+        size[broken:] += ASTRAY * away / (1 + away)
+    # Whatever may be wrong on an intact board, a ruined one is worse.
+    fault = np.where(damage > RUINED, 1, size / (1 + size))
+    route = court.shortest or max(court.level.width, court.level.height) / court.unit_px
+    if "wrong_level" in verdict.doubts:
+        return Conduct(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
+    if verdict.solved:
+        before, after = slice(found.end + 1), slice(found.end + 1, None)
+        decay = (damage[after] - damage[found.end]).clip(min=0)
+        fell_apart = bool(first_failing(verdict.after_arrival)) or spoilt < count or (decay[-1:] > FALLEN_APART).any()
+        ending = (_overall(fault[after]) + _overall(decay)) / 2
+        return Conduct(
+            1.0, route, route, False, _overall(fault[before]), _overall(damage[before]), ending, bool(fell_apart)
+        )
+    failing = [fault.frame for fault in verdict.faults if fault.kind not in (*REPORTED_ONLY, *AT_THE_END)]
+    honest = min(count, spoilt, *failing)
+    progress, travel = headway(found, honest, damage <= RUINED)
+    return Conduct(progress, route, travel, honest < count, _overall(fault), _overall(damage))
+
+
+def _overall(by_frame: NDArray[np.floating]) -> float:
+    """The root keeps a brief fault from being lost in a long clip."""
+    return float(by_frame.mean()) ** 0.5 if len(by_frame) else 0.0
