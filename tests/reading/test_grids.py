@@ -138,3 +138,15 @@ def test_the_game_says_that_a_margin_in_the_colour_of_traps_is_no_wall():
     walled = ["#" * 8, *(f"#{row}#" for row in FIELD), "#" * 8]
     picture = np.pad(drawn(walled)[31:-17, 45:-20], ((40, 40), (40, 40), (0, 0)), constant_values=40)
     assert read_map(picture, game="trapfield") == FIELD
+
+
+def test_square_walls_on_no_grid_are_read_as_ground_with_a_doubt():
+    picture = np.full((300, 300, 3), 255, np.uint8)
+    cv2.rectangle(picture, (10, 10), (290, 290), (0, 0, 0), 6)
+    for ends in ((71, 10), (71, 203)), ((118, 97), (118, 290)), ((118, 97), (231, 97)), ((187, 166), (290, 166)):
+        cv2.line(picture, *ends, (0, 0, 0), 6)
+    cv2.circle(picture, (40, 45), 10, COLOURS["P"], -1)
+    cv2.circle(picture, (240, 250), 10, COLOURS["G"], -1)
+    reading = read_level_from(picture)
+    assert reading.level.game == "freeform"
+    assert "drawn like a grid" in reading.doubts[-1]

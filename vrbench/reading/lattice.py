@@ -151,6 +151,13 @@ def apart(colours: Floats, others: Floats) -> Floats:
     return strongest(np.abs(colours - others))
 
 
+def square_share(canvas: Canvas) -> float:
+    """The share of the picture's edges that are within about 10 degrees of upright or level."""
+    across, down = (strongest(np.abs(cv2.Scharr(canvas.pixels, cv2.CV_32F, *order))) for order in ((1, 0), (0, 1)))
+    steep, slight = np.maximum(across, down), np.minimum(across, down)
+    return float(steep[slight < 0.18 * steep].sum() / max(steep.sum(), 1))
+
+
 def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     """Likely widths and heights of a cell, the likeliest first."""
     longest = max(canvas.width, canvas.height) / LEAST_CELLS

@@ -13,7 +13,7 @@ from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
 from vrbench.reading.freeform import read_ground
-from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, tile_lattices
+from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, square_share, tile_lattices
 from vrbench.reading.level_reading import LevelReading
 from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
 from vrbench.reading.sketch import Sketch, bounds
@@ -32,6 +32,8 @@ ALWAYS_TRIED, MANY_CELLS = 4, 2000
 # A different reading that scores within this of the best is a doubt.
 CLOSE = 0.03
 CELLS_NAMED = 4
+# Of the edges. Hexagons have a third of theirs upright or level.
+MOSTLY_SQUARE = 0.75
 
 
 def read_level_from(
@@ -58,8 +60,29 @@ def read_level_from(
     if sketch is None:
         if game not in (None, "freeform"):
             raise InputError(f"no {game} board can be made out in the picture: give the level's map")
-        return read_ground(picture, frames=frames, start=start, goal=goal)
+        return _read_without_grid(picture, frames, start, goal, asked=game is not None)
+    try:
+        return _read_grid(sketch, picture, game, frames, start, goal)
+    except InputError:
+        # Bits of wall that a chance lattice cuts off pass for marks.
+        if game is None and len(sketch.marks) > 2:
+            with suppress(InputError):
+                return _read_without_grid(picture, frames, start, goal, asked=False)
+        raise
 
+
+def _read_without_grid(
+    picture: Pixels, frames: Pixels | None, start: Cell | None, goal: Cell | None, *, asked: bool
+) -> LevelReading:
+    ground = read_ground(picture, frames=frames, start=start, goal=goal)
+    if not asked and square_share(Canvas.at_working_size(picture)) > MOSTLY_SQUARE:
+        return replace(ground, doubts=[*ground.doubts, "it is drawn like a grid, but no grid could be read"])
+    return ground
+
+
+def _read_grid(
+    sketch: Sketch, picture: Pixels, game: str | None, frames: Pixels | None, start: Cell | None, goal: Cell | None
+) -> LevelReading:
     start, goal = _checked(sketch, "start", start), _checked(sketch, "goal", goal)
     motion = Motion(sketch, picture, frames)
     # Without an outer wall, a third mark is a box only if a second one moves.
