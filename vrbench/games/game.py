@@ -134,7 +134,7 @@ class Game(ABC, Generic[State]):
 
     def trace(self, state: State, next_state: State) -> Points:
         """The way of one move as a polyline [points, movers, 2], both ends included."""
-        return np.stack([self.centres(state), self.centres(next_state)])
+        return np.array([self.centres(state), self.centres(next_state)])
 
     def route_xy(self) -> Points:
         """The player's way on an optimal route: [points, 2]."""

@@ -112,7 +112,9 @@ class GridGame(Game[State]):
         return state
 
     def centres(self, state: State) -> Points:
-        return (np.array(self.cells(state), dtype=np.float64).reshape(-1, 2)[:, ::-1] + 0.5) * self.level.cell_size
+        cells, side = self.cells(state), self.level.cell_size
+        movers = [cells] if isinstance(cells[0], int | np.number) else cells
+        return np.array([((col + 0.5) * side, (row + 0.5) * side) for row, col in movers])
 
     def motion(self, states: Sequence[State], frames: int | None = None) -> Points:
         """A move takes time for each cell that it covers, so that a long one is no quicker than a step."""
@@ -127,7 +129,7 @@ class GridGame(Game[State]):
         return self.in_pixels(self.grid == GOAL)
 
     def in_pixels(self, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return cells.repeat(self.level.cell_size, axis=0).repeat(self.level.cell_size, axis=1)
+        return cells.repeat(self.level.cell_size, axis=1).repeat(self.level.cell_size, axis=0)
 
     def planning(self, published: bool = False) -> Planning[Any]:
         from vrbench.games.grid_planning import GridPlanning
@@ -150,27 +152,21 @@ class GridGame(Game[State]):
 
     def tiled(self, grid: Grid, skin: Skin, size_xy: tuple[int, int]) -> Grid:
         """uint8 [3, height, width]: the layers of each cell's code."""
-        import torch
-
-        from vrbench.render.tiles import blend, fit_image
+        from vrbench.render.tiles import layered
 
         def tile(code: int, tile_width: int, tile_height: int) -> Grid:
-            canvas = torch.tensor(self.canvas_rgb, dtype=torch.uint8)[:, None, None].repeat(1, tile_height, tile_width)
-            for layer, asset in enumerate(self.layers[code]):
-                share = self.sprite_width if layer else 1
-                blend(canvas, fit_image(skin.images[asset], tile_width, tile_height, share), 0, 0)
-            return canvas.numpy()
+            images = [skin.images[asset] for asset in self.layers[code]]
+            return layered(self.canvas_rgb, images, tile_width, tile_height, self.sprite_width)
 
         # Stretched cells differ by a pixel, so that they cover the picture without seams.
         (width, height), (rows, cols) = size_xy, grid.shape
         picture = np.empty((3, height, width), dtype=np.uint8)
         tiles: dict[tuple[int, int, int], Grid] = {}
+        across = [right - left for left, right in _spans(width, cols)]
         for codes, (top, bottom) in zip(grid.tolist(), _spans(height, rows), strict=True):
-            for code, (left, right) in zip(codes, _spans(width, cols), strict=True):
-                kind = code, right - left, bottom - top
-                if kind not in tiles:
-                    tiles[kind] = tile(*kind)
-                picture[:, top:bottom, left:right] = tiles[kind]
+            kinds = [(code, tile_width, bottom - top) for code, tile_width in zip(codes, across, strict=True)]
+            tiles |= {kind: tile(*kind) for kind in set(kinds) - tiles.keys()}
+            np.concatenate([tiles[kind] for kind in kinds], axis=2, out=picture[:, top:bottom])
         return picture
 
 

@@ -4,7 +4,9 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ from vrbench.video.pyav_reader import first_frame
 FIELD_SIZE = 256
 # A picture that is larger than this and than its level is shrunk while it is still bytes.
 LARGE_PICTURE_PX = 2048
+GOALS_KEPT = 96
 GROUND, GOAL_ZONE = range(2)
 # Points of the graph of moves that are made beforehand, and that are kept from one video to the next.
 READY_POINTS, KEPT_POINTS = 6_000, 200_000
@@ -71,7 +74,9 @@ class Court:
         route_px, least_cost = _solve(game)
         shortest = None if least_cost is None else float(np.hypot(*np.diff(route_px, axis=0).T).sum() / unit_px)
         masks = ground.walkable, game.goal_zone()
-        fields = np.stack([_outside(mask) / unit_px for mask in masks])
+        fields = (
+            np.stack([_outside(masks[0]), _outside_goal(np.packbits(masks[1]).tobytes(), masks[1].shape)]) / unit_px
+        )
         x, y = (route_px / (level.width, level.height) * FIELD_SIZE).astype(int).clip(0, FIELD_SIZE - 1).T
         reach = limit.REACH_ON_GRID if level.grid is not None else limit.GRAZE - float(np.median(fields[GROUND, y, x]))
         # A player may come in at a corner of the goal's zone, and a box only straight.
@@ -85,15 +90,17 @@ class Court:
         return cls(game, stage, torch.from_numpy(fields), *rules)
 
     def __reduce__(self) -> tuple[type["Court"], tuple[Any, ...]]:
-        """Without its lock, its copies on devices and its graph, which grows again where videos lead."""
-        return Court, tuple(value for name, value in vars(self).items() if not name.startswith("_"))
+        """Without its lock and its copies on devices. The graph is a copy, since another thread may explore on."""
+        with self._reading:
+            graph = list(map(copy, self._graph))
+        return Court, (*(value for name, value in vars(self).items() if not name.startswith("_")), {}, graph)
 
     @contextmanager
     def moves(self) -> Iterator[MoveGraph]:
         """The level's graph of moves, for one thread at a time. Its videos share it, and no reading depends on that."""
         with self._reading:
             if not self._graph or self._graph[0].size > KEPT_POINTS:
-                self._graph[:] = [MoveGraph(self.game, self._cost_left)]
+                self._graph[:] = [MoveGraph(self.game, partial(_cost_left, self.game, self.least_cost))]
             yield self._graph[0]
 
     def make_ready(self) -> None:
@@ -108,10 +115,6 @@ class Court:
             return f"x {x_px:.0f}, y {y_px:.0f}"
         row, column = (np.array([y_px, x_px]) // self.level.cell_size).clip(0, np.array(self.level.grid.shape) - 1)
         return f"row {row:.0f}, column {column:.0f}"
-
-    def _cost_left(self, state: Any) -> float:
-        # A state that is farther from a win than the start is no progress, so how much farther is not worth a search.
-        return math.inf if self.least_cost is None else self.game.solution.distance_within(state, self.least_cost)
 
     def fields_on(self, device: torch.device) -> Tensor:
         """Copied to each device once."""
@@ -152,6 +155,11 @@ def _board(picture: Tensor, game: Game) -> tuple[Tensor, Board, tuple[int, int]]
     return torch.from_numpy(alone).permute(2, 0, 1), found, (width, height)
 
 
+def _cost_left(game: Game, least_cost: float | None, state: Any) -> float:
+    # A state that is farther from a win than the start is no progress, so how much farther is not worth a search.
+    return math.inf if least_cost is None else game.solution.distance_within(state, least_cost)
+
+
 def _solve(game: Game) -> tuple[Points, float | None]:
     """The player's way on an optimal route [points, 2], and its cost. Of a level that is too large, only the start."""
     start_xy = game.centres(game.start)[:1]
@@ -164,7 +172,14 @@ def _solve(game: Game) -> tuple[Points, float | None]:
 
 def _outside(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The signed distance to the mask's edge, in its pixels. Past the picture's border is outside."""
-    inside = np.pad(mask, 1).astype(np.uint8)
-    to_inside, to_outside = (cv2.distanceTransform(side, cv2.DIST_L2, 5)[1:-1, 1:-1] for side in (1 - inside, inside))
-    signed = np.where(mask, 0.5 - to_outside, to_inside - 0.5)
-    return cv2.resize(signed, (FIELD_SIZE, FIELD_SIZE), interpolation=cv2.INTER_LINEAR).astype(np.float32)
+    inside = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    signed, to_outside = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (1 - inside, inside))
+    signed -= to_outside  # One of the two is 0.
+    signed += np.subtract(inside, np.float32(0.5), out=to_outside)
+    return np.asarray(cv2.resize(signed[1:-1, 1:-1], (FIELD_SIZE, FIELD_SIZE), interpolation=cv2.INTER_LINEAR))
+
+
+@lru_cache(maxsize=GOALS_KEPT)
+def _outside_goal(bits: bytes, shape: tuple[int, int]) -> NDArray[np.float32]:
+    """Levels of one size have their goals in the same few places."""
+    return _outside(np.unpackbits(np.frombuffer(bits, np.uint8), count=math.prod(shape)).view(np.bool_).reshape(shape))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
@@ -38,6 +40,23 @@ def _fitted(key: _Same, width: int, height: int, share: float) -> Tensor:
     corner_xy = (width - size_xy[0]) // 2, (height - size_xy[1]) // 2
     tile.paste(key.image.convert("RGBA").resize(size_xy, Image.Resampling.LANCZOS), corner_xy)
     return torch.from_numpy(np.array(tile)).permute(2, 0, 1).contiguous()
+
+
+def layered(
+    rgb: tuple[int, int, int], images: Sequence[Image.Image], width: int, height: int, share: float
+) -> NDArray[np.uint8]:
+    """Read-only [3, height, width]: the images over a colour. All but the lowest are `share` of the side."""
+    return _layered(tuple(rgb), tuple(map(_Same, images)), width, height, share)
+
+
+@lru_cache(maxsize=256)
+def _layered(rgb: tuple[int, ...], keys: tuple[_Same, ...], width: int, height: int, share: float) -> NDArray[np.uint8]:
+    canvas = torch.tensor(rgb, dtype=torch.uint8)[:, None, None].repeat(1, height, width)
+    for layer, key in enumerate(keys):
+        blend(canvas, fit_image(key.image, width, height, share if layer else 1), 0, 0)
+    tile = canvas.numpy()
+    tile.setflags(write=False)
+    return tile
 
 
 def over(under: Tensor, rgba: Tensor) -> Tensor:

@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, SupportsIndex
 
 import torch
 from torch import Tensor
-from torch.utils.data import default_collate
+from torch.utils.data import default_collate, get_worker_info
 from torch.utils.data._utils.collate import default_collate_fn_map
 
 from vrbench.referee.court import Court
 from vrbench.referee.lines import LineLevel
+from vrbench.training.parcels import Parcel
+
+
+class _Travelling:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A worker sends its prepared levels in one piece."""
+        if get_worker_info() is None:
+            return super().__reduce_ex__(protocol)
+        return type(self), tuple(Parcel(part) if name == "level" else part for name, part in vars(self).items())
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(_Travelling):
     """picture: uint8 [3, H, W]. solution: uint8 [T, 3, H, W], or [3, H, W] for a line's image, or None.
 
     `level` is for `Reward`, and `state` for `vrbench.client`. `id` names the puzzle and its skin, in any run.
@@ -35,7 +44,7 @@ class Problem:
 
 
 @dataclass(frozen=True, eq=False)
-class ProblemBatch:
+class ProblemBatch(_Travelling):
     """A list for each of a Problem's fields. Pictures and solutions are stacked, where they are of one shape."""
 
     id: list[str]

@@ -1,14 +1,16 @@
 """Colours as full-range YCbCr, and tables over that space."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vrbench.kernels.evidence.plain import BIN_WIDTH, BINS, colour_bins
+from vrbench.kernels.evidence.plain import BIN_WIDTH, BINS
 from vrbench.kernels.frame_format import BLACK, COLOUR_BITS, IS_YUV, Y_GAIN
+from vrbench.kernels.pixels_cpu import Floats, Ints, cpu_kernel
 
 # An affine map, on colours with a 1 appended.
 RGB_TO_YCC = np.array([[0.299, 0.587, 0.114, 0], [-0.168736, -0.331264, 0.5, 128], [0.5, -0.418688, -0.081312, 128]])
@@ -28,23 +30,61 @@ def planes_to_ycc(layout: Sequence[int]) -> NDArray[np.float32]:
 
 def to_ycc(rgb: Tensor) -> Tensor:
     """[3, H, W] to float32 [3, H, W]."""
-    matrix = RGB_TO_YCC.astype(np.float32)
-    ycc = np.einsum("ij,jyx->iyx", matrix[:, :3], rgb.float().contiguous().numpy())
-    ycc += matrix[:, 3, None, None]
-    return torch.from_numpy(ycc)
+    planes = rgb if rgb.dtype == torch.uint8 else rgb.float()
+    return torch.from_numpy(_mix(planes.contiguous().flatten(1).numpy(), RGB_TO_YCC.astype(np.float32))).view(rgb.shape)
 
 
-def colour_shares(ycc: Tensor, weights: Tensor) -> Tensor:
-    """For an image [3, H, W] and weights [N, H, W], the weighted share of pixels near each colour: [N, BINS³]."""
-    counts = weights.new_zeros(len(weights), BINS**3).index_add_(1, colour_bins(ycc).flatten(), weights.flatten(1))
-    counts = (counts / counts.sum(1, keepdim=True).clamp(min=1e-6)).view(-1, BINS, BINS, BINS)
-    return (_spread(counts, *NEAR) + FAR_WEIGHT * _spread(counts, *FAR)).flatten(1)
+@cpu_kernel
+def _mix(rgb: Floats, matrix: Floats) -> Floats:
+    mixed, red, green, blue = np.empty(rgb.shape, np.float32), rgb[0], rgb[1], rgb[2]
+    for channel in range(3):
+        out, (of_red, of_green, of_blue, offset) = mixed[channel], matrix[channel]
+        for at in range(len(out)):
+            out[at] = of_red * np.float32(red[at]) + of_green * np.float32(green[at])
+            out[at] = out[at] + of_blue * np.float32(blue[at]) + offset
+    return mixed
 
 
-def _spread(counts: Tensor, luma_sigma: float, chroma_sigma: float) -> Tensor:
+def colour_shares(bins: Tensor, weights: Tensor) -> Tensor:
+    """For an image's `colour_bins` [H, W] and weights [N, H, W], the share of pixels near each colour: [N, BINS³]."""
+    counts = torch.from_numpy(_count(bins.flatten().numpy(), weights.flatten(1).contiguous().numpy()))
+    totals, cubes = counts.sum(1).clamp(min=1e-6).numpy(), counts.numpy().reshape(-1, BINS, BINS, BINS)
+    # Most lumas don't occur. Each cube's shares replace its counts.
+    for cube, total, occurs in zip(cubes, totals, (cubes != 0).any((2, 3)), strict=True):
+        if occurs.any():
+            shares = cube[occurs] / total
+            far = _spread(shares, occurs, *FAR)
+            far *= FAR_WEIGHT
+            np.add(_spread(shares, occurs, *NEAR), far, out=cube.reshape(BINS, -1))
+    return counts
+
+
+@cpu_kernel
+def _count(bins: Ints, weights: Floats) -> Floats:
+    counts = np.zeros((len(weights), BINS**3), np.float32)
+    for row in range(len(weights)):
+        # Neighbours mostly share a bin, whose sum then stays in a register.
+        current, total = 0, np.float32(0)
+        for pixel in range(len(bins)):
+            if weights[row, pixel] != 0:
+                if bins[pixel] != current:
+                    counts[row, current] = total
+                    current = bins[pixel]
+                    total = counts[row, current]
+                total += weights[row, pixel]
+        counts[row, current] = total
+    return counts
+
+
+def _spread(shares: Floats, lumas: NDArray[np.bool_], luma_sigma: float, chroma_sigma: float) -> Floats:
+    """From the planes of these lumas to all: [BINS, BINS²]."""
+    # NumPy's products are never rounded by a trainer's settings, as torch's are.
+    by_chroma = _bell(chroma_sigma) @ shares @ _bell(chroma_sigma)
+    return _bell(luma_sigma).compress(lumas, axis=1) @ by_chroma.reshape(len(shares), -1)
+
+
+@cache
+def _bell(sigma: float) -> Floats:
     gaps = (torch.arange(BINS)[:, None] - torch.arange(BINS)) * BIN_WIDTH
     # The floor keeps products clear of denormal numbers, which are slow.
-    luma, chroma = ((-0.5 * (gaps / sigma).square()).clamp(min=-18).exp() for sigma in (luma_sigma, chroma_sigma))
-    # NumPy's products are never rounded by a trainer's settings, as torch's are.
-    by_chroma = chroma.numpy() @ counts.numpy() @ chroma.numpy()
-    return torch.from_numpy(luma.numpy() @ by_chroma.reshape(len(counts), BINS, -1)).view_as(counts)
+    return (-0.5 * (gaps / sigma).square()).clamp(min=-18).exp().numpy()

@@ -75,14 +75,17 @@ def _among_thin_walls(picture: Tensor, level: Level, walkable: Tensor, box: Box,
 
 def _median_tile(picture: Tensor, level: Level, cells: Tensor) -> Tensor | None:
     """Of those among these cells, bool [rows, columns], that hold no mover."""
-    cell, empty = level.cell_size, cells.clone()
+    cell, empty = level.cell_size, cells.numpy().copy()
     for entity in (level.player, *level.boxes):
         empty[entity.bbox.y // cell, entity.bbox.x // cell] = False
-    rows, columns = empty.nonzero()[:: max(int(empty.sum()) // MAX_FLOOR_TILES, 1)].unbind(1)
+    rows, columns = np.argwhere(empty)[:: max(int(empty.sum()) // MAX_FLOOR_TILES, 1)].T
     if not len(rows):
         return None
-    tiles = picture.unfold(1, cell, cell).unfold(2, cell, cell)[:, rows, columns].permute(0, 2, 3, 1).contiguous()
-    return torch.from_numpy(np.sort(tiles.numpy())[..., (len(rows) - 1) // 2])  # Far quicker than torch's median.
+    tiles = picture.numpy().reshape(3, -1, cell, empty.shape[1], cell)[:, rows, :, columns]
+    if (tiles == tiles[0]).all():
+        return torch.from_numpy(tiles[0])
+    by_pixel = np.ascontiguousarray(np.moveaxis(tiles, 0, -1))
+    return torch.from_numpy(np.sort(by_pixel)[..., (len(rows) - 1) // 2])  # Far quicker than torch's median.
 
 
 def _lift_icon(patch: Tensor, walkable: Tensor, box: Box, left: int, top: int) -> tuple[Tensor, Tensor]:
@@ -90,7 +93,8 @@ def _lift_icon(patch: Tensor, walkable: Tensor, box: Box, left: int, top: int) -
     x = (torch.arange(patch.shape[2]) + left + 0.5 - box.centre_xy[0]) / box.width
     y = (torch.arange(patch.shape[1]) + top + 0.5 - box.centre_xy[1]) / box.height
     radius = (x.square() + y[:, None].square()).sqrt()
-    inner, outer = colour_shares(patch, torch.stack([radius < 0.45, radius > 0.58]).float())[:, colour_bins(patch)]
+    bins = colour_bins(patch)
+    inner, outer = colour_shares(bins, torch.stack([radius < 0.45, radius > 0.58]).float())[:, bins]
     opacity = ((inner / (inner + 2 * outer + 1e-3) - 0.35) / 0.3).clamp(0, 1) * (radius < 0.55)
     hole = (max_pool2d(opacity[None], 5, 1, 2)[0] > 0.3) | (radius < 0.45)
     # Ground is painted in from ground alone, or the dark beside a road would leave a stain that looks like a sprite.

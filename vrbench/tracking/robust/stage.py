@@ -1,6 +1,6 @@
 """What the tracker learns from a level's state and picture, once for all of its videos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from vrbench.kernels.watch.inputs import THUMBNAIL, Marks, Packed, Props
 from vrbench.levels.level import Box, Level
 from vrbench.tracking.robust.camera import COARSE, FINE, WHOLE, make_guide
 from vrbench.tracking.robust.colours import colour_shares, to_ycc
+from vrbench.tracking.robust.shrinking import shrink
 from vrbench.tracking.robust.sprites import lift_sprites, region
 from vrbench.tracking.robust.start_marker import Learnt
 from vrbench.tracking.robust.thin_walls import ThinWalls, find_thin_walls
@@ -119,19 +120,20 @@ def build_stage(
     for box in level.boxes[1:]:
         rows, columns = region(box.bbox)
         picture[:, rows, columns] = scene[:, rows, columns]
-    masks = [opacity[0], opacity[1:2].sum(0), walkable.float(), opacity[2:].sum(0)]
-    view, scene_view, mask_views = (_shrink(planes, size) for planes in (picture.unbind(), scene.unbind(), masks))
+    masks = [opacity[0], opacity[1:2].sum(0), walkable.view(torch.uint8).float(), opacity[2:].sum(0)]
+    view, scene_view, mask_views = (shrink(planes, size) for planes in (picture, scene, masks))
     goal_views = torch.stack([_in_box(level, level.goal.bbox, reach, size) for reach in (0.5, 1.5)])
 
-    table, goal_shape = _colour_table(view, scene_view, mask_views, goal_views)
+    scene_bins = colour_bins(scene_view)
+    table, goal_shape = _colour_table(colour_bins(view), scene_bins, mask_views, goal_views)
     low, high = (_around(scene_view, extreme) for extreme in (cv2.erode, cv2.dilate))
-    lean = table[colour_bins(scene_view), FLIPPED]
+    lean = table[:, FLIPPED].take(scene_bins)
     scenery = Scenery(
         *(part[None].contiguous() for part in ((low + scene_view) / 2, (high + scene_view) / 2, lean, table))
     )
     widths_px = [float(4 * mask.sum() / torch.pi) ** 0.5 for mask in (opacity[0], opacity[:2][-1])]
     marks = _marks(level, view, scenery, widths_px, goal_shape)
-    thumbnail, moving = _shrink(scene.unbind(), THUMBNAIL), _shrink(mask_views[[0, 1, 3]].unbind(), THUMBNAIL).sum(0)
+    thumbnail, moving = shrink(scene, THUMBNAIL), shrink(mask_views[[0, 1, 3]], THUMBNAIL).sum(0)
     coarse, fine = (make_guide(thumbnail, moving, samples) for samples in (COARSE, FINE))
     patches, contrast = _patches(level, view, scene_view, mask_views[:2])
     packed = Packed.of(Props(coarse, fine, scenery, marks, patches, find_tiles(level, scene_view)))
@@ -144,7 +146,7 @@ def build_stage(
 
 def _contrasts(picture: Tensor) -> Tensor:
     """[3], at least a level each, since frames are measured in shares of them."""
-    thumbnail, whole = _shrink(picture.unbind(), THUMBNAIL), torch.tensor([[[0.0, 0.0, 1.0, 1.0]]])
+    thumbnail, whole = shrink(picture, THUMBNAIL), torch.tensor([[[0.0, 0.0, 1.0, 1.0]]])
     return measure_contrast(thumbnail[None, None], torch.eye(4)[None], whole)[0, 0].clamp(min=1)
 
 
@@ -169,12 +171,6 @@ def _is_bare(guide: Guide, near_goal: Tensor) -> bool:
     return bool(((edges * near_goal.flatten()).sum(1) > BARE_SHARE * edges.sum(1)).any())
 
 
-def _shrink(planes: Sequence[Tensor], size: int) -> Tensor:
-    """Planes [H, W] to [N, size, size], by area as the frames are."""
-    shrunk = [cv2.resize(plane.numpy(), (size, size), interpolation=cv2.INTER_AREA) for plane in planes]
-    return torch.from_numpy(np.stack(shrunk))
-
-
 def _around(planes: Tensor, extreme: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Tensor:
     """The least or the greatest of each sample's 3×3 surroundings."""
     return torch.from_numpy(np.stack([extreme(plane, np.ones((3, 3), np.uint8)) for plane in planes.numpy()]))
@@ -182,34 +178,35 @@ def _around(planes: Tensor, extreme: Callable[[np.ndarray, np.ndarray], np.ndarr
 
 def _in_box(level: Level, box: Box, reach: float, size: int) -> Tensor:
     """float [size, size]: 1 within `reach` of the box's sides from its centre."""
-    shares = (torch.arange(size) + 0.5) / size
-    across = (shares * level.width - box.centre_xy[0]).abs() <= reach * box.width
-    return (across & ((shares * level.height - box.centre_xy[1]).abs() <= reach * box.height)[:, None]).float()
+    shares = (np.arange(size, dtype=np.float32) + 0.5) / size
+    across = abs(shares * level.width - box.centre_xy[0]) <= reach * box.width
+    down = abs(shares * level.height - box.centre_xy[1]) <= reach * box.height
+    return torch.from_numpy((across & down[:, None]).astype(np.float32))
 
 
-def _colour_table(view: Tensor, scene: Tensor, masks: Tensor, around_goal: Tensor) -> tuple[Tensor, Tensor]:
+def _colour_table(view_bins: Tensor, scene_bins: Tensor, masks: Tensor, around_goal: Tensor) -> tuple[Tensor, Tensor]:
     """Scenery's table, and the goal's shape: the pixels of its box whose colour is rare elsewhere."""
-    player, box = colour_shares(view, masks[:2].square())
+    player, box = colour_shares(view_bins, masks[:2].square())
     away = 1 - around_goal[1]
     in_goal_box = around_goal[0]
     at_goal, elsewhere, ground, obstacle = colour_shares(
-        scene, torch.stack([in_goal_box, away, masks[2] * (1 - in_goal_box), 1 - masks[2]])
+        scene_bins, torch.stack([in_goal_box, away, masks[2] * (1 - in_goal_box), 1 - masks[2]])
     )
-    goal_shape = (
-        in_goal_box
-        * (at_goal / (at_goal + 4 * elsewhere.maximum(ground) + UNKNOWN_COLOUR))[colour_bins(scene)].square()
-    )
-    goal = colour_shares(scene, goal_shape[None])[0]
+    rare = at_goal / (at_goal + 4 * elsewhere.maximum(ground) + UNKNOWN_COLOUR)
+    goal_shape = in_goal_box * rare.take(scene_bins).square()
+    goal = colour_shares(scene_bins, goal_shape[None])[0]
     # The still scene rivals a sprite only where it changes or the registration slips.
-    still = ground + obstacle + UNKNOWN_COLOUR
+    still, movers = ground + obstacle + UNKNOWN_COLOUR, player + box
+    rivals = movers + 0.3 * goal + still
     columns = [
-        player / (player + box + 0.3 * goal + still),
-        box / (player + box + 0.3 * goal + still),
-        goal / (player + box + goal + still),
+        player / rivals,
+        box / rivals,
+        goal / (movers + goal + still),
         # Steep, because a trap's cell may be mostly floor, which must still lean to the ground.
         (3 * (ground - obstacle) / (still + player + box + 0.02)).clamp(-1, 1),
     ]
-    return torch.stack(columns, dim=1), goal_shape
+    # OpenCV interleaves several times as fast as torch.
+    return torch.from_numpy(cv2.merge([column.numpy()[None] for column in columns])[0]), goal_shape
 
 
 def _marks(level: Level, view: Tensor, scenery: Scenery, widths_px: list[float], goal_shape: Tensor) -> Marks:
