@@ -42,6 +42,7 @@ JOBS = (
     "check_skin",
     "download",
     "export",
+    "serve",
     "profile",
     "ask",
     "grade",

@@ -7,6 +7,7 @@ from typing import Any
 
 from vrbench.errors import InputError, require_choice, require_range
 from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.training.server.settings import Address, Limits
 
 SIDE_RANGE_PX = (16, 4096)
 
@@ -69,6 +70,11 @@ class Config:
     archive: str | None = None
     merge: bool = False
     overwrite: bool = False
+
+    # The reward server. Its token is no setting, since settings are shown and stored.
+    host: str = Address.host
+    port: int = Address.port
+    memory_gb: float = Limits.memory_gb
 
     # Question benchmarks. `model` holds the fields of a ModelSpec, and `options` a benchmark's own settings.
     benchmark: str = "puzzles"
@@ -173,6 +179,7 @@ TEXT_KEYS: tuple[str, ...] = (
     "level",
     "picture",
     "theme",
+    "host",
     "revision",
     "resolution",
 )

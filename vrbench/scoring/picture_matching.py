@@ -37,7 +37,7 @@ def match_by_picture(videos: Sequence[Path], levels: Sequence[LevelFiles]) -> li
     """
     matches: list[list[LevelFiles]] = []
     with closing(StillReaders()) as readers:
-        index = _Index(levels if videos else (), readers)
+        index = PictureIndex(levels if videos else (), readers)
         for start in range(0, len(videos), VIDEOS_TOGETHER):
             stills = readers.read([Path(video) for video in videos[start : start + VIDEOS_TOGETHER]], FRAME_PX)
             found = iter(index.match([still.pixels for still in stills if still]))
@@ -45,7 +45,7 @@ def match_by_picture(videos: Sequence[Path], levels: Sequence[LevelFiles]) -> li
     return matches
 
 
-class _Index:
+class PictureIndex:
     def __init__(self, levels: Sequence[LevelFiles], readers: StillReaders) -> None:
         table = thumbnails_of(levels, readers)
         readable = table["aspect"] > 0

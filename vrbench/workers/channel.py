@@ -24,9 +24,12 @@ class Channel:
         self._socket.sendall(_LENGTH.pack(len(pickled)) + pickled)
 
     def recv(self) -> Any:
+        return pickle.loads(self.recv_bytes())
+
+    def recv_bytes(self) -> bytearray:
         """Raises EOFError once the other end has closed."""
         (length,) = _LENGTH.unpack(self._take(_LENGTH.size))
-        return pickle.loads(self._take(length))
+        return self._take(length)
 
     def _take(self, size: int) -> bytearray:
         while len(self._received) < size <= _BUFFER_BYTES:

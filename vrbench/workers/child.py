@@ -36,6 +36,10 @@ class Child:
                 start_new_session=True,  # Ctrl-C is for the parent to answer.
             )
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def kill(self) -> None:
         self._process.kill()
         self.await_exit()
