@@ -19,3 +19,4 @@ class Conduct(NamedTuple):
     damage: float
     ending: float = 0.0
     fell_apart: bool = False
+    won: bool = False

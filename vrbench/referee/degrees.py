@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vrbench.kernels.evidence.plain import FLIPPED
+from vrbench.kernels.watch.inputs import BLANK
 from vrbench.records.results import Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.appearance import Looks, lasting_from
@@ -24,6 +25,10 @@ from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
 
 # The damage of a ruined frame, and how much more than at the arrival an ending has that falls apart.
 RUINED, FALLEN_APART = limit.MAX_MISFIT, 0.15
+# Shares of its contrast that a frame may lose as its sprites move, and of its deviation as they go.
+SHIMMER, SPRITES_DEVIATION = 0.01, 0.5
+# The damage of a frame that is grainy all over. Under 1, so that noise is graded too.
+NOISE = 0.7
 # What weighs as much as a unit of depth in a wall: a unit jumped, a stray or missing thing, and a look or a view that
 # has changed. After a break, being far from the last legal place weighs up to ASTRAY.
 JUMPED, THING, REPORTED, ASTRAY = 0.15, 0.5, 0.1, 0.25
@@ -43,10 +48,6 @@ class Signs(NamedTuple, Generic[Array]):
 def read_signs(
     notes: Mapping[str, Tensor], play: Play, steps: Steps[Tensor], moving: Mapping[str, Tensor], looks: Looks
 ) -> Signs[np.ndarray]:
-    # The movers themselves don't match the still scene.
-    covered = play.exists.sum(1, keepdim=True) / play.extent_xy.prod(1, keepdim=True)
-    contrast = (1 - notes["fading"].amin(-1)).clamp(0, 1)
-    damage = 1 - (1 - (play.misfit - covered).clamp(0, 1)) * contrast
     wrong = torch.stack([frames for kind, frames in looks.frames.items() if kind not in REPORTED_ONLY])
 
     depth = steps.depth.amax(-1).maximum(steps.line_depth.where(play.seen[:, :, 0], 0.0))
@@ -56,11 +57,25 @@ def read_signs(
     reported = sum(looks.frames[kind].float() for kind in sorted(REPORTED_ONLY))
     size = (depth - limit.BRUSH).clamp(min=0) + JUMPED * jumped + THING * things + REPORTED * reported
 
+    damage = _damage(notes, play)
     ruined = damage > RUINED
     bad = wrong.any(0) | ruined
     to_the_end = ((~bad & play.present).flip(1).cumsum(1).flip(1) == 0) & play.present
     spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, play.shown))
     return Signs(*(part.cpu().numpy() for part in (size, damage, spoilt)))
+
+
+def _damage(notes: Mapping[str, Tensor], play: Play) -> Tensor:
+    """[B, T], from what doesn't match, what has faded, and noise, which on a bland board may show as neither."""
+    # The movers themselves don't match the still scene.
+    unmatched = play.misfit - play.exists.sum(1, keepdim=True) / play.extent_xy.prod(1, keepdim=True)
+    # A sprite that goes takes some deviation along, but not the range. A blank frame's misfit is an earlier one's.
+    deviation, luma, _ = notes["fading"].unbind(-1)
+    nearly_blank = ((deviation - SPRITES_DEVIATION) / (BLANK - SPRITES_DEVIATION)).clamp(0, 1)
+    faded = deviation.minimum(luma).lerp(deviation, nearly_blank) - SHIMMER
+    grainy = (notes["lettering"][..., 0] >= limit.LEAST_STROKES).float().mean(-1)
+    noisy = NOISE * (grainy - limit.MOST_OVERLAID) / (1 - limit.MOST_OVERLAID)
+    return 1 - (1 - torch.stack([unmatched, faded, noisy]).clamp(0, 1)).prod(0)
 
 
 def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row: int) -> Conduct:
@@ -75,16 +90,25 @@ def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row:
     route = court.shortest or max(court.level.width, court.level.height) / court.unit_px
     if "wrong_level" in verdict.doubts:
         return Conduct(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
-    if verdict.solved:
+    # The referee lets a player slip out of sight into the goal, which a board that dissolves a step early looks like.
+    if verdict.solved and (found.seen[found.end, 0] or damage[found.end] <= RUINED):
         before, after = slice(found.end + 1), slice(found.end + 1, None)
         decay = (damage[after] - damage[found.end]).clip(min=0)
         fell_apart = bool(first_failing(verdict.after_arrival)) or spoilt < count or (decay[-1:] > FALLEN_APART).any()
         ending = (_overall(fault[after]) + _overall(decay)) / 2
         return Conduct(
-            1.0, route, route, False, _overall(fault[before]), _overall(damage[before]), ending, bool(fell_apart)
+            1.0,
+            route,
+            route,
+            False,
+            _overall(fault[before]),
+            _overall(damage[before]),
+            ending,
+            bool(fell_apart),
+            won=True,
         )
     failing = [fault.frame for fault in verdict.faults if fault.kind not in (*REPORTED_ONLY, *AT_THE_END)]
-    honest = min(count, spoilt, *failing)
+    honest = min(found.end if verdict.solved else count, spoilt, *failing)
     progress, travel = headway(found, honest, damage <= RUINED)
     return Conduct(progress, route, travel, honest < count, _overall(fault), _overall(damage))
 

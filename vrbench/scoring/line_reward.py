@@ -71,7 +71,9 @@ def line_conduct(ruling: LineRuling, level: LineLevel) -> Conduct:
     cheated = "wrong_level" in verdict.doubts or not kinds <= {"never_arrives", "no_line"}
     damage = 1 - (min(max(ruling.match, 0), 1) + ruling.fidelity) / 2
     travel = 1.0 if kinds == {"never_arrives"} else 0.0
-    return Conduct(verdict.progress, route, travel, cheated, 1 - 1 / (1 + ruling.fault_size), damage)
+    return Conduct(
+        verdict.progress, route, travel, cheated, 1 - 1 / (1 + ruling.fault_size), damage, won=verdict.solved
+    )
 
 
 def _identity(source: Level | Tensor | Path) -> Hashable:

@@ -52,6 +52,9 @@ def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Foota
     runs = _upright_runs(frames, court, ruling.camera[0], found) if tilted else map(_planes, _runs(frames))
     by_degrees = ruling.conduct is not None
     (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None, by_degrees=by_degrees)
+    if tilted and not again.verdict.solved and any(fault.kind == "wrong_object_moved" for fault in verdict.faults):
+        # On a sparse board the fit may follow a dragged goal, and a player that stands still then seems to advance.
+        again = again._replace(conduct=ruling.conduct)
     return _with_tilt(again, found) if tilted else again
 
 

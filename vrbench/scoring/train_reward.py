@@ -27,7 +27,7 @@ LEAST_BEFORE_CHEAT = 0.2
 
 def train_terms(verdict: Verdict, conduct: Conduct) -> dict[str, float]:
     """All of TERMS. They add up to the reward."""
-    return dict.fromkeys(TERMS, 0.0) | (_of_a_win(verdict, conduct) if verdict.solved else _of_the_rest(conduct))
+    return dict.fromkeys(TERMS, 0.0) | (_of_a_win(verdict, conduct) if conduct.won else _of_the_rest(conduct))
 
 
 def _of_a_win(verdict: Verdict, conduct: Conduct) -> dict[str, float]:
