@@ -161,7 +161,8 @@ def served(work: Work, expected: list[list[float]], given: argparse.Namespace) -
         first, memory = mark(), []
         while time.perf_counter() - first[1] < 60 * given.minutes:
             time.sleep(0.5)
-            memory.append(server.memory_info().rss / 1e6)
+            held = server.memory_info()
+            memory.append((held.rss - held.shared) / 1e6)
         clips, seconds, cpu_seconds, clients_cpu = (mark() - first).tolist()
         stop.set()
         for trainer in trainers:
@@ -194,7 +195,10 @@ def main() -> None:
     print(f"{given.clients} clients for {rate.seconds:.0f} s: {rate}, {clients_share:.0%} of it the clients'")
     print(f"{share:.0%} of the in-process rate (target {TARGET_SHARE:.0%}), and {cpu_share:.0%} by CPU time")
     print(f"{wrong} rewards differ from those in process, in over {rate.clips:,} clips")
-    print("the server's peak MB in each tenth, shared memory included:", *(f"{part.max():.0f}" for part in parts))
+    print(
+        "the server's peak MB in each tenth, less shared memory and libraries:",
+        *(f"{part.max():.0f}" for part in parts),
+    )
     if wrong:
         raise SystemExit(1)
 

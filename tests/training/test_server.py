@@ -44,7 +44,7 @@ from vrbench.levels.state_file import write_level
 from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.training.level_ids import LevelSource
-from vrbench.training.server import batcher
+from vrbench.training.server import batcher, levels
 
 TOKEN = "s3cret-t0ken"
 
@@ -140,8 +140,7 @@ def test_rewards_terms_and_verdicts_are_those_in_process(data, url, shared_memor
 
 
 def test_a_state_serves_with_a_picture_or_with_the_first_frame(data, url):
-    levels = [LevelSource().get(state) for state in data.states]
-    expected = in_process(data.frames, levels).reward.tolist()
+    expected = in_process(data.frames, [LevelSource().get(state) for state in data.states]).reward.tolist()
     client, firsts = Client(url), data.frames[:, 0]
     assert client(data.frames, data.states).reward.tolist() == expected
     assert client(data.frames, list(map(json.loads, data.states)), pictures=firsts).reward.tolist() == expected
@@ -242,6 +241,26 @@ def test_requests_share_batches_and_one_that_fails_spares_the_others(data, url, 
         with pytest.raises(ServerError, match="RuntimeError"):
             fatal.result()
     assert max(sizes) > 1
+
+
+def test_costly_states_wait_for_each_other_and_hold_up_no_other_level(data, url, monkeypatch):
+    build, building, go_on = levels.Levels._build, [], threading.Event()
+
+    def held(self, key, level, shown):
+        if not isinstance(level, Path):
+            building.append(key)
+            go_on.wait(30)
+        return build(self, key, level, shown)
+
+    monkeypatch.setattr(levels, "CHEAP_PIXELS", 0)
+    monkeypatch.setattr(levels.Levels, "_build", held)
+    with ThreadPoolExecutor(5) as pool:
+        costly = [pool.submit(Client(url), data.frames[:1], data.states[0] + " " * count) for count in range(1, 6)]
+        await_requests(url, 5)
+        assert Client(url)(data.frames, data.ids).reward.tolist() == data.rewards
+        assert len(building) == 1
+        go_on.set()
+        assert all(one.result().verdicts[0].solved for one in costly)
 
 
 def test_no_file_outside_the_dataset_is_read(data, url):
@@ -412,7 +431,7 @@ def test_a_client_is_safe_in_forks_and_pickles(data, url):
 
 
 def test_the_client_refuses_wrong_arguments(data, url):
-    for frames, levels, cause in [
+    for frames, names, cause in [
         (data.frames / 255, "a", "must be uint8"),
         (data.frames.transpose(0, 1, 4, 2, 3), "a", r"\[T, H, W, 3\]"),
         (data.frames[0], "a", "single clip in a list"),
@@ -422,7 +441,7 @@ def test_the_client_refuses_wrong_arguments(data, url):
         (data.frames, 3, "an id or a state"),
     ]:
         with pytest.raises(RequestError, match=cause):
-            Client(url)(frames, levels)
+            Client(url)(frames, names)
     for bad in ("127.0.0.1:1", f"http://me:{TOKEN}@127.0.0.1", "http://127.0.0.1:x", "file:///a"):
         with pytest.raises(RequestError, match="url must be like") as refusal:
             Client(bad)

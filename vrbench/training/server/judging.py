@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,11 +20,11 @@ from vrbench.training.level_ids import LevelSource
 from vrbench.training.server.batcher import Batcher, Judged
 from vrbench.training.server.bodies import Clip
 from vrbench.training.server.decoders import DECODERS, Decoders
-from vrbench.training.server.levels import Levels
+from vrbench.training.server.levels import Costly, Levels
 from vrbench.training.server.settings import Limits, Refusal
 from vrbench.training.server.uploads import Bytes
 
-# A request prepares one level at a time, so one with costly levels leaves threads for the others.
+# A request prepares one level at a time. Costly states have one thread apart, which bounds their memory too.
 PREPARING_THREADS = 4
 # Levels that one request holds before it waits for their clips.
 LEVELS_HELD = 16
@@ -34,6 +35,7 @@ class Judging:
         self._reward = Reward(preset="train", courts_kept=0)
         self.batcher, self.levels = Batcher(self._reward, device), Levels(source, self._reward)
         self.decoders, self.threads = Decoders(limits), ThreadPoolExecutor(PREPARING_THREADS, "vrbench-prepare")
+        self.slow_thread = ThreadPoolExecutor(1, "vrbench-prepare-costly")
 
     async def warm_up(self) -> None:
         """Kernels are loaded, and a GPU's graph is recorded, before any trainer waits."""
@@ -58,7 +60,8 @@ class Judging:
         return [request.judged[row] for row in range(len(clips))]
 
     def close(self) -> None:
-        self.threads.shutdown(cancel_futures=True)
+        for threads in (self.threads, self.slow_thread):
+            threads.shutdown(cancel_futures=True)
         for part in (self.decoders, self.batcher, self.levels):
             part.close()
 
@@ -102,9 +105,12 @@ class _Request:
         async with self._preparing:
             if self._last and _alike(self._last[0], clip):
                 return self._last[1]
-            prepared, for_any_frames = await asyncio.get_running_loop().run_in_executor(
-                self._judging.threads, self._judging.levels.prepare, clip.level, clip.picture, frames[0]
-            )
+            prepare = partial(self._judging.levels.prepare, clip.level, clip.picture, frames[0])
+            run = asyncio.get_running_loop().run_in_executor
+            try:
+                prepared, for_any_frames = await run(self._judging.threads, partial(prepare, cheap_only=True))
+            except Costly:
+                prepared, for_any_frames = await run(self._judging.slow_thread, partial(prepare, cheap_only=False))
             self._last = (clip, prepared) if for_any_frames else None
             return prepared
 

@@ -32,6 +32,12 @@ SECONDS_A_PLACE = 0.1
 # The ground is drawn at a level's own size, which a state of a few bytes can set to a gigapixel.
 MAX_SENT_SIDE_PX = MAX_SIDE_PX
 MAX_SENT_CHARS = 1 << 20
+# Past either, preparing may take seconds and a gigabyte.
+CHEAP_PIXELS, CHEAP_BOXES = 2048 * 2048, 1
+
+
+class Costly(Exception):
+    """The level is not kept, and may be costly to prepare."""
 
 
 class Levels:
@@ -43,8 +49,10 @@ class Levels:
         self._keeping, self._finding, self._readers = threading.Lock(), threading.Lock(), StillReaders()
         self._index: PictureIndex | None = None
 
-    def prepare(self, level: str | None, picture: Bytes | bytes | None, first_frame: Bytes) -> tuple[Any, bool]:
-        """As `Reward` would, and whether that holds for any `first_frame`."""
+    def prepare(
+        self, level: str | None, picture: Bytes | bytes | None, first_frame: Bytes, cheap_only: bool
+    ) -> tuple[Any, bool]:
+        """As `Reward` would, and whether that holds for any `first_frame`. With `cheap_only`, it may raise Costly."""
         pixels = None if picture is None else _pixels(picture)
         name = self._find(first_frame if pixels is None else pixels) if level is None else level
         state = None if is_state(name) else self._source.get(name)
@@ -58,7 +66,10 @@ class Levels:
             else:
                 prepared = None
         if prepared is None:
-            prepared = self._build(key, state or self._sent(name), shown)
+            source = state or self._sent(name)
+            if cheap_only and isinstance(source, Level) and _is_costly(source):
+                raise Costly
+            prepared = self._build(key, source, shown)
         return prepared, pixels is not None or (own is not None and level is not None)
 
     def close(self) -> None:
@@ -111,6 +122,10 @@ class Levels:
                     if image := own_picture(state):
                         levels.append(LevelFiles(state, image, (), None, UNKNOWN_GAME, "", "", state.stem))
         return levels
+
+
+def _is_costly(level: Level) -> bool:
+    return level.width * level.height > CHEAP_PIXELS or len(level.boxes) > CHEAP_BOXES
 
 
 def _pixels(picture: Bytes | bytes) -> Bytes:
