@@ -1,5 +1,6 @@
 """An endless torch dataset of fresh problems."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -144,9 +145,9 @@ class Problems(IterableDataset[Problem]):
         samples = outcomes(problems, solved)
         if unknown := {game for game, _, _ in samples} - {None, *self._draws}:
             raise InputError(f"these problems have no {unknown.pop()}")
-        for name in self._draws if self._limits else ():
-            assert self._limits
-            self._limits.report(name, [(length, won) for game, length, won in samples if game in (None, name)])
+        if self._limits:
+            for name in self._draws:
+                self._limits.report(name, [(length, won) for game, length, won in samples if game in (None, name)])
 
     def follow(self, loader: DataLoader[Any]) -> Iterator[Any]:
         """The loader's batches. `state_dict` then tells what was taken, and not what workers have drawn ahead."""
@@ -177,7 +178,8 @@ class Problems(IterableDataset[Problem]):
             raise InputError(f"the state is of seed={saved.seed}, and these problems have seed={self.seed}")
         worker, lanes, world_size = get_worker_info(), saved.lanes, self._shard()[1]
         if saved.world_size != world_size:
-            first = -(-(max(lanes) + 1) * saved.world_size // world_size)
+            # A multiple of the workers, so that those which each load a state of their own keep to their lanes.
+            first = len(lanes) * math.ceil((max(lanes) + 1) * saved.world_size / world_size / len(lanes))
             lanes = list(range(first, first + len(lanes)))
         self._positions.load(lanes, worker.id if worker else None)
         self._followed = []
