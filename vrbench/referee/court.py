@@ -174,7 +174,7 @@ def _outside(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The signed distance to the mask's edge, in its pixels. Past the picture's border is outside."""
     inside = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     signed, to_outside = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (1 - inside, inside))
-    signed -= to_outside  # One of the two is 0.
+    np.subtract(signed, to_outside, out=signed)  # One of the two is 0.
     signed += np.subtract(inside, np.float32(0.5), out=to_outside)
     return np.asarray(cv2.resize(signed[1:-1, 1:-1], (FIELD_SIZE, FIELD_SIZE), interpolation=cv2.INTER_LINEAR))
 

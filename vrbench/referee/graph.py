@@ -84,7 +84,7 @@ class MoveGraph:
             one[: self.size].copy() for one in (self.left, self.ends_at, self.actions)
         )
         counts = [self.size] * len(_BY_POINT) + [self._links] * len(_BY_LINK)
-        twin.points = Points(*(one[:count].copy() for one, count in zip(self.points, counts, strict=True)))
+        twin.points = Points._make(one[:count].copy() for one, count in zip(self.points, counts, strict=True))
         return twin
 
     def explore(self, point: int) -> Points:

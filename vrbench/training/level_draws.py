@@ -126,11 +126,11 @@ class LevelDraws:
 
     def _generated(self, random: Random) -> Game[Any] | None:
         kind = game_class(self.game)
-        return (level := kind.generate(self.params, random)) and kind(level)
+        return kind(level) if (level := kind.generate(self.params, random)) else None
 
     def _aimed(self, length: int, random: Random) -> Game[Any] | None:
         kind = game_class(self.game)
-        return (level := kind.draw_with_length(length, self.params, random)) and kind(level)
+        return kind(level) if (level := kind.draw_with_length(length, self.params, random)) else None
 
     def _fits(self, game: Game[Any], most: int) -> bool:
         if not self._least <= route_length(game) <= most:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, SupportsIndex
 
-import torch
 from torch import Tensor
 from torch.utils.data import default_collate, get_worker_info
 from torch.utils.data._utils.collate import default_collate_fn_map
@@ -62,18 +61,19 @@ class ProblemBatch(_Travelling):
     @classmethod
     def of(cls, problems: Sequence[Problem], **_: Any) -> "ProblemBatch":
         columns: dict[str, Any] = {one.name: [getattr(each, one.name) for each in problems] for one in fields(cls)}
-        return cls(**columns | {name: _stacked(columns[name]) for name in ("picture", "solution")})
+        columns.update(picture=_stacked(columns["picture"]), solution=_stacked(columns["solution"]))
+        return cls(**columns)
 
     def __len__(self) -> int:
         return len(self.id)
 
     def __iter__(self) -> Iterator[Problem]:
-        columns = [getattr(self, one.name) for one in fields(self)]
-        return (Problem(*(None if each is None else each[row] for each in columns)) for row in range(len(self)))  # type: ignore[arg-type]
+        columns: list[Any] = [getattr(self, one.name) for one in fields(self)]
+        return map(Problem, *([None] * len(self) if column is None else column for column in columns))
 
     def pin_memory(self) -> "ProblemBatch":
         """Called by a DataLoader with `pin_memory=True`."""
-        stacked: dict[str, Any] = {name: each for name, each in vars(self).items() if isinstance(each, torch.Tensor)}
+        stacked: dict[str, Any] = {name: each for name, each in vars(self).items() if isinstance(each, Tensor)}
         return replace(self, **{name: each.pin_memory() for name, each in stacked.items()})
 
 
