@@ -80,9 +80,7 @@ class MoveGraph:
         twin = object.__new__(MoveGraph)
         vars(twin).update(vars(self), _new=_Unwritten())
         twin._point_of, twin._unexplored = self._point_of.copy(), self._unexplored.copy()
-        twin.left, twin.ends_at, twin.actions = (
-            one[: self.size].copy() for one in (self.left, self.ends_at, self.actions)
-        )
+        vars(twin).update({name: getattr(self, name)[: self.size].copy() for name in ("left", "ends_at", "actions")})
         counts = [self.size] * len(_BY_POINT) + [self._links] * len(_BY_LINK)
         twin.points = Points._make(one[:count].copy() for one, count in zip(self.points, counts, strict=True))
         return twin
