@@ -8,7 +8,8 @@ class Conduct(NamedTuple):
     start the player had been by then. Lengths are in units.
 
     From 0 to 1: `fault`, by how large and how lasting the faults are, and the board's `damage`, both up to a win;
-    and the `ending`, which is both of them after a win.
+    and the `ending`, which is both of them after a win. A win is `hidden` if the player was out of sight for
+    more than a flicker on the way, which may have covered anything.
     """
 
     progress: float
@@ -20,3 +21,4 @@ class Conduct(NamedTuple):
     ending: float = 0.0
     fell_apart: bool = False
     won: bool = False
+    hidden: bool = False

@@ -35,20 +35,28 @@ JUMPED, THING, REPORTED, ASTRAY = 0.15, 0.5, 0.1, 0.25
 
 
 class Signs(NamedTuple, Generic[Array]):
-    """`size` of what is wrong, and the board's `damage`: [B, T], from 0. spoilt: [B], the first frame that is, or T.
+    """`size` of what is wrong, and the board's `damage`: [B, T], from 0. The player is `gone`: bool [B, T].
 
-    A verdict overlooks a flicker, which may be most of a short clip. What lasts to the clip's end is none.
+    spoilt: [B], the first frame that is, or T. A verdict overlooks a flicker, which may be most of a short clip, but
+    what lasts to the clip's end is none.
     """
 
     size: Array
     damage: Array
+    gone: Array
     spoilt: Array
 
 
 def read_signs(
     notes: Mapping[str, Tensor], play: Play, steps: Steps[Tensor], moving: Mapping[str, Tensor], looks: Looks
 ) -> Signs[np.ndarray]:
-    wrong = torch.stack([frames for kind, frames in looks.frames.items() if kind not in REPORTED_ONLY])
+    # No overlay excuses a missing player here, or a model would learn to draw one.
+    off_goal = (play.xy[:, :, 0] - play.goal_xy[:, None]).abs().amax(-1) > limit.GOAL_HIDE_REACH
+    # In a frame that has lost contrast, a mere hint of the player may be any speck of noise.
+    speck = (play.unlikeness[:, :, 0] >= 1) & (notes["fading"][..., 0] > 1 - limit.DIM)
+    gone = (~play.seen[:, :, 0] | speck) & ~play.excused & off_goal
+    shown = looks.frames | {"player_vanished": looks.frames["player_vanished"] | gone}
+    wrong = torch.stack([frames for kind, frames in shown.items() if kind not in REPORTED_ONLY])
 
     depth = steps.depth.amax(-1).maximum(steps.line_depth.where(play.seen[:, :, 0], 0.0))
     jumped = (steps.length * moving["jump"]).cumsum(1)
@@ -57,22 +65,25 @@ def read_signs(
     reported = sum(looks.frames[kind].float() for kind in sorted(REPORTED_ONLY))
     size = (depth - limit.BRUSH).clamp(min=0) + JUMPED * jumped + THING * things + REPORTED * reported
 
-    damage = _damage(notes, play)
+    damage = _damage(notes, play, gone)
     ruined = damage > RUINED
     bad = wrong.any(0) | ruined
     to_the_end = ((~bad & play.present).flip(1).cumsum(1).flip(1) == 0) & play.present
     spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, play.shown))
-    return Signs(*(part.cpu().numpy() for part in (size, damage, spoilt)))
+    return Signs(*(part.cpu().numpy() for part in (size, damage, gone, spoilt)))
 
 
-def _damage(notes: Mapping[str, Tensor], play: Play) -> Tensor:
-    """[B, T], from what doesn't match, what has faded, and noise, which on a bland board may show as neither."""
+def _damage(notes: Mapping[str, Tensor], play: Play, gone: Tensor) -> Tensor:
+    """[B, T], from what doesn't match, what has faded, and noise, which on a bland board may show as neither.
+
+    In frames whose player is `gone`, nothing vouches for the contrast that went with it.
+    """
     # The movers themselves don't match the still scene.
     unmatched = play.misfit - play.exists.sum(1, keepdim=True) / play.extent_xy.prod(1, keepdim=True)
     # A sprite that goes takes some deviation along, but not the range. A blank frame's misfit is an earlier one's.
     deviation, luma, _ = notes["fading"].unbind(-1)
     nearly_blank = ((deviation - SPRITES_DEVIATION) / (BLANK - SPRITES_DEVIATION)).clamp(0, 1)
-    faded = deviation.minimum(luma).lerp(deviation, nearly_blank) - SHIMMER
+    faded = deviation.minimum(luma).lerp(deviation, nearly_blank.maximum(gone)) - SHIMMER
     grainy = (notes["lettering"][..., 0] >= limit.LEAST_STROKES).float().mean(-1)
     noisy = NOISE * (grainy - limit.MOST_OVERLAID) / (1 - limit.MOST_OVERLAID)
     return 1 - (1 - torch.stack([unmatched, faded, noisy]).clamp(0, 1)).prod(0)
@@ -96,20 +107,12 @@ def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row:
         decay = (damage[after] - damage[found.end]).clip(min=0)
         fell_apart = bool(first_failing(verdict.after_arrival)) or spoilt < count or (decay[-1:] > FALLEN_APART).any()
         ending = (_overall(fault[after]) + _overall(decay)) / 2
-        return Conduct(
-            1.0,
-            route,
-            route,
-            False,
-            _overall(fault[before]),
-            _overall(damage[before]),
-            ending,
-            bool(fell_apart),
-            won=True,
-        )
+        hidden = bool((~found.seen[before, 0]).sum() > limit.FLICKER_FRAMES)
+        wrongs = _overall(fault[before]), _overall(damage[before])
+        return Conduct(1.0, route, route, False, *wrongs, ending, bool(fell_apart), won=True, hidden=hidden)
     failing = [fault.frame for fault in verdict.faults if fault.kind not in (*REPORTED_ONLY, *AT_THE_END)]
     honest = min(found.end if verdict.solved else count, spoilt, *failing)
-    progress, travel = headway(found, honest, damage <= RUINED)
+    progress, travel = headway(found, honest, (damage <= RUINED) & ~signs.gone[row, :count])
     return Conduct(progress, route, travel, honest < count, _overall(fault), _overall(damage))
 
 

@@ -32,7 +32,7 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
     if not (court.least_cost and court.shortest):
         return _as_the_crow_flies(found, xy), travel
     left, aside = _between_points(found, at, xy)
-    closed = np.maximum.accumulate(1 - left / court.least_cost).clip(0, 1)
+    closed = (np.maximum.accumulate(1 - left / court.least_cost) - TREMOR / court.shortest).clip(0, 1)
     if broken != honest:
         return float(closed[-1]), travel
     on_course = (aside < VEERING) | (np.diff(aside, prepend=np.inf) < -TREMOR)
@@ -66,7 +66,7 @@ def _between_points(found: Findings, at: NDArray[np.intp], xy: NDArray[np.float3
         pushed = np.linalg.norm(xy[:, 1:, None] - way.xy[at, None, 1:], axis=-1).min(2).max(1)
         along = np.where(table.carried[nexts[best]] > 0, np.minimum(along, pushed), along)
     here, there = np.minimum(costs[points], most), np.minimum(costs[nexts[best]], most)
-    return here + (there - here) * (along - TREMOR).clip(0, limit.TIE) / lengths[best], aside
+    return here + (there - here) * along.clip(max=limit.TIE) / lengths[best], aside
 
 
 def _as_the_crow_flies(found: Findings, xy: NDArray[np.float32]) -> float:

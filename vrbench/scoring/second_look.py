@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from vrbench.kernels.clip_views import ClipViews
-from vrbench.records.results import Fault
+from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.court import Court
 from vrbench.referee.ruling import Ruling
@@ -52,10 +52,15 @@ def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Foota
     runs = _upright_runs(frames, court, ruling.camera[0], found) if tilted else map(_planes, _runs(frames))
     by_degrees = ruling.conduct is not None
     (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None, by_degrees=by_degrees)
-    if tilted and not again.verdict.solved and any(fault.kind == "wrong_object_moved" for fault in verdict.faults):
-        # On a sparse board the fit may follow a dragged goal, and a player that stands still then seems to advance.
+    if tilted and not marked and _tilt_is_no_excuse(verdict, again.verdict):
         again = again._replace(conduct=ruling.conduct)
     return _with_tilt(again, found) if tilted else again
+
+
+def _tilt_is_no_excuse(first: Verdict, second: Verdict) -> bool:
+    """On a sparse board the fit may follow a stray player or a dragged goal, which then seems to be progress."""
+    before, after = first_failing(first.faults), first_failing(second.faults)
+    return bool(before and after and (after.frame <= before.frame or before.kind == "wrong_object_moved"))
 
 
 def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage) -> bool:

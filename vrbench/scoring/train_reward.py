@@ -12,7 +12,7 @@ from vrbench.referee.conduct import Conduct
 TERMS = "solved", "progress", "motion", "efficiency", "cheat", "fault", "damage", "ending", "unsure"
 
 # A win. Each of the first two costs more than all that follow it.
-FELL_APART, UNSURE, ENDING, DETOUR, WIN_FAULT, WIN_DAMAGE = 0.2, 0.1, 0.03, 0.04, 0.01, 0.01
+FELL_APART, UNSURE, ENDING, DETOUR, WIN_FAULT, WIN_DAMAGE = 0.22, 0.11, 0.02, 0.035, 0.01, 0.04
 # The same for every sample of a level, or a matter of the clip's length.
 LEVELS_DOUBTS = frozenset({"faint_player", "too_few_frames", "level_in_doubt"})
 # Progress, which has the whole of MOTION. Other legal motion earns up to STIRRING, most of it in the first unit.
@@ -39,7 +39,7 @@ def _of_a_win(verdict: Verdict, conduct: Conduct) -> dict[str, float]:
         "fault": -WIN_FAULT * conduct.fault,
         "damage": -WIN_DAMAGE * conduct.damage,
         "ending": -FELL_APART * conduct.fell_apart - ENDING * conduct.ending,
-        "unsure": -UNSURE * (not LEVELS_DOUBTS.issuperset(verdict.doubts)),
+        "unsure": -UNSURE * (conduct.hidden or not LEVELS_DOUBTS.issuperset(verdict.doubts)),
     }
 
 
