@@ -26,6 +26,7 @@ from vrbench.games.registry import play
 from vrbench.kernels.watch.inputs import Packed
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.level import Level
+from vrbench.levels.padding import read_padding
 from vrbench.levels.state_file import read_level
 from vrbench.records.files import cache_folder, write_atomically
 from vrbench.referee.court import Court, picture_of, read_picture
@@ -47,10 +48,13 @@ _building = [threading.Lock() for _ in range(_LOCKS)]
 
 
 class Courts:
-    """Holds the `kept` that were used last. Any thread may use it."""
+    """Holds the `kept` that were used last. Any thread may use it.
 
-    def __init__(self, kept: int = KEPT_IN_MEMORY, *, on_disk: bool = False) -> None:
-        self._kept, self._on_disk = kept, on_disk
+    With `shown_padded`, a level whose folder has padded videos is also looked for where their frame 0 has it.
+    """
+
+    def __init__(self, kept: int = KEPT_IN_MEMORY, *, on_disk: bool = False, shown_padded: bool = False) -> None:
+        self._kept, self._on_disk, self._shown_padded = kept, on_disk, shown_padded
         self._courts: OrderedDict[Hashable, Court] = OrderedDict()
 
     def __getstate__(self) -> dict[str, object]:
@@ -81,7 +85,9 @@ class Courts:
             game = play(level)
             if self._on_disk and isinstance(source, Path) and isinstance(picture, Path):
                 return _from_disk(game, source, picture)
-            return Court.of(game, read_picture(picture) if isinstance(picture, Path) else picture)
+            court = Court.of(game, read_picture(picture) if isinstance(picture, Path) else picture)
+            padded_to = self._shown_padded and isinstance(source, Path) and read_padding(source.parent.parent)
+            return court.padded_to(padded_to) if padded_to else court
         except InputError as error:
             raise InputError(f"{source if isinstance(source, Path) else 'a level'}: {error}") from error
 

@@ -22,9 +22,11 @@ from vrbench.games.registry import play
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
+from vrbench.levels.padding import centred
 from vrbench.reading.board import Board, crop_board, likeliest_board
 from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
+from vrbench.tracking.robust.camera import WHOLE
 from vrbench.tracking.robust.stage import Stage, build_stage
 from vrbench.video import pictures
 from vrbench.video.margins import shrunk
@@ -84,10 +86,15 @@ class Court:
             float(fields[GOAL_ZONE].min()), 0
         )
         stage = build_stage(level, alone, torch.from_numpy(masks[0]), torch.from_numpy(masks[1]))
-        shares = [*np.divide(board, picture_xy * 2), picture_xy[0] / picture_xy[1]]
-        stage = replace(stage, board=torch.tensor(shares, dtype=torch.float32))
+        stage = _placed(stage, board, picture_xy)
         rules = ground.fault, reach, finish, shortest, least_cost
         return cls(game, stage, torch.from_numpy(fields), *rules)
+
+    def padded_to(self, size_xy: tuple[int, int]) -> "Court":
+        """For a model that was given the level centred among bars. A picture with margins of its own already says."""
+        if tuple(self.stage.board[:4].tolist()) != WHOLE[:4]:
+            return self
+        return replace(self, stage=_placed(self.stage, centred(self.level, size_xy), size_xy))
 
     def __reduce__(self) -> tuple[type["Court"], tuple[Any, ...]]:
         """Without its lock and its copies on devices. The graph is a copy, since another thread may explore on."""
@@ -158,6 +165,11 @@ def _board(picture: Tensor, game: Game) -> tuple[Tensor, Board, tuple[int, int]]
 def _cost_left(game: Game, least_cost: float | None, state: Any) -> float:
     # A state that is farther from a win than the start is no progress, so how much farther is not worth a search.
     return math.inf if least_cost is None else game.solution.distance_within(state, least_cost)
+
+
+def _placed(stage: Stage, board: Sequence[float], picture_xy: tuple[int, int]) -> Stage:
+    shares = [*np.divide(board, picture_xy * 2), picture_xy[0] / picture_xy[1]]
+    return replace(stage, board=torch.tensor(shares, dtype=torch.float32))
 
 
 def _solve(game: Game) -> tuple[Points, float | None]:

@@ -113,7 +113,8 @@ class Reward:
         require_choice("preset", preset, PRESETS)
         if weights and preset == "train":
             raise InputError('preset="train" takes no weights, since they would undo its order')
-        self.preset, self.weights, self._courts = preset, weights or RewardWeights(), Courts(courts_kept)
+        self.preset, self.weights = preset, weights or RewardWeights()
+        self._courts = Courts(courts_kept, shown_padded=preset == "train")
         self._lines = LineLevels(courts_kept) if answer == "line" else None
 
     def __call__(

@@ -9,6 +9,7 @@ from typing import Any
 from vrbench.errors import InputError
 from vrbench.levels.folders import absolute, own_picture
 from vrbench.levels.level import Level
+from vrbench.levels.padding import PADDING_FILE
 from vrbench.levels.state_file import MAX_STATE_MIB, parse_level
 
 MAX_ID_CHARS = 1024
@@ -58,4 +59,6 @@ class LevelSource:
             raise InputError(f"level {name!r}: the dataset has no such file; links that lead out of it don't count")
         if (picture := own_picture(state)) and not self.holds(picture):
             raise InputError(f"level {name!r}: its picture is a link that leads out of the dataset")
+        if not self.holds(padding := state.parent.parent / PADDING_FILE) and os.path.lexists(padding):
+            raise InputError(f"level {name!r}: its {PADDING_FILE} lies outside the dataset")
         return state
