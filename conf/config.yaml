@@ -43,6 +43,7 @@ hydra:
       check_skin  game=NAME skin=DIR
       download    out=DIR [revision=REV | archive=FILE]
       export      dataset=DIR [merge=true] [input_image=frame0] [prompt=TEMPLATE] [answer=line]
+                  [trainer=diffsynth|flow_factory|flow_grpo|verl]
       serve       [dataset=DIR] [port=N] [host=ADDRESS] [memory_gb=N]
 
       == Experiments (+experiment=NAME) ==

@@ -68,6 +68,7 @@ class Config:
     repo: str = "amagipeng/VR-Bench"
     revision: str | None = None
     archive: str | None = None
+    trainer: str = "diffsynth"
     merge: bool = False
     overwrite: bool = False
 
