@@ -33,5 +33,5 @@ class Referee(PointwiseRewardModel):
         samples = image if video is None else video
         if samples is None:
             raise InputError("the samples have neither `video` nor `image`")
-        scores = self._judge(samples, [level_of(row, "flow_factory") for row in metadata or [None]])
+        scores = self._judge(samples, [level_of(row, "flow_factory") for row in metadata or ["{}"]])
         return RewardModelOutput(rewards=torch.tensor(scores.rewards, dtype=torch.float32), extra_info=scores.logs)
