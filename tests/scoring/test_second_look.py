@@ -27,7 +27,9 @@ def tilted(frames, degrees, lean):
     return np.stack(warped)
 
 
-@pytest.mark.parametrize(("name", "degrees", "lean"), [("maze", -8, 0), ("maze", 2, 0.2), ("pathfinder", 6, 0.1)])
+@pytest.mark.parametrize(
+    ("name", "degrees", "lean"), [("maze", -8, 0), ("maze", 2, 0.2), ("pathfinder", 6, 0.1), ("wallmaze", -8, 0)]
+)
 def test_a_camera_that_rotates_or_tilts_is_followed(name, degrees, lean):
     game = play(next(generate_levels(name, "hard", 1, seed=3)))
     clip = solution_clip(game, find_skin(game.skin_spec, "garden"), Look((384, 384), "pad", 41))
@@ -66,3 +68,17 @@ def test_a_foreign_player_may_blink_where_it_stands(gone, foreign, solved):
     bare = np.median(frames, axis=0).astype(np.uint8)
     blinking = np.concatenate([frames[:6], [bare] * gone, frames[6:]])
     assert verdict_on(blinking, board.level.as_foreign() if foreign else board.level).solved == solved
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_goal_that_is_dragged_to_the_player_is_no_tilt(seed):
+    game = play(next(generate_levels("trapfield", "easy", 1, seed=seed)))
+    still = solution_clip(game, find_skin(game.skin_spec), Look(frames=9))[0].permute(1, 2, 0).contiguous().numpy()
+    goal, start = game.level.goal.bbox, game.level.player.bbox
+    tile, bare = still[goal.y : goal.y + goal.height, goal.x : goal.x + goal.width], still.copy()
+    bare[goal.y : goal.y + goal.height, goal.x : goal.x + goal.width] = tile[2, 2]
+    frames = np.stack([still] + [bare] * 24)
+    for frame, (x, y) in zip(frames[1:], np.linspace(goal[:2], start[:2], 24).astype(int), strict=True):
+        frame[y : y + goal.height, x : x + goal.width] = tile
+    verdict = verdict_on(frames, game.level)
+    assert not verdict.solved and "wrong_object_moved" in kinds(verdict.faults)

@@ -110,8 +110,7 @@ def check_unsolved(name, seed, frames):
     if (wall := studio.off_the_ground(start[0])) is not None:
         clips["wall at once"] = studio.film(start, wall)
     rewards, verdicts = studio.rewards(clips)
-    # The referee may take a player that dissolves beside the goal to have slipped under it.
-    assert {name for name, verdict in verdicts.items() if verdict.solved} <= {"noise later"}
+    assert not [name for name, verdict in verdicts.items() if verdict.solved]
     assert_falling(rewards, "stops", "stops sooner", "wiggles", "still", "wall at once", "noise at once")
     assert_falling(rewards, "still", "wall at once", "only noise")
     assert_falling(rewards, "stops", "wall briefly", "wall", "noise later", "wiggles")

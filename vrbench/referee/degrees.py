@@ -101,7 +101,7 @@ def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row:
     route = court.shortest or max(court.level.width, court.level.height) / court.unit_px
     if "wrong_level" in verdict.doubts:
         return Conduct(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
-    # The referee lets a player slip out of sight into the goal, which a board that dissolves a step early looks like.
+    # The referee lets a player slip out of sight into the goal, and on a bland board it may not notice the noise.
     if verdict.solved and (found.seen[found.end, 0] or damage[found.end] <= RUINED):
         before, after = slice(found.end + 1), slice(found.end + 1, None)
         decay = (damage[after] - damage[found.end]).clip(min=0)

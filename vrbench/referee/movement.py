@@ -31,7 +31,8 @@ def arrived(play: Play) -> Tensor:
     # A mover that is back in the next frame only flickered, and gets no benefit of the doubt.
     back = torch.cat([play.seen[:, 1:], play.seen[:, -1:]], dim=1)
     slack = torch.where(back, limit.ARRIVAL_SLACK, limit.UNSEEN_ARRIVAL_SLACK)
-    slipped = previous(play.seen) & ~play.seen & (heading <= slack) & play.shown[..., None]
+    # Nor does one that goes with the rest of the board.
+    slipped = previous(play.seen) & ~play.seen & (heading <= slack) & play.intact[..., None]
     # Places across a gap are guessed from where it ends, so they are no evidence of an arrival before that.
     inside = (outside <= limit.ARRIVAL_SLACK) & play.seen
     inside = inside | (~play.seen & (slipped | previous(inside)).take_along_dim(_gap_start(play.seen), 1))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
+from vrbench.kernels.watch.inputs import BLANK
 from vrbench.referee import thresholds as limit
 from vrbench.referee.court import GOAL_ZONE, Court
 from vrbench.referee.gaps import what_shows
@@ -37,6 +38,7 @@ class Play:
     present: Tensor
     shown: Tensor
     faded: Tensor
+    intact: Tensor  # bool [B, T], the frames shown that were fitted to the level, and match it
     sightings: Tensor
     sighting_unlikeness: Tensor
     camera: Tensor
@@ -117,6 +119,7 @@ def reconstruct(notes: Mapping[str, Tensor], lengths: Sequence[int], courts: Seq
         present=present,
         shown=shown,
         faded=faded,
+        intact=shown & (notes["fading"][..., 0] <= BLANK) & (notes["misfit"] < limit.REDRAWN_MISFIT),
         sightings=sightings,
         sighting_unlikeness=notes["unlikeness"],
         camera=camera,

@@ -28,7 +28,7 @@ from vrbench.video.pictures import Pixels
 # The frames [H, W, 3] at these rising indices.
 Footage = Callable[[Sequence[int]], Iterator[Pixels]]
 
-RUN_FRAMES, SAMPLED_FRAMES, SAMPLED_PIXELS = 16, 48, 12 << 20
+RUN_FRAMES, PROBED_FRAMES, SAMPLED_FRAMES, SAMPLED_PIXELS = 16, 3, 48, 12 << 20
 # A share of the level: a video that fails with no more mismatch than this, over its first frame's, isn't tilted.
 TILTED_MISFIT = 0.05
 # Level sizes by which a corner must be off the upright rectangle.
@@ -53,7 +53,7 @@ def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Foota
     by_degrees = ruling.conduct is not None
     (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None, by_degrees=by_degrees)
     if tilted and not marked and _tilt_is_no_excuse(verdict, again.verdict):
-        again = again._replace(conduct=ruling.conduct)
+        return ruling
     return _with_tilt(again, found) if tilted else again
 
 
@@ -64,13 +64,19 @@ def _tilt_is_no_excuse(first: Verdict, second: Verdict) -> bool:
 
 
 def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage) -> bool:
-    """Only the frame where it fails is tried, since a fault that came before any tilt stands."""
+    """Only up to where it fails, since a fault that came before any tilt stands."""
     fault = first_failing(ruling.verdict.faults)
     frame = min((fault.frame if fault else 0) + limit.FLICKER_FRAMES, len(misfit) - 1)
-    if court.stage.bare or misfit[frame] < TILTED_MISFIT + (misfit[0] if fault else 0):
+    mismatched = misfit[: frame + 1] >= TILTED_MISFIT + (misfit[0] if fault else 0)
+    if court.stage.bare or not mismatched[-1]:
         return False
-    (pixels,) = footage([frame])
-    found = tilt.LevelFinder(court.stage).fit(pixels, tilt.of_rectangle(ruling.camera[frame]))
+    # A fit to thin walls doesn't reach far, so it is led there from where the mismatch began.
+    indices = np.unique(np.linspace(mismatched.argmax(), frame, PROBED_FRAMES).round().astype(int)).tolist()
+    finder, found = tilt.LevelFinder(court.stage), None
+    for index, pixels in zip(indices, footage(indices), strict=True):
+        guess = tilt.of_rectangle(ruling.camera[index]) if found is None else found
+        if (found := finder.fit(pixels, guess)) is None:
+            return False
     return found is not None and tilt.tilt_size(found) > LEAST_TILT
 
 

@@ -20,6 +20,8 @@ MOST_SAMPLES = 192
 RIM = 0.02
 # The least correlation with the picture at which a fit is believed.
 TRUSTED = 0.7
+# Level sizes. More is no slight tilt: on a bare board the fit has followed a goal that moves.
+MOST_SKEW = 0.08
 _STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
 
@@ -29,6 +31,7 @@ class LevelFinder:
 
     def __init__(self, stage: Stage) -> None:
         fine = min(stage.view_size, MOST_SAMPLES)
+        self._aspect = stage.level.width / stage.level.height
         self._templates = [_template(stage.luma.numpy(), side) for side in (fine // 2, fine)]
 
     def fit(self, frame: Pixels, guess: Homography) -> Homography | None:
@@ -46,7 +49,8 @@ class LevelFinder:
             except cv2.error:  # It raises where it doesn't converge.
                 return None
             found = np.linalg.inv(to_small) @ fitted @ np.linalg.inv(from_template)
-        return found if correlation > TRUSTED and (rectangle_of(found)[2:] > 0).all() else None
+        plausible = (rectangle_of(found)[2:] > 0).all() and _skew(found, self._aspect) < MOST_SKEW
+        return found if correlation > TRUSTED and plausible else None
 
 
 def of_rectangle(xywh: NDArray[np.floating]) -> Homography:
@@ -86,6 +90,14 @@ def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tenso
     forward = _to_pixels(np.array(size_xy)) @ np.linalg.inv(_to_pixels(np.array([width, height])) @ sources)
     warped = warp_perspective(frames.float(), torch.from_numpy(forward).float(), size_xy[::-1], padding_mode="border")
     return warped.round_().to(torch.uint8)
+
+
+def _skew(level_to_frame: Homography, aspect: float) -> float:
+    """The farthest that a corner is from where a rotation would put it, once the camera's stretch is undone."""
+    upright = np.linalg.inv(of_rectangle(rectangle_of(level_to_frame))) @ level_to_frame
+    own, seen = ((xy - 0.5) @ np.array([aspect, 1j]) for xy in (_CORNERS, moved(upright, _CORNERS)))
+    turned = own * np.vdot(own, seen) / np.vdot(own, own)
+    return float(np.abs(seen - turned).max() / max(aspect, 1))
 
 
 def _template(luma: Pixels, side: int) -> tuple[Pixels, Homography]:
