@@ -38,8 +38,8 @@ class Policy(nn.Module):
         """Views [..., 4, F] -> a step in cells. Each direction proposes a Gaussian, so it need not average two ways."""
         proposals = self.deep(views) + self.direct(views)
         means_xy = torch.einsum("...ki,kij->...kj", proposals[..., 1:] / 2, TURNS)
-        steps = Independent(Normal(means_xy, self.log_spread.exp()), 1)
-        return MixtureSameFamily(Categorical(logits=2 * proposals[..., 0]), steps)
+        steps = Independent(Normal(means_xy, self.log_spread.exp(), validate_args=False), 1)
+        return MixtureSameFamily(Categorical(logits=2 * proposals[..., 0], validate_args=False), steps)
 
     @torch.no_grad()
     def play(self, pictures: Tensor, starts_xy: Tensor, frames: int) -> Rollout:

@@ -13,6 +13,9 @@ from vrbench.levels.level import video_box
 from vrbench.referee.court import Court
 from vrbench.tracking.ncc import NccTracker
 
+# The published default, for a video of the level's own size. Ours are smaller, and the search shrinks with them.
+SEARCH_MARGIN_PX = 50
+
 
 class Score(NamedTuple):
     """Each [B]. `solved` is what this reward takes for a success, which drives the curriculum."""
@@ -34,7 +37,7 @@ def published_sr(clips: Tensor, levels: Sequence[Court]) -> Score:
         torch.tensor([video_box(getattr(each.level, name).bbox, each.level, width, height) for each in levels])
         for name in ("player", "goal")
     )
-    tracker = NccTracker()
+    tracker = NccTracker(round(SEARCH_MARGIN_PX * width / levels[0].level.width))
     tracker.add(frames.part(0, 1), starts)
     centres_xy, tracked = tracker.advance(frames.part(1, frames.length))
     in_goal_xy = centres_xy - goals[:, None, :2]
