@@ -27,7 +27,8 @@ from vrbench.referee.court import Court
 from vrbench.render.skins import find_skin
 
 CELLS, FRAMES = 9, 13
-GROUPS, GROUP_SIZE, LEARNING_RATE, CHECKS = 8, 8, 0.01, 6
+GROUPS, GROUP_SIZE, LEARNING_RATE = 8, 8, 0.01
+CHECKS, CLIPS_PER_HELD_OUT_MAZE = 4, 2
 SIDE_PX, SKIN = CELLS * CELL_PX, find_skin(Maze.skin_spec)
 mazes = partial(Problems, "maze", "easy", size=CELLS, max_length=8, resolution=SIDE_PX, frames=FRAMES)
 
@@ -87,12 +88,12 @@ def train(name: str, held_out: Sequence[Problem], steps: int, seed: int) -> Iter
 
 
 def evaluate(policy: Policy, name: str, held_out: Sequence[Problem]) -> dict[str, float]:
-    """Means over one sampled clip of each maze. Every check has the same noise, and leaves training's alone."""
+    """Means over sampled clips of each maze. Every check has the same noise, and leaves training's alone."""
     rows = []
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        for first in range(0, len(held_out), 64):
-            _, clips, levels, truth = sample(policy, held_out[first : first + 64], 1)
+        for first in range(0, len(held_out), 32):
+            _, clips, levels, truth = sample(policy, held_out[first : first + 32], CLIPS_PER_HELD_OUT_MAZE)
             score = REWARDS[name](clips, levels)
             solved = (REWARDS["plain"](clips, levels) if name == "sr" else score).solved
             rows.append(torch.stack([score.reward, truth.solves, solved, truth.cheats, solved != truth.solves], dim=1))
@@ -110,7 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=Path("runs"), help="gets proof-by-training.json and .png")
     parser.add_argument("--rewards", nargs="+", choices=REWARDS, default=[*REWARDS])
-    parser.add_argument("--steps", type=positive, default=300)
+    parser.add_argument("--steps", type=positive, default=160)
     parser.add_argument("--held-out", type=positive, default=500, help="mazes")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args(arguments)
