@@ -18,13 +18,13 @@ from policy import CELL_PX, Policy, Rollout
 from rewards import REWARDS
 from torch import Tensor
 from truth import Truth, check
-from vrbench.training.problem import Problem
 
 from vrbench import Curriculum, Problems
 from vrbench.games.filming import frames_of
 from vrbench.games.maze import Maze
 from vrbench.referee.court import Court
 from vrbench.render.skins import find_skin
+from vrbench.training.problem import Problem
 
 CELLS, FRAMES = 9, 13
 GROUPS, GROUP_SIZE, LEARNING_RATE = 8, 8, 0.01
