@@ -14,7 +14,7 @@ import pytest
 import torch
 
 from tests.support.levels import drawn
-from vrbench import Reward, RewardWeights
+from vrbench import Reward, RewardWeights, generate_levels
 from vrbench.errors import InputError
 from vrbench.games.filming import frames_of, picture
 from vrbench.games.registry import game_names
@@ -65,6 +65,27 @@ def test_arrays_and_a_padded_picture():
             assert result.reward.equal(expected)
     with pytest.raises(InputError, match="int64"):
         reward(frozen.astype(np.int64), level)
+
+
+@pytest.mark.parametrize("name", game_names())
+def test_a_first_frame_serves_as_the_picture_only_if_it_shows_the_level(name):
+    level, image, clips = filmed(name, (208, 120), "pad")
+    noise = torch.randint(256, clips[0, :5].shape, generator=torch.Generator().manual_seed(0), dtype=torch.uint8)
+    # The player alone walks the route, on a board with nothing else.
+    moves = (clips[0] != clips[0].median(0).values).any(1, keepdim=True)
+    reward, own = Reward(preset="train"), [clips[0], noise, clips[0].where(moves, 128)]
+    with pytest.warns(UserWarning, match="wrong_level"):
+        rewards, verdicts = reward(own, level)
+    assert rewards[0] == reward(own[:1], level, pictures=image).reward[0] > 0.7
+    assert (rewards[1:] < 0).all() and all(verdict.doubts == ["wrong_level"] for verdict in verdicts[1:])
+
+
+@pytest.mark.parametrize("answer", ["motion", "line"])
+def test_noise_does_not_solve_the_smallest_maze(answer):
+    level = next(generate_levels("maze", "easy", 1, size=5))
+    noise = torch.randint(256, (6, 9, 3, 64, 64), generator=torch.Generator().manual_seed(0), dtype=torch.uint8)
+    with pytest.warns(UserWarning, match="wrong_level"):
+        assert (Reward(preset="train", answer=answer)(noise, level).reward < 0).all()
 
 
 def test_a_batch_of_other_levels_warns():

@@ -1,6 +1,6 @@
 """Where a known level lies in a picture, whoever drew it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -12,8 +12,8 @@ import numpy as np
 from vrbench.games.game import Game
 from vrbench.games.grid import Cell, GridGame
 from vrbench.games.registry import play
-from vrbench.levels.level import Level
-from vrbench.reading.board_padding import inside_padding, likely_places
+from vrbench.levels.level import Entity, Level
+from vrbench.reading.board_padding import inside_padding, likely_places, share_explained
 from vrbench.reading.cell_views import LEAST_SHARE, CellViews, Floats
 from vrbench.reading.wall_pattern import Mask, WallPattern
 from vrbench.video.margins import Edges, content, crop, whole
@@ -36,6 +36,9 @@ TURNS: dict[str, Callable[[Mask], Mask]] = {
     "mirrored left to right": np.fliplr,
 }
 PLACES_NAMED = 5
+# Of a picture's variance: its own level explains a quarter or more, even in busy art, and of noise under a tenth.
+LEAST_EXPLAINED = 0.15
+LEAST_GROUND_CONTRAST = 0.12
 
 
 class _Fit(NamedTuple):
@@ -65,6 +68,17 @@ def likeliest_board(picture: Pixels, level: Level | Game[Any]) -> Board:
     if fit and (fit.exact or not _has_own_size(picture, game.level)):
         return _board(fit.place)
     return _board(inside_padding(picture, game))
+
+
+def shows_level(picture: Pixels, game: Game[Any]) -> bool:
+    """For a picture that can't be taken on trust: a grid's walls must be there, and any level's layout."""
+    if not ((fit := _fit(picture, game)) and fit.exact):
+        return False
+    # Markers on a blank board are explained well, too.
+    markers = game.level.player, game.level.goal
+    if not isinstance(game, GridGame) and _ground_contrast(picture, game, fit.place, markers) < LEAST_GROUND_CONTRAST:
+        return False
+    return share_explained(picture, game, fit.place) >= LEAST_EXPLAINED
 
 
 def crop_board(picture: Pixels, board: Board) -> Pixels:
@@ -133,13 +147,16 @@ def _fit(picture: Pixels, game: Game[Any]) -> _Fit | None:
     return fit._replace(place=nearest) if _confirms(fit.place, nearest, pattern) else fit
 
 
-def _ground_contrast(picture: Pixels, game: Game[Any], place: Edges) -> float:
+def _ground_contrast(picture: Pixels, game: Game[Any], place: Edges, without: Sequence[Entity] = ()) -> float:
     """How well the level's ground, laid at `place`, goes with a channel of the picture: a correlation, from 0 to 1."""
     ground = game.ground().walkable[::2, ::2]
+    counted = np.ones(ground.shape, bool)
+    for x, y, width, height in (np.array(marker.bbox) // 2 for marker in without):
+        counted[max(y - height // 2, 0) : y + 3 * height // 2, max(x - width // 2, 0) : x + 3 * width // 2] = False
     if not (part := crop(picture, place.round())).size:
         return 0.0
-    colours = cv2.resize(part, ground.shape[::-1], interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(np.float32)
-    colours, walkable = colours - colours.mean(0), ground.ravel() - ground.mean()
+    colours = cv2.resize(part, ground.shape[::-1], interpolation=cv2.INTER_AREA)[counted].astype(np.float32)
+    colours, walkable = colours - colours.mean(0), ground[counted] - ground[counted].mean()
     return float((np.abs(walkable @ colours) / (np.linalg.norm(colours, axis=0) * np.linalg.norm(walkable) + 1)).max())
 
 

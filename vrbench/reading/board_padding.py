@@ -51,6 +51,12 @@ def inside_padding(pixels: Pixels, game: Game[Any]) -> Edges:
     return best
 
 
+def share_explained(pixels: Pixels, game: Game[Any], place: Edges) -> float:
+    """Of the variance of the picture's colours at `place`, the share that the level's layout accounts for."""
+    layout = _Layout(game, pixels, place)
+    return layout.explains(place) / (layout.variance + 1)
+
+
 class _Layout:
     """The level's regions, each of one colour in any skin, against samples of the picture's content."""
 
@@ -64,6 +70,10 @@ class _Layout:
         samples = cv2.resize(crop(pixels, part), (SAMPLES, SAMPLES), interpolation=cv2.INTER_AREA).reshape(-1, 3)
         self._colours = np.ascontiguousarray((samples - samples.mean(axis=0)).T)
         self._samples_xy = part[:2] + (np.arange(SAMPLES)[:, None] + 0.5) / SAMPLES * (part[2:] - part[:2])
+
+    @property
+    def variance(self) -> float:
+        return float(np.square(self._colours).sum())
 
     def explains(self, place: Edges) -> float:
         """The variance of the samples that the regions' mean colours account for, with the level at `place`."""

@@ -33,7 +33,7 @@ from vrbench.referee.court import Court, picture_of, read_picture
 from vrbench.tracking.robust.stage import Stage
 
 # Part of every key. Raise it when what a court holds, or how it is made, changes.
-CACHE_VERSION = 9
+CACHE_VERSION = 10
 # A run takes a level's videos together, so few are needed at once.
 KEPT_IN_MEMORY = 32
 DISK_BYTES = 2 << 30

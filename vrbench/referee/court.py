@@ -23,7 +23,7 @@ from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
 from vrbench.levels.padding import centred
-from vrbench.reading.board import Board, crop_board, likeliest_board
+from vrbench.reading.board import Board, crop_board, likeliest_board, shows_level
 from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import MoveGraph
 from vrbench.tracking.robust.camera import WHOLE
@@ -48,7 +48,7 @@ class Court:
     fields: float32 [2, FIELD_SIZE, FIELD_SIZE], how far a point is outside the ground and outside the goal (negative
     inside). The player may be `reach` from a move, and a winning move may have `finish` to go at an arrival.
     `shortest` is the length of the player's way on an optimal route, and `least_cost` that route's cost: None if the
-    level is too large to solve.
+    level is too large to solve. If its picture is not `of_level`, no video that begins like it is.
     """
 
     game: Game
@@ -59,6 +59,7 @@ class Court:
     finish: float
     shortest: float | None
     least_cost: float | None
+    of_level: bool = True
     _copies: dict[torch.device, Tensor] = field(default_factory=dict)
     _graph: list[MoveGraph] = field(default_factory=list)
     _reading: threading.Lock = field(default_factory=threading.Lock)
@@ -95,6 +96,10 @@ class Court:
         if tuple(self.stage.board[:4].tolist()) != WHOLE[:4]:
             return self
         return replace(self, stage=_placed(self.stage, centred(self.level, size_xy), size_xy))
+
+    def checked_against(self, picture: Tensor) -> "Court":
+        """For a picture that the model drew itself, in which it may have left out the walls, or everything."""
+        return self if shows_level(_interleaved(picture), self.game) else replace(self, of_level=False)
 
     def __reduce__(self) -> tuple[type["Court"], tuple[Any, ...]]:
         """Without its lock and its copies on devices. The graph is a copy, since another thread may explore on."""
@@ -154,9 +159,13 @@ def read_picture(path: Path) -> Tensor:
     return torch.from_numpy(pictures.read_picture(path)).permute(2, 0, 1).contiguous()
 
 
+def _interleaved(picture: Tensor) -> NDArray[np.uint8]:
+    return np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy())), np.uint8)
+
+
 def _board(picture: Tensor, game: Game) -> tuple[Tensor, Board, tuple[int, int]]:
     """The level's part of the picture, its place there, and the picture's size."""
-    pixels = np.asarray(cv2.merge(list(picture.cpu().contiguous().numpy())))
+    pixels = _interleaved(picture)
     found, (height, width) = likeliest_board(pixels, game), pixels.shape[:2]
     alone = shrunk(crop_board(pixels, found), max(LARGE_PICTURE_PX, game.level.width, game.level.height))
     return torch.from_numpy(alone).permute(2, 0, 1), found, (width, height)

@@ -74,7 +74,7 @@ def _verdict(found: Findings) -> Verdict:
     court, (whole, broken, winning, gave_up) = found.court, found.reading
     before, after, doubts, places_xy = dict(found.before), found.after, set(found.doubts), found.places_xy
     doubts |= {"level_in_doubt"} if court.level.doubts else set()
-    if "wrong_level" in doubts:
+    if "wrong_level" in doubts or not court.of_level:
         # Whatever moved there, it neither kept nor broke the rules of this level.
         return Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LEVEL)
     if found.broke and broken is not None:

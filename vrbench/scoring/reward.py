@@ -139,13 +139,14 @@ class Reward:
         return result
 
     def prepare(
-        self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1)
+        self, level: AnyLevel, picture: Picture = None, *, value_range: ValueRange = (0, 1), from_clip: bool = False
     ) -> Court | LineLevel:
         """Solve a level and learn its look, on the CPU. A dataset's level has a `picture` of its own.
 
-        That is a file or [3, H, W], and a NumPy array may be [H, W, 3] too.
+        That is a file or [3, H, W], and a NumPy array may be [H, W, 3] too. Pixels `from_clip` are the model's own
+        first frame, which the training reward doesn't take on trust.
         """
-        return sheltered(self._prepare, value_range, (level, picture))
+        return sheltered(self._prepare, value_range, (level, picture, from_clip))
 
     def _judge(
         self, frames: Any, levels: object, layout: str, pictures: object, lengths: Any, value_range: ValueRange
@@ -161,7 +162,7 @@ class Reward:
         )
         # A picture that clips share is read and hashed once.
         keys: list[Hashable] = []
-        wanted: dict[Hashable, tuple[AnyLevel, Picture]] = {}
+        wanted: dict[Hashable, tuple[AnyLevel, Picture, bool]] = {}
         for row, (level, picture) in enumerate(rows):
             keys.append((level if isinstance(level, str | Path) else id(level), id(picture)))
             if (
@@ -172,8 +173,8 @@ class Reward:
             ):
                 if self._lines and clips.lengths[row] == 1:
                     raise InputError(NO_PICTURE)
-                keys[-1], picture = row, clips.first_frame(row)
-            wanted.setdefault(keys[-1], (level, picture))
+                keys[-1], wanted[row] = row, (level, clips.first_frame(row), True)
+            wanted.setdefault(keys[-1], (level, picture, False))
         with ThreadPoolExecutor(min(torch.get_num_threads(), len(clips)), "vrbench-reward") as pool:
 
             def spread(work: Callable[..., Any], *columns: Any) -> Any:
@@ -198,8 +199,8 @@ class Reward:
             return self.weights.terms(ruling.verdict)
         return train_terms(ruling.verdict, line_conduct(ruling, level) if self._lines else ruling.conduct)
 
-    def _prepare(self, value_range: ValueRange, wanted: tuple[AnyLevel, Any]) -> Court | LineLevel:
-        level, picture = wanted
+    def _prepare(self, value_range: ValueRange, wanted: tuple[AnyLevel, Any, bool]) -> Court | LineLevel:
+        level, picture, from_clip = wanted
         if isinstance(level, Court | LineLevel):
             if isinstance(level, LineLevel) != bool(self._lines):
                 raise InputError("the level was prepared by a Reward with another `answer`")
@@ -220,6 +221,8 @@ class Reward:
             return self._lines.get(source, picture)
         court = self._courts.get(source, picture)
         court.make_ready()
+        if from_clip and self.preset == "train" and isinstance(picture, Tensor):
+            return court.checked_against(picture)
         return court
 
 

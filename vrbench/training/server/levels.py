@@ -57,8 +57,10 @@ class Levels:
         name = self._find(first_frame if pixels is None else pixels) if level is None else level
         state = None if is_state(name) else self._source.get(name)
         own = own_picture(state) if isinstance(state, Path) else None
-        shown = pixels if pixels is not None else own or first_frame
-        key = _identity(state if isinstance(state, Path) else name), _identity(shown)
+        from_clip = pixels is None and own is None
+        # A copy, made before it is hashed: a client that gave up may be writing its next request over this one.
+        shown = pixels.copy() if pixels is not None else own or first_frame.copy()
+        key = _identity(state if isinstance(state, Path) else name), _identity(shown), from_clip
         with self._keeping:
             if key in self._kept:
                 self._kept.move_to_end(key)
@@ -69,18 +71,17 @@ class Levels:
             source = state or self._sent(name)
             if cheap_only and isinstance(source, Level) and _is_costly(source):
                 raise Costly
-            prepared = self._build(key, source, shown)
+            prepared = self._build(key, source, shown, from_clip)
         return prepared, pixels is not None or (own is not None and level is not None)
 
     def close(self) -> None:
         self._readers.close()
 
-    def _build(self, key: Hashable, level: Path | Level, picture: Path | Bytes) -> Any:
+    def _build(self, key: Hashable, level: Path | Level, picture: Path | Bytes, from_clip: bool) -> Any:
         started = time.thread_time()
-        # A copy, since the request's memory is used again.
-        shown = picture if isinstance(picture, Path) else torch.from_numpy(picture.transpose(2, 0, 1).copy())
+        shown = picture if isinstance(picture, Path) else torch.from_numpy(picture).permute(2, 0, 1)
         try:
-            prepared = self._reward.prepare(level, shown)
+            prepared = self._reward.prepare(level, shown, from_clip=from_clip)
         except InputError as error:  # Where the dataset lies is no client's business.
             raise InputError(str(error).replace(f"{self._source.root}/", "")) from error
         places = min(max((time.thread_time() - started) / SECONDS_A_PLACE, 1), KEPT)
