@@ -13,11 +13,13 @@ import random
 import re
 import selectors
 import socket
+import struct
 import time
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path, PurePath
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -28,8 +30,11 @@ import numpy as np
 __all__ = ["Client", "RequestError", "Rewards", "ServerError"]
 
 CONTENT_TYPE = "application/x-vrbench"
-_TOKEN_VARIABLE = "VRBENCH_TOKEN"
-_PASSING = (408, 410, 429, 502, 503, 504)
+TOKEN_VARIABLE = "VRBENCH_TOKEN"
+# The process, user and group at the other end of a Unix socket.
+CREDENTIALS = struct.Struct("iII")
+_MEMORY_UNKNOWN = 410
+_PASSING = (408, _MEMORY_UNKNOWN, 429, 502, 503, 504)
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _CONNECT_S = 0.1, 5.0, 10.0
 _SEND_BYTES = 4 << 20
 # A clip's share of the header beside its level, and the most that the levels of one request may take.
@@ -110,7 +115,7 @@ class Client:
         """
         clips, answers = _clips(frames, levels, pictures), []
         while clips:
-            answers.append(self._insist(self._judge_some, clips))
+            answers.append(self._insist(partial(self._judge_some, clips)))
             clips = clips[len(answers[-1].rewards) :]
         reward = np.array([value for answer in answers for value in answer.rewards], np.float32)
         result = Rewards((reward, [verdict for answer in answers for verdict in answer.verdicts]))
@@ -125,7 +130,7 @@ class Client:
 
     def health(self) -> dict[str, Any]:
         """Waits for the server, and gives its version, limits and counts."""
-        return self._insist(self._health)
+        return self._insist(lambda deadline, _: self._health(deadline))
 
     def close(self) -> None:
         """Frees the shared memory. The client can still be used."""
@@ -137,12 +142,14 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
 
-    def _insist(self, attempt: Any, *arguments: Any) -> Any:
-        deadline, pause_s = time.monotonic() + self.timeout, _FIRST_PAUSE_S
+    def _insist(self, attempt: Callable[[float, bool], Any]) -> Any:
+        """`attempt` takes the deadline, and whether it may share memory."""
+        deadline, pause_s, shares = time.monotonic() + self.timeout, _FIRST_PAUSE_S, self._shares
         while True:
             try:
-                return attempt(*arguments, deadline)
+                return attempt(deadline, shares)
             except _Passing as failure:
+                shares = shares and failure.status != _MEMORY_UNKNOWN
                 # The system's generator leaves a trainer's seeded one alone, and differs between forks.
                 wait_s = max(pause_s, failure.pause_s) * random.SystemRandom().uniform(1, 1.5)
                 left_s = deadline - time.monotonic()
@@ -159,14 +166,14 @@ class Client:
             raise ServerError(f"{self.url}: this is not a vrbench server")
         return health
 
-    def _judge_some(self, clips: list[_Clip], deadline: float) -> SimpleNamespace:
+    def _judge_some(self, clips: list[_Clip], deadline: float, shares: bool) -> SimpleNamespace:
         """As many of the first clips as fit in one request."""
         known = self._server
         server = self._server = known or self._health(deadline)
         clips = list(_fitting(clips, server["max_bytes"], server["max_clips"]))
         header, arrays = _lay_out(clips)
         size = sum(array.size for array in arrays)
-        block = self._block(size, server) if size <= server["max_bytes"] else None
+        block = self._block(size, server) if shares and size <= server["max_bytes"] else None
         if block:
             block.fill(arrays)
             header["memory"], arrays = block.handle, []
@@ -183,7 +190,7 @@ class Client:
 
     def _block(self, size: int, server: dict[str, Any]) -> _Block | None:
         """None where memory can't be shared: on another machine or system, or as another user."""
-        if not (self._shares and (name := server.get("shared_memory"))):
+        if not (name := server.get("shared_memory")):
             return None
         with suppress(IndexError):
             while True:
@@ -227,7 +234,7 @@ class Client:
         url, headers = urlsplit(self.url), {}
         if body:
             headers = {"Content-Type": CONTENT_TYPE, "Content-Length": str(sum(array.size for array in body))}
-            if token := (self._token or os.environ.get(_TOKEN_VARIABLE, "")).strip():
+            if token := (self._token or os.environ.get(TOKEN_VARIABLE, "")).strip():
                 if not re.fullmatch(r"[!-~]+", token):
                     raise RequestError("the token must be ASCII, with no spaces")
                 headers["Authorization"] = f"Bearer {token}"
@@ -261,6 +268,10 @@ class _Block:
         weakref.finalize(self, link.close)
         link.settimeout(_CONNECT_S)
         link.connect(f"\0vrbench-{server}")
+        # Where the server is on another machine, anyone here could have taken its socket's name.
+        _, user, _ = CREDENTIALS.unpack(link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size))
+        if user != os.geteuid():
+            raise PermissionError("the socket is another user's")
         with os.fdopen(os.memfd_create("vrbench-clips", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "r+b") as file:
             file.truncate(size)
             fcntl.fcntl(file, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)

@@ -44,7 +44,7 @@ from vrbench.levels.state_file import write_level
 from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.training.level_ids import LevelSource
-from vrbench.training.server import batcher, levels
+from vrbench.training.server import batcher, lent_memory, levels
 
 TOKEN = "s3cret-t0ken"
 
@@ -148,6 +148,30 @@ def test_a_state_serves_with_a_picture_or_with_the_first_frame(data, url):
     assert not client(data.frames[:1], data.states[0], pictures=firsts[2]).verdicts[0].solved
 
 
+def test_a_first_frame_is_not_taken_on_trust_as_a_picture_is(data, url):
+    client, clip, other = Client(url), data.frames[:1], data.states[2]
+    assert "wrong_level" in client(clip, other).verdicts[0].doubts
+    noise = np.random.default_rng(0).integers(256, size=(1, 1, 128, 128, 3), dtype=np.uint8).repeat(5, 1)
+    assert "wrong_level" not in client(noise, other, pictures=noise[0, 0]).verdicts[0].doubts
+    rewards, (verdict,) = client(noise, other)
+    assert rewards[0] < 0 and verdict.doubts == ["wrong_level"]
+
+
+def test_the_client_lends_nothing_to_another_user(data, url, monkeypatch):
+    """Anyone can learn the socket's name, and take it on a machine where the server is not."""
+    sent, user = [], os.geteuid()
+    monkeypatch.setattr(socket, "send_fds", lambda *arguments: sent.append(arguments))
+    monkeypatch.setattr(os, "geteuid", lambda: user + 1)
+    assert Client(url)(data.frames[:1], data.ids[0]).reward.tolist() == data.rewards[:1] and not sent
+
+
+def test_a_client_uploads_to_a_server_that_never_knows_its_memory(data, url, monkeypatch):
+    """As behind a balancer, where the server that answers is not the one that borrowed."""
+    known = lent_memory.LentMemory.__getitem__
+    monkeypatch.setattr(lent_memory.LentMemory, "__getitem__", lambda self, handle: known(self, "another's"))
+    assert Client(url, timeout=20)(data.frames[:1], data.ids[0]).reward.tolist() == data.rewards[:1]
+
+
 def test_the_client_warns_of_levels_out_of_order(data, url):
     with pytest.warns(UserWarning) as warned:
         Client(url)(data.frames, data.ids[::-1])
@@ -246,11 +270,11 @@ def test_requests_share_batches_and_one_that_fails_spares_the_others(data, url, 
 def test_costly_states_wait_for_each_other_and_hold_up_no_other_level(data, url, monkeypatch):
     build, building, go_on = levels.Levels._build, [], threading.Event()
 
-    def held(self, key, level, shown):
+    def held(self, key, level, *more):
         if not isinstance(level, Path):
             building.append(key)
             go_on.wait(30)
-        return build(self, key, level, shown)
+        return build(self, key, level, *more)
 
     monkeypatch.setattr(levels, "CHEAP_PIXELS", 0)
     monkeypatch.setattr(levels.Levels, "_build", held)

@@ -5,11 +5,12 @@ import os
 import signal
 import socket
 
+from vrbench.client import TOKEN_VARIABLE
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say
 from vrbench.scoring.settings import Hardware
 from vrbench.training.level_ids import LevelSource
-from vrbench.training.server.settings import TOKEN_VARIABLE, Address, Limits, url_of
+from vrbench.training.server.settings import Address, Limits, url_of
 
 
 def run(config: Config) -> None:

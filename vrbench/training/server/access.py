@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from vrbench.training.server.settings import TOKEN_VARIABLE, Refusal, is_loopback
+from vrbench.client import TOKEN_VARIABLE
+from vrbench.training.server.settings import Refusal, is_loopback
 
 
 def check_access(request: web.Request, token: str | None) -> None:

@@ -10,17 +10,16 @@ import mmap
 import os
 import secrets
 import socket
-import struct
 from contextlib import suppress
 
 import numpy as np
 
+from vrbench.client import CREDENTIALS
 from vrbench.training.server.settings import MAX_CONNECTIONS, Limits, Refusal
 from vrbench.training.server.uploads import Bytes
 
 # Lent memory is the clients' own. Beyond this many of the largest request, they upload instead.
 MOST_REQUESTS_LENT = 32
-_CREDENTIALS = struct.Struct("iII")
 
 
 class LentMemory:
@@ -46,9 +45,9 @@ class LentMemory:
     def _accept(self) -> None:
         with suppress(OSError):
             lender, _ = self._listener.accept()
-            credentials = lender.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-            _, user, _ = _CREDENTIALS.unpack(credentials)
-            if user != os.getuid() or len(self._lenders) >= MAX_CONNECTIONS // 4:
+            credentials = lender.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
+            _, user, _ = CREDENTIALS.unpack(credentials)
+            if user != os.geteuid() or len(self._lenders) >= MAX_CONNECTIONS // 4:
                 lender.close()
                 return
             lender.setblocking(False)

@@ -5,9 +5,9 @@ import socket
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
+from vrbench.client import TOKEN_VARIABLE
 from vrbench.errors import InputError, require_range
 
-TOKEN_VARIABLE = "VRBENCH_TOKEN"
 MAX_CLIPS = 256
 MAX_CONNECTIONS = 512
 
