@@ -31,7 +31,7 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
     travel = max(float(np.hypot(*(xy[:, 0] - way.xy[0, 0]).T).max()) - TREMOR, 0)
     if not (court.least_cost and court.shortest):
         return _as_the_crow_flies(found, xy), travel
-    left, aside = _between_points(found, at, xy)
+    left, aside = _between_points(found, at, xy, court.least_cost)
     closed = (np.maximum.accumulate(1 - left / court.least_cost) - TREMOR / court.shortest).clip(0, 1)
     if broken != honest:
         return float(closed[-1]), travel
@@ -40,12 +40,14 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
     return float(max(began, closed[-1] - MOST_VOIDED / court.shortest)), travel
 
 
-def _between_points(found: Findings, at: NDArray[np.intp], xy: NDArray[np.float32]) -> tuple[np.ndarray, np.ndarray]:
-    """The cost left, and the player's distance from its move, for movers at xy [N, M, 2] and the walk's points `at`.
+def _between_points(
+    found: Findings, at: NDArray[np.intp], xy: NDArray[np.float32], most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cost left, up to `most`, and how far the player is from its move, for xy [N, M, 2] at the walk's points.
 
     A walk stays put for a small stir and may lag, so the player is taken to be on the link that it is farthest along.
     """
-    way, most = found.reading.whole, found.court.least_cost
+    way = found.reading.whole
     points = way.points[at]
     with found.court.moves():  # For its lock: the court may since have begun another graph.
         if way.graph.points.link_count[points[-1]] == UNEXPLORED:

@@ -58,7 +58,7 @@ class _Float32(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
-        kwargs, default = kwargs or {}, torch.get_default_dtype()
+        kwargs, default = dict(kwargs or {}), torch.get_default_dtype()
         result = func(*args, **kwargs)
         if not isinstance(result, Tensor) or result.dtype != default:
             return result

@@ -29,8 +29,7 @@ class Parcel:
         pickler.dump(self._content)
         sizes = [buffer.raw().nbytes for buffer in buffers]
         *starts, total = accumulate((size + -size % _ALIGNMENT for size in sizes), initial=0)
-        # As torch's collate does, which spares a copy.
-        parcel = torch.empty(0, dtype=torch.uint8, device="cpu").set_(torch.UntypedStorage._new_shared(total))
+        parcel = torch.empty(total, dtype=torch.uint8, device="cpu").share_memory_()
         spans = [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
         memory = parcel.numpy().data
         for span, buffer in zip(spans, buffers, strict=True):
