@@ -110,8 +110,8 @@ class Client:
         """`frames` is uint8 [B, T, H, W, 3], or a list of clips: each [T, H, W, 3], or an MP4's path or bytes.
 
         `levels` and `pictures` are one for all clips, or one each. A level is its id, which is its state file's path
-        under the server's dataset, or its state, as a dict or JSON text. A picture is uint8 [H, W, 3], or an image
-        file's path or bytes.
+        under the server's dataset, or its state, as a dict or JSON text. A picture is uint8 [H, W, 3] or
+        [3, H, W], or an image file's path or bytes.
         """
         clips, answers = _clips(frames, levels, pictures), []
         while clips:
@@ -298,12 +298,18 @@ def _clips(frames: Any, levels: Any, pictures: Any) -> list[_Clip]:
     names = [_level(level) for level in _one_each(levels, len(clips), "levels", 1)]
     shown = _one_each(pictures, len(clips), "pictures", 4)
     distinct = {id(one): one for one in shown if one is not None}
-    arrays = {key: _array(one, "a picture", "[H, W, 3]", 3) for key, one in distinct.items()}
+    arrays = {key: _array(_colours_last(one), "a picture", "[H, W, 3]", 3) for key, one in distinct.items()}
     return [_Clip(row, clip, names[row], arrays.get(id(shown[row]))) for row, clip in enumerate(clips)]
 
 
 def _is_file(given: object) -> bool:
     return isinstance(given, (str, os.PathLike, bytes, bytearray, memoryview))
+
+
+def _colours_last(picture: Any) -> Any:
+    """`Problems` gives [3, H, W]."""
+    shape = getattr(picture, "shape", ())
+    return np.asarray(picture).transpose(1, 2, 0) if len(shape) == 3 and shape[0] == 3 else picture
 
 
 def _array(given: Any, name: str, axes: str, ndim: int) -> np.ndarray:

@@ -145,6 +145,8 @@ def test_a_state_serves_with_a_picture_or_with_the_first_frame(data, url):
     assert client(data.frames, data.states).reward.tolist() == expected
     assert client(data.frames, list(map(json.loads, data.states)), pictures=firsts).reward.tolist() == expected
     assert client(data.frames, data.states, pictures=list(map(png, firsts))).reward.tolist() == expected
+    planes = torch.from_numpy(firsts).permute(0, 3, 1, 2)
+    assert client(data.frames, data.states, pictures=planes).reward.tolist() == expected
     assert not client(data.frames[:1], data.states[0], pictures=firsts[2]).verdicts[0].solved
 
 
