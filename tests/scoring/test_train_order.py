@@ -1,7 +1,7 @@
 """The order that `preset="train"` promises, through rendered frames."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 from random import Random
 
 import av
@@ -195,13 +195,14 @@ def test_the_formula_keeps_its_order_for_any_measurements():
 
 
 def test_few_real_videos_share_a_reward(shared):
+    """Every third frame leaves clips of about the length that models train at."""
     rewards = []
     for pairing in pair_videos(shared / "real" / "outputs", find_levels(shared / "real" / "dataset")):
         if pairing.video:
             with av.open(str(pairing.video)) as video:
                 frames = [
                     frame.to_ndarray(width=320, height=320, format="rgb24", interpolation="AREA")
-                    for frame in video.decode(video=0)
+                    for frame in islice(video.decode(video=0), 0, None, 3)
                 ]
             rewards.append(round(REWARD([np.stack(frames)], pairing.level, layout="THWC").reward.item(), 3))
     print(f"{len(rewards)} videos, {len(set(rewards))} rewards, and the commonest: {Counter(rewards).most_common(1)}")
