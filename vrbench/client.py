@@ -308,8 +308,8 @@ def _is_file(given: object) -> bool:
 
 def _colours_last(picture: Any) -> Any:
     """`Problems` gives [3, H, W]."""
-    shape = getattr(picture, "shape", ())
-    return np.asarray(picture).transpose(1, 2, 0) if len(shape) == 3 and shape[0] == 3 else picture
+    has_planes = getattr(picture, "ndim", 0) == 3 and len(picture) == 3
+    return np.asarray(picture).transpose(1, 2, 0) if has_planes else picture
 
 
 def _array(given: Any, name: str, axes: str, ndim: int) -> np.ndarray:
