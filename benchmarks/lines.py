@@ -169,16 +169,20 @@ def _cpu_seconds() -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
+def show(count: int, first_seed: int = 0, images: int = 400) -> None:
+    for change, tally in accuracy(count, first_seed).items():
+        print(f"{change:14}{tally.right} of {tally.answers} right, {tally.unsure} unsure", *tally.wrong, sep="\n  ")
+    if images:
+        print(*(f"{name}: {value:.1f}" for name, value in speed(images).items()), sep="\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boards", type=int, default=360)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--images", type=int, default=400)
     arguments = parser.parse_args()
-    for change, tally in accuracy(arguments.boards, arguments.first_seed).items():
-        print(f"{change:14}{tally.right} of {tally.answers} right, {tally.unsure} unsure", *tally.wrong, sep="\n  ")
-    if arguments.images:
-        print(*(f"{name}: {value:.1f}" for name, value in speed(arguments.images).items()), sep="\n")
+    show(arguments.boards, arguments.first_seed, arguments.images)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The one reader of users' pictures: upright 8-bit pixels, whatever the mode, depth and EXIF rotation."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -49,13 +50,16 @@ def open_picture(source: Path | bytes, *, name: object = None) -> Iterator[Image
     if isinstance(source, Path) and source.exists() and not source.is_file():  # Opening a pipe waits for ever.
         raise InputError(f"{refusal}: it is not a regular file")
     try:
-        with Image.open(source if isinstance(source, Path) else BytesIO(source), formats=FORMATS) as image:
+        # Pillow warns of pictures that are over our limit anyway.
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(source if isinstance(source, Path) else BytesIO(source), formats=FORMATS)
+        with image:
             if max(image.size) > MAX_PICTURE_SIDE_PX:
                 raise InputError(f"{refusal}: {image.width}x{image.height} is {too_large}")
             yield image
     except InputError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise InputError(f"{refusal}: it is {too_large}") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{refusal}: it is not a PNG, JPEG or WebP file, or its header is damaged") from error
