@@ -20,6 +20,9 @@ PITCHES_AN_AXIS, PITCHES_TRIED, MOST_STRETCH = 6, 11, 2.0
 # Steps in grey level below this are noise.
 FAINT = 1.5
 PHASE_BINS = 48
+# The share of a picture's texture that must come again a tile on, and the share of a cell by which a board may miss
+# the picture's edge and still fill it.
+REPEATED, FILLING = 0.12, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,6 +182,13 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     wave = int((_wave(both.sum(axis=0), tried) * _wave(both.sum(axis=1), tried)).argmax())
     if all(abs(x - wave) + abs(y - wave) > 6 for x, y in best):
         best.insert(3, (wave, wave))
+    # Enlarged pixel art has an edge at every pixel of its own, but only whole tiles repeat with the same signs.
+    grey = cv2.cvtColor(canvas.pixels, cv2.COLOR_RGB2GRAY)
+    repeats = [_repetition(lines, tried) for lines in (grey, grey.T)]
+    x, y = (int(scores.argmax()) for scores in repeats)
+    if min(repeats[0][x], repeats[1][y]) > REPEATED and abs(np.log(tried[x] / tried[y])) < np.log(MOST_STRETCH):
+        if all(abs(x - a) + abs(y - b) > 8 for a, b in best[:2]):
+            best.insert(1, (x, y))
     return [(tried[x], tried[y]) for x, y in best]
 
 
@@ -199,6 +209,15 @@ def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
         turn = np.angle(profile @ np.exp(2j * np.pi * np.arange(len(profile)) / pitch))
         lines.append(_lines(turn / 2 / np.pi * pitch, pitch, len(profile)))
     return Lattice(*lines)
+
+
+def filling_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice | None:
+    """Of a board that is the whole picture, if cells of this size could make one."""
+    size_xy = canvas.width, canvas.height
+    cells_xy = np.divide(size_xy, pitch_xy)
+    if np.abs(cells_xy - cells_xy.round()).max() > FILLING:
+        return None
+    return Lattice(*(_lines(0, side / cells, side) for side, cells in zip(size_xy, cells_xy.round(), strict=True)))
 
 
 def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice]:
@@ -258,6 +277,14 @@ def _periodicity(profile: Floats, tried: Floats) -> Floats:
     lags = tried[:, None] * np.arange(1, min(len(profile) / tried[0], 64) + 1)
     teeth = np.interp(lags, np.arange(len(likeness)), likeness / max(likeness[0], 1e-9), right=0)
     return teeth.sum(axis=1) / np.sqrt(len(profile) / tried) * (tried * (LEAST_CELLS - 1.2) < len(profile))
+
+
+def _repetition(grey: Pixels, tried: Floats) -> Floats:
+    """Up to 1: how far the steps in grey along the rows [H, W] come again, sign and all, after each pitch."""
+    rows = cv2.GaussianBlur(grey[:: len(grey) // 200 + 1].astype(np.float32), (5, 1), 1)
+    steps = np.diff(rows, axis=1).clip(-4 * FAINT, 4 * FAINT)
+    likeness = np.fft.irfft((np.abs(np.fft.rfft(steps, 2 * WORKING_PX)) ** 2).sum(axis=0), 8 * WORKING_PX)
+    return np.interp(4 * tried, np.arange(len(likeness)), likeness / max(likeness[0], 1e-9))
 
 
 def _wave(profile: Floats, tried: Floats) -> Floats:

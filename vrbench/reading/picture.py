@@ -13,7 +13,15 @@ from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
 from vrbench.reading.freeform import read_ground
-from vrbench.reading.lattice import Canvas, line_lattice, pitches, refined_pitch, square_share, tile_lattices
+from vrbench.reading.lattice import (
+    Canvas,
+    filling_lattice,
+    line_lattice,
+    pitches,
+    refined_pitch,
+    square_share,
+    tile_lattices,
+)
 from vrbench.reading.level_reading import LevelReading
 from vrbench.reading.roles import Motion, Roles, sokoban_roles, walking_roles
 from vrbench.reading.sketch import Sketch, bounds
@@ -142,6 +150,9 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
         if game != "wallmaze":
             for lattice in tile_lattices(canvas, pitch_xy)[placings]:
                 found.extend(read_tiles(canvas, lattice))
+            # A texture pulls those placings off the cells' borders.
+            if not placings.start and best() < CONVINCING and (filling := filling_lattice(canvas, pitch_xy)):
+                found.extend(read_tiles(canvas, filling))
 
     likely = pitches(canvas)
     for index, pitch_xy in enumerate(likely):

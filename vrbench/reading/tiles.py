@@ -88,6 +88,12 @@ class _Tiles:
                 break
             kinds.append(np.median(points[near[best]], axis=0))
             left &= between[best] > 1.6 * same
+        if len(kinds) == 1 and left.sum() == 3:
+            # A start, a goal and a lone trap, which covers most of its cell.
+            off = np.array([apart(_look(point), _look(kinds[0])) for point in points[left]]).reshape(3, -1)
+            lone = np.flatnonzero(left)[(off > 3 * SAME_TILE).mean(axis=1).argmax()]
+            kinds.append(points[lone])
+            left[lone] = False
         return kinds if busy[left].sum() < 0.7 * busy.sum() else []
 
     @cached_property
@@ -120,6 +126,8 @@ class _Pair:
             yield self._sketch(window, walled=True, doubts=[])
         if (field := self._field()) and field[0] != window:
             yield self._sketch(*field)
+        elif window is None and self.tiles.whole[self.tiles.seen > 0.08].all():
+            yield self._sketch(bounds(self.tiles.whole), walled=False, doubts=[])
 
     def _enclosed(self) -> Window | None:
         """The walls around the largest piece of floor that has no way out."""
@@ -263,6 +271,8 @@ class _Pair:
         at_marks = tuple(np.array(marks, int).reshape(-1, 2).T)
         blocked = (to_wall < to_floor) | ~counted
         blocked[at_marks] = counted[at_marks] = False
+        if (blocked & counted).sum() == 1:
+            found["the only trap was told from the marks by its size"] = cells_where(blocked & counted)
         misfit = np.minimum(to_floor, to_wall) / np.maximum(np.maximum(to_floor, to_wall), 1)
         if (unclear := counted & (misfit > 0.62)).any():
             found["a cell may be floor or not"] = cells_where(unclear)
