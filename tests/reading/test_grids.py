@@ -150,3 +150,20 @@ def test_square_walls_on_no_grid_are_read_as_ground_with_a_doubt():
     reading = read_level_from(picture)
     assert reading.level.game == "freeform"
     assert "drawn like a grid" in reading.doubts[-1]
+
+
+def pixel_art(rows, scale=5):
+    """Tiles of 32 speckled pixels, enlarged, with round traps and no margin."""
+    random = np.random.default_rng(0)
+    floor = np.repeat(random.choice(np.uint8([255, 240, 225]), (32, 32, 1)), 3, axis=2)
+    floor[[0, -1]] = floor[:, [0, -1]] = 190
+    tiles = {".": floor, "X": cv2.circle(floor.copy(), (16, 16), 14, (60, 190, 240), -1)}
+    tiles |= {mark: cv2.circle(floor.copy(), (16, 16), 8, COLOURS[mark], -1) for mark in "PG"}
+    return np.vstack([np.hstack([tiles[one] for one in row]) for row in rows]).repeat(scale, 0).repeat(scale, 1)
+
+
+@pytest.mark.parametrize("rows", [["P...", ".X.X", "...X", "X..G"], ["X..", "P.G", "..."], ["XP.", "X.G", "XX."]])
+def test_enlarged_pixel_art_is_read_by_its_tiles(rows):
+    reading = read_level_from(pixel_art(rows))
+    assert play(reading.level).to_map() == rows
+    assert ["only trap" in doubt for doubt in reading.doubts] == [True] * ("".join(rows).count("X") == 1)

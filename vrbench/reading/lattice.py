@@ -22,7 +22,7 @@ FAINT = 1.5
 PHASE_BINS = 48
 # The share of a picture's texture that must come again a tile on, and the share of a cell by which a board may miss
 # the picture's edge and still fill it.
-REPEATED, FILLING = 0.12, 0.05
+REPEATED, FILLING = 0.2, 0.05
 
 
 @dataclass(frozen=True, eq=False)

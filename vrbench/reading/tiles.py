@@ -120,7 +120,7 @@ class _Pair:
         self.to_wall = np.where(tiles.whole, self.to_wall, off_wall * 0.5)
 
     def sketches(self) -> Iterator[Sketch | None]:
-        if self.floor.sum() < 4:
+        if self.floor.sum() < 3:
             return
         if (window := self._enclosed()) is not None:
             yield self._sketch(window, walled=True, doubts=[])
@@ -192,6 +192,9 @@ class _Pair:
             for side in np.flatnonzero(~np.array(stopped)):
                 if self._goes_on(edges, side, usual_line, usual_floor):
                     edges[side] += 1 if side % 2 else -1
+                    # While the field was this narrow, marks alone may have made up a row of it.
+                    if np.ptp(edges[:2] if side < 2 else edges[2:]) <= 3:
+                        stopped[slice(2, 4) if side < 2 else slice(2)] = False, False
                 else:
                     stopped[side] = True
         window = slice(*edges[:2]), slice(*edges[2:])
@@ -306,6 +309,10 @@ class _Pair:
         merit -= 0.2 * (on_wall + 15 < on_floor).sum() / max(len(marks), 1) + (0.04 + 0.4 * inner.mean()) * (
             not rim(inner).any()
         )
+        if not walled:
+            # A round trap leaves floor in its corners too, so the rest of the marks' rims is asked.
+            rims = [apart(looks[at_marks], look)[:, RINGS == 2] for look in (self.floor_look, self.wall_look)]
+            merit -= 0.1 * ((rims[1] < SAME_TILE).sum() > (rims[0] < SAME_TILE).sum())
         if not walled and _has_pillars(blocked):
             merit -= 0.02
             walled, blocked, lattice = (
