@@ -234,3 +234,13 @@ def test_published_answers_are_solved_until_spoiled(shared, number):
 def test_a_still_image_is_its_own_answer(tmp_path):
     cv2.imwrite(str(tmp_path / "a.PNG"), sketched())
     assert last_steady_frame(tmp_path / "a.PNG")[1:] == (0, 1, None)
+
+
+@pytest.mark.parametrize("rows", [["P..", ".G.", "..X"], ["PG.", "...", "..X"]])
+def test_a_start_that_touches_the_goal_still_needs_a_line_to_it(rows):
+    picture, goal = np.full((3 * CELL + 2 * MARGIN,) * 2 + (3,), 255, np.uint8), divmod("".join(rows).index("G"), 3)
+    for cell, colour in ((0, 0), (30, 60, 230)), (goal, (20, 170, 60)), ((2, 2), BLACK):
+        cv2.circle(picture, at(*cell), 12, colour, -1)
+    level = LineLevel(game_class("trapfield").from_map(rows), picture, (MARGIN, MARGIN, 3 * CELL, 3 * CELL))
+    assert judge_line(level, inked([(0, 0), (0, 1), goal], on=picture)).verdict.solved
+    assert not judge_line(level, inked([(0, 0), (1, 0)], on=picture)).verdict.solved

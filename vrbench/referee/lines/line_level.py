@@ -52,7 +52,9 @@ class LineLevel:
         self._lay_out(picture, np.array(board, float), unit)
         self.ground, self.inside = self._on_sheet(ground.walkable), self._on_sheet(np.ones((1, 1), bool))
         self.ground_depth, self.wobble = depth(self.ground), max(round(WOBBLE * self.unit), 1)
-        self.start, self.goal = self._zone(level.player), self._zone(level.goal)
+        start, goal = self._zone(level.player), self._zone(level.goal)
+        # Cells that meet at a side or a corner would be joined with no ink.
+        self.start, self.goal = start & ~spread(goal, self.ground, 2), goal & ~spread(start, self.ground, 2)
         self.markers = self.start | self.goal
         self._learn_colours()
         self._measure_walls()
