@@ -120,3 +120,11 @@ def test_published_clips_are_solved_with_no_map(shared, name):
     truth = json.loads((shared / "field/truth.json").read_text())[f"clips/{name}.mp4"]
     verdict = vrbench.judge(shared / f"field/clips/{name}.mp4")
     assert verdict.solved and not verdict.unsure and verdict.moves == truth["moves"]
+
+
+def test_the_picture_says_whether_a_map_is_of_thin_walls(files, tmp_path):
+    assert len(vrbench.judge(files / "drawn.png", files / "maze.txt").moves) == BOARD.moves
+    blocks = foreign_board(3, "maze", **PLAIN)
+    Image.fromarray(blocks.picture).save(tmp_path / "maze.png")
+    Image.fromarray(blocks.line()).save(tmp_path / "drawn.png")
+    assert len(vrbench.judge(tmp_path / "drawn.png", save_map(tmp_path / "maze.txt", blocks.map)).moves) == blocks.moves

@@ -19,6 +19,7 @@ from vrbench.levels.folders import PICTURE_SUFFIXES, fold
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import read_level, write_level
 from vrbench.reading.board import mismatch
+from vrbench.reading.puzzle import play_as_pictured
 from vrbench.records.files import write_atomically
 from vrbench.render.skin import Skin
 from vrbench.video.pictures import open_picture, read_picture
@@ -54,15 +55,19 @@ class Importer:
     def add(self, file: MapFile) -> Imported:
         """Nothing is written for a level that is refused."""
         source, name = file.level.path, file.level.name
-        game = file.level.play(self.game, self.map_format)
+        try:
+            picture = _picture_file(file.picture) if file.picture else None
+            pixels = read_picture(picture[1], name=file.picture) if picture else None
+        except InputError as error:
+            raise InputError(f"{source}: level {name}: {error}") from error
+        game = play_as_pictured(file.level, pixels, self.game, self.map_format)
         difficulty = self.difficulty or file.subfolder or IMPORTED
         try:
             if (first := self._taken.setdefault((game.name, fold(difficulty), fold(name)), source)) != source:
                 raise InputError(f"{first} has a level of this name too; rename one")
             solved = _is_solved(game)
             level = _with_goal_of_first_box(game) if solved and file.level.written else game.level
-            picture = _picture_file(file.picture) if file.picture else None
-            unlike = picture and mismatch(read_picture(picture[1], name=file.picture), game)
+            unlike = None if pixels is None else mismatch(pixels, game)
             level = level.as_foreign([unlike] if unlike else []) if picture else level.as_ours()
             skins = [OWN_SKIN] if picture else [skin.name for skin in self.skins(game.name)]
             folders = [self.out / game.name / skin / difficulty for skin in skins]

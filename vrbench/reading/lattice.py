@@ -186,9 +186,9 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     grey = cv2.cvtColor(canvas.pixels, cv2.COLOR_RGB2GRAY)
     repeats = [_repetition(lines, tried) for lines in (grey, grey.T)]
     x, y = (int(scores.argmax()) for scores in repeats)
-    if min(repeats[0][x], repeats[1][y]) > REPEATED and abs(np.log(tried[x] / tried[y])) < np.log(MOST_STRETCH):
-        if all(abs(x - a) + abs(y - b) > 8 for a, b in best[:2]):
-            best.insert(1, (x, y))
+    repeated = min(repeats[0][x], repeats[1][y]) > REPEATED and abs(np.log(tried[x] / tried[y])) < np.log(MOST_STRETCH)
+    if repeated and all(abs(x - a) + abs(y - b) > 8 for a, b in best[:2]):
+        best.insert(1, (x, y))
     return [(tried[x], tried[y]) for x, y in best]
 
 

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from vrbench.errors import InputError
+from vrbench.games.game import Game
 from vrbench.games.ground_picture import level_of_ground_picture
 from vrbench.levels.folders import PICTURE_SUFFIXES, is_still, own_picture
 from vrbench.levels.level import Level
 from vrbench.reading.board import mismatch
 from vrbench.reading.level_reading import LevelReading
-from vrbench.reading.maps import levels_in, require_known
-from vrbench.reading.picture import read_level_from
+from vrbench.reading.maps import FoundLevel, levels_in, require_known
+from vrbench.reading.picture import find_grid, read_level_from
 from vrbench.video.frame_decoder import FrameDecoder, spread_frames
 from vrbench.video.pictures import Pixels, read_picture
 
@@ -49,9 +51,9 @@ def puzzle_for(
         raise InputError(f"{file}: no such file")
     if level is not None and (start is not None or goal is not None):
         raise InputError("start= and goal= are for a level that is read from the picture; a map has its own")
-    given = _only_level(level, game, map_format) if isinstance(level, Path) else level
     source = picture or _default_picture(file, level)
     pixels = _first_frame(source)
+    given = _only_level(level, pixels, game, map_format) if isinstance(level, Path) else level
     if given is not None:
         differs = mismatch(pixels, given) if given.is_foreign else None
         return Puzzle(given.as_foreign([differs]) if differs else given, pixels)
@@ -63,7 +65,19 @@ def puzzle_for(
     return Puzzle(reading.level.as_foreign(reading.doubts), pixels, reading)
 
 
-def _only_level(path: Path, game: str | None, map_format: str | None) -> Level:
+def play_as_pictured(found: FoundLevel, picture: Pixels | None, game: str | None, map_format: str | None) -> Game[Any]:
+    """A map of 2n+1 characters a side may be of blocks or of thin walls. Unless `game` says, the picture does."""
+    played = found.play(game, map_format)
+    if game or picture is None or not found.written or played.map_has_thin_walls:
+        return played
+    try:
+        thin = found.play("wallmaze", map_format)
+    except InputError:
+        return played
+    return thin if (sketch := find_grid(picture)) and sketch.game == thin.name else played
+
+
+def _only_level(path: Path, picture: Pixels, game: str | None, map_format: str | None) -> Level:
     if path.suffix.lower() in PICTURE_SUFFIXES:
         pixels = read_picture(path)
         try:
@@ -73,7 +87,7 @@ def _only_level(path: Path, game: str | None, map_format: str | None) -> Level:
     first, *others = levels_in(path)
     if others:
         raise InputError(f"{path}: holds {1 + len(others)} levels; save the one that is meant, or use job=import")
-    return first.play(game, map_format).level
+    return play_as_pictured(first, picture, game, map_format).level
 
 
 def _default_picture(file: Path, level: Level | Path | None) -> Path:
