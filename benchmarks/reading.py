@@ -69,6 +69,15 @@ def measure_reading(boards: int = 1000, first_seed: int = 0) -> ReadingFigures:
     return figures
 
 
+def show(figures: ReadingFigures) -> None:
+    for game, counts in figures.by_game.items():
+        print(f"{game}: " + ", ".join(f"{counts[outcome]} {outcome.replace('_', ' ')}" for outcome in OUTCOMES))
+    print(f"read exactly: {figures.exact_share:.1%}; of the rest, doubted or refused: {figures.flagged_share:.0%}")
+    print(f"CPU seconds a reading: median {np.median(figures.cpu_s):.2f}, most {max(figures.cpu_s):.2f}")
+    for outcome in OUTCOMES[2:]:
+        print(f"{outcome.replace('_', ' ')}: seeds {figures.seeds[outcome]}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boards", type=int, default=1000)
@@ -76,12 +85,7 @@ def main() -> None:
     args = parser.parse_args()
     figures = measure_reading(args.boards, args.first_seed)
     print(describe_machine())
-    for game, counts in figures.by_game.items():
-        print(f"{game}: " + ", ".join(f"{counts[outcome]} {outcome.replace('_', ' ')}" for outcome in OUTCOMES))
-    print(f"read exactly: {figures.exact_share:.1%}; of the rest, doubted or refused: {figures.flagged_share:.0%}")
-    print(f"CPU seconds a reading: median {np.median(figures.cpu_s):.2f}, most {max(figures.cpu_s):.2f}")
-    for outcome in OUTCOMES[2:]:
-        print(f"{outcome.replace('_', ' ')}: seeds {figures.seeds[outcome]}")
+    show(figures)
 
 
 if __name__ == "__main__":

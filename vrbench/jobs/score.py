@@ -57,6 +57,7 @@ def score_folder(config: Config) -> None:
         protocol=config.protocol_name,
         unscored_as_zero=config.unscored_as_zero,
         stored_in=out / RESULTS_FILE,
+        lines_drawn=config.answer == "line",
     )
     failures = summary.get("evidence_failures", {})
     print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in failures.items()])

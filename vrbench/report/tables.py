@@ -88,11 +88,15 @@ def print_results(
     protocol: str,
     unscored_as_zero: bool,
     stored_in: object = None,
+    lines_drawn: bool = False,
 ) -> None:
     """The table of means and its rule, the commonest faults, and the videos to look at. `stored_in` has them all."""
     strays, results = unpaired(results), on_chosen_levels(results)
     if results:
-        _print_scores(console, results, f"Tracker {tracker}, protocol {protocol}", Rule.of(protocol, unscored_as_zero))
+        title = "Drawn lines" if lines_drawn else f"Tracker {tracker}, protocol {protocol}"
+        _print_scores(
+            console, results, title, Rule.of(protocol, unscored_as_zero), "answer" if lines_drawn else "video"
+        )
     lists = {
         "Unsure": [f"{r.video}: {doubts_in_words(r.doubts or ())}" for r in results if r.unsure],
         "Left out of PR, SD and EM: too large to solve, and no solution video": [
@@ -117,7 +121,7 @@ def unpaired_lines(strays: Sequence[VideoResult]) -> list[str]:
     return lines + list(map(failure, strays))
 
 
-def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: Rule) -> None:
+def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: Rule, noun: str) -> None:
     columns = (SOLVED_COLUMN,) * _refereed(results) + METRIC_COLUMNS
     for warning in wrong_level_warnings(results):
         console.print(Text(f"Warning: {printable(warning)}\n", style="bold red"))
@@ -126,12 +130,12 @@ def _print_scores(console: Console, results: Sequence[VideoResult], title: str, 
     print_table(console, headings, _rows(results, columns, rule), left=range(3))
     zeroed = ", ".join(column.title for column in columns if column.zero_is_failure)
     unscored = f"count as 0 in {zeroed}" if rule.unscored_as_zero else "are left out of the means"
-    unit = "video" if rule.weigh_videos else "level"
-    console.print(Text(f"Each {unit} weighs the same. Covered: the chosen levels with a scored video.", style="dim"))
-    console.print(Text(f"Unreadable and missing videos {unscored}.", style="dim"))
+    unit = noun if rule.weigh_videos else "level"
+    console.print(Text(f"Each {unit} weighs the same. Covered: the chosen levels with a scored {noun}.", style="dim"))
+    console.print(Text(f"Unreadable and missing {noun}s {unscored}.", style="dim"))
     _print_intervals(console, results, rule)
     _print_uneven_samples(console, results)
-    _print_faults(console, results)
+    _print_faults(console, results, noun)
 
 
 def wrong_level_warnings(results: Sequence[VideoResult]) -> list[str]:
@@ -212,13 +216,13 @@ def _print_uneven_samples(console: Console, results: Sequence[VideoResult]) -> N
     _print_by_model(console, "Uneven samples, of which an absent one is not counted", lines)
 
 
-def _print_faults(console: Console, results: Sequence[VideoResult]) -> None:
+def _print_faults(console: Console, results: Sequence[VideoResult], noun: str) -> None:
     lines = [
         (model, ", ".join(f"{kind} {count}" for kind, count in counts))
         for (model,), group in _grouped(results, GROUP_FIELDS[:1])
         if (counts := list(_fault_counts(group).items())[:LISTED_FAULTS])
     ]
-    _print_by_model(console, "Commonest faults, in videos", lines)
+    _print_by_model(console, f"Commonest faults, in {noun}s", lines)
 
 
 def _print_by_model(console: Console, title: str, lines: Sequence[tuple[str | None, str]]) -> None:
