@@ -81,7 +81,7 @@ def test_a_command_reaches_its_job(arguments, monkeypatch, tmp_path):
     run.main()
     assert configs
     for config in configs:
-        assert config.out or config.config_file or config.job in ("check_skin", "export", "serve", "validate")
+        assert config.out or config.config_file or config.job in ("check_skin", "export", "judge", "serve", "validate")
 
 
 @pytest.mark.parametrize("arguments", [*commands(r"python -m vrbench\.batch_evaluate")])
