@@ -270,6 +270,8 @@ class _Pair:
         if (picked := pick_marks(oddness * counted)) is None:
             return None
         marks, found = picked
+        if floor.sum() < 4 and len(marks) > 2:
+            return None  # So little floor is a tiny field's, or chance.
         found |= {words: [] for words in doubts}
         at_marks = tuple(np.array(marks, int).reshape(-1, 2).T)
         blocked = (to_wall < to_floor) | ~counted
