@@ -120,6 +120,12 @@ def test_a_mistake_gives_one_line(vrbench, solved, capsys, argument, words):
 
 MISTYPED_PATHS = {
     "score": ["dataset=nowhere videos=videos", "dataset=dataset videos=nowhere"],
+    "judge": [
+        "file=nowhere",
+        *(f"file=videos/model/maze/1/easy_0001.mp4 {key}=nowhere" for key in ("level", "picture")),
+    ],
+    "import": ["source=nowhere"],
+    "serve": ["dataset=nowhere"],
     "experiment": ["dataset=nowhere videos=videos", "dataset=dataset videos=nowhere"],
     "generate": ["config_file=nowhere", "game=maze skin=nowhere"],
     "render": ["dataset=nowhere", "dataset=dataset skin=nowhere", "dataset=dataset skins_root=nowhere"],

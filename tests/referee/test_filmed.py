@@ -19,8 +19,8 @@ from vrbench.models.faulty import stage
 from vrbench.models.faulty.catalogue import ODDITIES
 from vrbench.models.scripted import perfect
 from vrbench.referee.court import Court
+from vrbench.referee.words import FAULTS
 from vrbench.render.skins.lookup import find_skin
-from vrbench.scoring.reward import FAULT_KINDS
 
 REWARD = Reward()
 FAULTY = {
@@ -100,7 +100,7 @@ def check_scenario(scenario, name):
     raise AssertionError(f"no {name} level hosts {scenario}")
 
 
-@pytest.mark.parametrize("kind", FAULT_KINDS)
+@pytest.mark.parametrize("kind", FAULTS)
 def test_each_fault_is_named(kind, ice):
     assert kind in kinds(turning_on_ice(ice) if kind == "illegal_move" else check_scenario(*FAULTY[kind]))
 

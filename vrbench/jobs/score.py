@@ -107,8 +107,8 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
                 result, track = scored.result, scored.track
                 if result.video not in resumption.reusable:
                     result.key = keys.get(result.video or "")
-                    paths = (track.path_xy, track.box_xy, _moving_camera(track)) if track else ()
-                    writer.add(result, *paths, line=track.line if track else None)
+                    paths = (track.path_xy, track.box_xy, _moving_camera(track), track.line) if track else ()
+                    writer.add(result, *paths)
                 kernel_fallbacks.update(track.facts.kernel_fallbacks if track else ())
                 if track and track.facts.fallback_reason:
                     fallbacks[track.facts.fallback_reason] += 1
