@@ -86,7 +86,6 @@ class ResultsWriter:
         path_xy: np.ndarray | None = None,
         box_xy: np.ndarray | None = None,
         camera_xywh: np.ndarray | None = None,
-        *,
         line: tuple[int, Mapping[str, tuple[float, float]]] | None = None,
     ) -> None:
         """Positions are in pixels, and are stored to a hundredth of one. `line` is its frame and its faults' places."""
