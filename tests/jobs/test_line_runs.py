@@ -128,3 +128,15 @@ def test_rewards_for_images_and_clips(dataset):
         reward(images, board.level, layout="BHWC")
     with pytest.raises(InputError, match="another `answer`"):
         Reward()(clip, prepared, layout="BTHWC")
+
+
+def test_a_picture_kept_beside_its_answer_is_no_sample(dataset, tmp_path):
+    save(tmp_path / "model/easy_0001_answer.png", BOARDS[0].line())
+    for name in ("easy_0001.png", "easy_0002.png"):
+        shutil.copy(dataset / "maze/theirs/easy/images" / name, tmp_path / "model")
+    rows = {row.video: (row.level, row.solved) for row in run(dataset, tmp_path / "model") if row.video}
+    assert rows == {
+        "easy_0001.png": (None, None),
+        "easy_0001_answer.png": ("easy_0001", True),
+        "easy_0002.png": ("easy_0002", False),
+    }

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vrbench.errors import InputError
 from vrbench.games.registry import game_class
 from vrbench.models.foreign import GAMES, foreign_board
 from vrbench.reading.board import crop_board, disagreements, find_board, likeliest_board, mismatch
@@ -117,3 +118,8 @@ def test_every_real_map_is_found_in_its_picture(shared):
             assert width == pytest.approx(height, rel=0.02) and height > 0.7 * len(picture), name
             checked += 1
     assert checked == 14
+
+
+def test_a_generated_board_too_small_for_a_route_is_refused():
+    with pytest.raises(InputError, match="no room for a route"):
+        foreign_board(0, "wallmaze", shape=(2, 2))

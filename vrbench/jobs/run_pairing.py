@@ -14,7 +14,7 @@ from vrbench.scoring.pairing.by_manifest import pair_by_manifest
 from vrbench.scoring.pairing.by_name import Pairer
 from vrbench.scoring.pairing.by_picture import pair_by_picture
 from vrbench.scoring.pairing.names import telling_words
-from vrbench.scoring.pairing.pairings import Pairing, missing
+from vrbench.scoring.pairing.pairings import Pairing, missing, without_inputs
 from vrbench.scoring.pairing.video_files import stem_of
 
 PAIR_CHOICES = ("name", "picture")
@@ -95,6 +95,8 @@ def pair_run(config: Config, answer: str = "motion") -> PairedRun:
             )
         pairings = pair_by_picture(pairer) if config.pair == "picture" else pairer.pair_all()
         folder, one_file = pairer.root, bool(pairer.one_file)
+    if answer == "line":
+        pairings = without_inputs(pairings)
     if not pairings:
         kinds = f"for {filters}" if filters else f"({', '.join(VIDEO_SUFFIXES)}, animated .webp, or folders of frames)"
         raise _NoVideosError(f"{config.manifest or videos}: no {'images or ' * (answer == 'line')}videos here {kinds}")

@@ -170,8 +170,8 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     across, down = (_periodicity(profile, tried) for profile in canvas.profiles)
     # Each axis has its own best pitch near that of a square cell, as a picture is rarely scaled exactly.
     near = [slice(max(peak - 10, 0), peak + 11) for peak in _peaks(across + down, PITCHES_AN_AXIS + 1)]
-    square = [(part.start + across[part].argmax(), part.start + down[part].argmax()) for part in near]
-    merit = {pair: 1.3 * (across[pair[0]] + down[pair[1]]) for pair in square}
+    square = [(part.start + int(across[part].argmax()), part.start + int(down[part].argmax())) for part in near]
+    merit: dict[tuple[int, int], float] = {pair: 1.3 * (across[pair[0]] + down[pair[1]]) for pair in square}
     for x, y in product(_peaks(across, PITCHES_AN_AXIS), _peaks(down, PITCHES_AN_AXIS)):
         stretch = abs(np.log(tried[x] / tried[y]))
         if stretch < np.log(MOST_STRETCH) - 0.05 and all(abs(x - a) + abs(y - b) > 8 for a, b in square):
@@ -183,7 +183,7 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     if all(abs(x - wave) + abs(y - wave) > 6 for x, y in best):
         best.insert(3, (wave, wave))
     # Enlarged pixel art has an edge at every pixel of its own, but only whole tiles repeat with the same signs.
-    grey = cv2.cvtColor(canvas.pixels, cv2.COLOR_RGB2GRAY)
+    grey = np.asarray(cv2.cvtColor(canvas.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     repeats = [_repetition(lines, tried) for lines in (grey, grey.T)]
     x, y = (int(scores.argmax()) for scores in repeats)
     repeated = min(repeats[0][x], repeats[1][y]) > REPEATED and abs(np.log(tried[x] / tried[y])) < np.log(MOST_STRETCH)
@@ -207,7 +207,7 @@ def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
     lines = []
     for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True):
         turn = np.angle(profile @ np.exp(2j * np.pi * np.arange(len(profile)) / pitch))
-        lines.append(_lines(turn / 2 / np.pi * pitch, pitch, len(profile)))
+        lines.append(_lines(float(turn) / 2 / np.pi * pitch, pitch, len(profile)))
     return Lattice(*lines)
 
 
@@ -226,7 +226,8 @@ def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice
     middle = [np.searchsorted(profile.cumsum(), profile.sum() * np.array([0.15, 0.85])) for profile in canvas.profiles]
 
     def simplicity(lattice: Lattice) -> float:
-        (left, right), (top, bottom) = map(np.searchsorted, (lattice.xs, lattice.ys), middle)
+        left, right = lattice.xs.searchsorted(middle[0])
+        top, bottom = lattice.ys.searchsorted(middle[1])
         looks = canvas.looks(
             lattice.part((slice(top, max(bottom - 1, top + 2)), slice(left, max(right - 1, left + 2)))), 4, 0.04
         )

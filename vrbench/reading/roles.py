@@ -37,7 +37,7 @@ class Motion:
         self.sketch = sketch
         stride = max(int(sketch.lattice.pitch // (2 * SAMPLED_CELL_PX)), 1)
         lattice = sketch.lattice.scaled(np.full(2, 1 / stride))
-        chosen = [] if frames is None else frames[:: -(-len(frames) // MOST_FRAMES) or 1]
+        chosen = picture[None][:0] if frames is None else frames[:: -(-len(frames) // MOST_FRAMES) or 1]
         looks = np.stack([Canvas(one[::stride, ::stride]).looks(lattice, SAMPLES, INSET) for one in (picture, *chosen)])
         self.looks = looks.reshape(*looks.shape[:3], -1, 3)
         self.plain = ~sketch.blocked[1::2, 1::2] if sketch.game == "wallmaze" else ~sketch.blocked

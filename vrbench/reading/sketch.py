@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -120,6 +121,6 @@ def widened(window: Window, by: int) -> Window:
     return slice(rows.start - by, rows.stop + by), slice(cols.start - by, cols.stop + by)
 
 
-def rim(cells: NDArray[np.generic]) -> NDArray[np.generic]:
+def rim(cells: NDArray[Any]) -> NDArray[Any]:
     """The outermost cells, in no useful order."""
     return np.concatenate([cells[0], cells[-1], cells[1:-1, 0], cells[1:-1, -1]])

@@ -81,7 +81,7 @@ class _Tiles:
         between = _distances(points, points)
         # Small or worn tiles are never quite alike.
         same = np.clip(1.5 * np.quantile(np.partition(between, 2)[:, 2], 0.8), SAME_TILE, 2.5 * SAME_TILE)
-        left, kinds = np.ones(len(points), bool), []
+        left, kinds = np.ones(len(points), bool), list[Floats]()
         while len(kinds) < KINDS and left.any():
             near = (between < same) & left & left[:, None]
             if near[best := near.sum(axis=1).argmax()].sum() < 2:
@@ -189,7 +189,7 @@ class _Pair:
             window = slice(*edges[:2]), slice(*edges[2:])
             if min(self.wall[window].shape) >= 5 and _is_ring(self.wall[window]):
                 return window, True, []
-            for side in np.flatnonzero(~np.array(stopped)):
+            for side in np.flatnonzero(~np.array(stopped)).tolist():
                 if self._goes_on(edges, side, usual_line, usual_floor):
                     edges[side] += 1 if side % 2 else -1
                     # While the field was this narrow, marks alone may have made up a row of it.

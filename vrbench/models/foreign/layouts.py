@@ -8,8 +8,11 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from vrbench.errors import InputError
+
 Cell = tuple[int, int]
 STEPS = ((-1, 0), (1, 0), (0, -1), (0, 1))
+MOST_DRAWS = 5000
 MIN_MOVES = 5
 
 
@@ -75,9 +78,10 @@ def draw_layout(game: str, random: Random, shape: Cell | None = None) -> Layout:
     if shape is None:
         rows = random.randint(least, 32 if random.random() < 0.25 else usual)
         shape = rows, rows if random.random() < 0.65 else min(max(round(rows * random.uniform(0.6, 1.6)), least), 32)
-    while (layout := _DRAW[game](shape, random)) is None or len(layout.route) <= MIN_MOVES:
-        pass
-    return layout
+    for _ in range(MOST_DRAWS):
+        if (layout := _DRAW[game](shape, random)) is not None and len(layout.route) > MIN_MOVES:
+            return layout
+    raise InputError(f"a {game} board of shape {shape} has no room for a route of {MIN_MOVES} moves")
 
 
 def _maze(shape: Cell, random: Random) -> Layout | None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import filecmp
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -77,6 +78,23 @@ def _number_samples(pairings: dict[int, Pairing], indices: list[int]) -> None:
         if pairings[index].sample in seen:
             pairings[index] = replace(pairings[index], sample=next(free))
         seen.add(pairings[index].sample)
+
+
+def without_inputs(pairings: Sequence[Pairing]) -> list[Pairing]:
+    """People keep the picture that they gave a model beside its answer, and it would count as a sample with no line."""
+    answers = Counter((pairing.model, pairing.level.state) for pairing in pairings if pairing.level)
+
+    def is_input(pairing: Pairing) -> bool:
+        file, level = pairing.video, pairing.level
+        if not (file and level and level.image and answers[pairing.model, level.state] > 1):
+            return False
+        try:
+            return filecmp.cmp(file, level.image, shallow=False)
+        except OSError:  # Whoever scores it reports that.
+            return False
+
+    error = "is a copy of its level's picture, and no answer"
+    return [replace(pairing, level=None, error=error) if is_input(pairing) else pairing for pairing in pairings]
 
 
 def missing(pairings: Iterable[Pairing], levels: Sequence[LevelFiles], *, whole_run: bool) -> list[Pairing]:
