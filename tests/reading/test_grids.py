@@ -167,3 +167,10 @@ def test_enlarged_pixel_art_is_read_by_its_tiles(rows):
     reading = read_level_from(pixel_art(rows))
     assert play(reading.level).to_map() == rows
     assert ["only trap" in doubt for doubt in reading.doubts] == [True] * ("".join(rows).count("X") == 1)
+
+
+@pytest.mark.parametrize("seed", [200002, 200218, 200234, 200810])
+def test_a_small_field_of_round_or_crossed_traps_is_read_or_doubted(seed):
+    board = foreign_board(seed)
+    reading = read_level_from(board.picture, frames=board.clip(frames=12))
+    assert reading.doubts or (reading.level.game == "trapfield" and play(reading.level).to_map() == board.map)

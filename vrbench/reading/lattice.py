@@ -135,6 +135,16 @@ class Canvas:
         sums = self._edge_sums[np.ix_(ys.clip(0, self.height).astype(int), xs.clip(0, self.width).astype(int))]
         return np.diff(np.diff(sums, axis=0), axis=1) / max(self._edge_sums[-1, -1], 1)
 
+    def lines_cross(self, lattice: Lattice) -> bool:
+        """Whether lines as long as the board pass through its cells, about as strongly as any pass between them."""
+        crossed = []
+        for edges, own, other in (self.edges[0], lattice.xs, lattice.ys), (self.edges[1].T, lattice.ys, lattice.xs):
+            (left, right), (top, bottom) = (lines[[0, -1]].clip(0).astype(int) for lines in (own + 2, other))
+            strength = np.median(edges[top:bottom, left : right - 4], axis=0)
+            within = np.abs(left + np.arange(len(strength))[:, None] - own).min(axis=1) > 0.2 * lattice.pitch
+            crossed.append(strength[within].max(initial=0) > 0.8 * strength[~within].max(initial=0))
+        return any(crossed)
+
     def coverage(self, lattice: Lattice) -> float:
         outward = np.array([-0.3, 0.3]) * lattice.pitch
         return float(self.edge_shares(lattice.xs[[0, -1]] + outward, lattice.ys[[0, -1]] + outward)[0, 0])

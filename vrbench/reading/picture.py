@@ -60,11 +60,13 @@ def read_level_from(
         require_choice("game", game := game_class(game).name, GAMES)
     if frames is not None and frames.shape[1:] != picture.shape:
         raise InputError(f"the frames have the shape {frames.shape[1:]}, and the picture {picture.shape}")
-    if game is None and has_slanted_edges(picture):
+    sketch = None if game == "freeform" else find_grid(picture, game)
+    # Round or crossed traps slant too.
+    is_field = sketch is not None and sketch.game == "trapfield" and sketch.score > GOOD
+    if game is None and not is_field and has_slanted_edges(picture):
         with suppress(InputError):
             if has_slanted_walls((reading := read_ground(picture, frames=frames, start=start, goal=goal)).level):
-                return reading
-    sketch = None if game == "freeform" else find_grid(picture, game)
+                return _beside_grid(reading, sketch)
     if sketch is None:
         if game not in (None, "freeform"):
             raise InputError(f"no {game} board can be made out in the picture: give the level's map")
@@ -75,8 +77,13 @@ def read_level_from(
         # Bits of wall that a chance lattice cuts off pass for marks.
         if game is None and len(sketch.marks) > 2:
             with suppress(InputError):
-                return _read_without_grid(picture, frames, start, goal, asked=False)
+                return _beside_grid(_read_without_grid(picture, frames, start, goal, asked=False), sketch)
         raise
+
+
+def _beside_grid(ground: LevelReading, sketch: Sketch | None) -> LevelReading:
+    fits = sketch is not None and sketch.score > GOOD
+    return replace(ground, doubts=[*ground.doubts, "a grid fits the picture too"]) if fits else ground
 
 
 def _read_without_grid(
@@ -128,6 +135,8 @@ def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     doubts = dict(best.doubts)
     if best.score < SOUND:
         doubts["the grid fits the picture poorly"] = []
+    if best.score < CONVINCING and best.game == "trapfield" and canvas.lines_cross(best.lattice):
+        doubts["straight lines run through the cells as they were read"] = []
     if any(other.score > best.score - CLOSE and not _same_puzzle(best, other) for other in sketches[1:]):
         doubts["the picture can be read as another level almost as well"] = []
     scale_xy = np.divide(picture.shape[1::-1], (canvas.width, canvas.height))

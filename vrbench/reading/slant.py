@@ -1,4 +1,4 @@
-"""Whether a maze's walls slant or curve. Some grid fits a honeycomb well enough, so this is asked first."""
+"""Whether a maze's walls slant or curve. Some grid fits a honeycomb well enough, so this overrules a grid."""
 
 import cv2
 import numpy as np
