@@ -18,7 +18,7 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.court import Court
 from vrbench.referee.ruling import Ruling
 from vrbench.referee.verdict import judge
-from vrbench.referee.words import first_failing
+from vrbench.referee.words import AT_THE_END, first_failing
 from vrbench.tracking.robust import tilt
 from vrbench.tracking.robust.start_marker import learn_player
 from vrbench.tracking.robust.watcher import NOTES, Watcher
@@ -29,6 +29,7 @@ from vrbench.video.pictures import Pixels
 Footage = Callable[[Sequence[int]], Iterator[Pixels]]
 
 RUN_FRAMES, PROBED_FRAMES, SAMPLED_FRAMES, SAMPLED_PIXELS = 16, 3, 48, 12 << 20
+FITTED_EVERY = 4
 # A share of the level: a video that fails with no more mismatch than this, over its first frame's, isn't tilted.
 TILTED_MISFIT = 0.05
 # Level sizes by which a corner must be off the upright rectangle.
@@ -51,16 +52,29 @@ def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Foota
     found: list[tilt.Homography] = []
     runs = _upright_runs(frames, court, ruling.camera[0], found) if tilted else map(_planes, _runs(frames))
     by_degrees = ruling.conduct is not None
-    (again,) = judge(_watch(runs, court), [count], [court], [fps] if fps else None, by_degrees=by_degrees)
-    if tilted and not marked and _tilt_is_no_excuse(verdict, again.verdict):
-        return ruling
+    fault = first_failing(verdict.faults)
+    # A fault that is still there with the tilt undone ends the second look, since the first then stands.
+    due = fault.frame + RUN_FRAMES // 2 if fault and not marked else count
+    parts, watched = [], 0
+    for part in _watch(runs, court):
+        parts.append(part)
+        if (watched := watched + part["misfit"].shape[1]) > due or watched == count:
+            notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
+            (again,) = judge(notes, [watched], [court], [fps] if fps else None, by_degrees=by_degrees)
+            if not marked and _tilt_is_no_excuse(verdict, again.verdict, ended=watched == count):
+                return ruling
+            due = count
     return _with_tilt(again, found) if tilted else again
 
 
-def _tilt_is_no_excuse(first: Verdict, second: Verdict) -> bool:
+def _tilt_is_no_excuse(first: Verdict, second: Verdict, *, ended: bool) -> bool:
     """On a sparse board the fit may follow a stray player or a dragged goal, which then seems to be progress."""
     before, after = first_failing(first.faults), first_failing(second.faults)
-    return bool(before and after and (after.frame <= before.frame or before.kind == "wrong_object_moved"))
+    if after and after.kind in AT_THE_END and not ended:
+        return False
+    return bool(
+        before and after and (after.frame <= before.frame + limit.FLICKER_FRAMES or before.kind == "wrong_object_moved")
+    )
 
 
 def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage) -> bool:
@@ -101,14 +115,16 @@ def _with_start_marker(ruling: Ruling, court: Court, footage: Footage) -> Court 
 def _upright_runs(
     frames: Iterable[Pixels], court: Court, first_xywh: np.ndarray, found: list[tilt.Homography]
 ) -> Iterator[Tensor]:
-    """Adds each frame's homography to `found`. A frame that doesn't fit keeps the last."""
+    """Adds each frame's homography to `found`. Between fits it moves evenly, and one that fails keeps the last."""
     finder, last = tilt.LevelFinder(court.stage), tilt.of_rectangle(first_xywh)
     for run in _runs(frames):
-        for frame in run:
-            fitted = finder.fit(frame, last)
-            found.append(last := last if fitted is None else fitted)
-        tilts = np.stack([tilt.tilt_of(one) for one in found[-len(run) :]])
-        yield tilt.warp(_planes(run), tilts, run[0].shape[1::-1])
+        for start in range(0, len(run), FITTED_EVERY):
+            part = run[start : start + FITTED_EVERY]
+            fitted = finder.fit(part[-1], last)
+            ends = last, last if fitted is None else fitted / fitted[2, 2]
+            found.extend(np.linspace(*ends, len(part) + 1)[1:])
+            last = ends[1]
+        yield _planes([tilt.upright(frame, one) for frame, one in zip(run, found[-len(run) :], strict=True)])
 
 
 def _with_tilt(ruling: Ruling, found: Sequence[tilt.Homography]) -> Ruling:
@@ -135,7 +151,7 @@ def _planes(run: Sequence[Pixels]) -> Tensor:
     return torch.from_numpy(np.stack(run)).permute(0, 3, 1, 2).contiguous()
 
 
-def _watch(runs: Iterator[Tensor], court: Court) -> dict[str, Tensor]:
+def _watch(runs: Iterator[Tensor], court: Court) -> Iterator[dict[str, Tensor]]:
     watcher, views = Watcher(torch.device("cpu")), (ClipViews.of_clips([run], [len(run)], (0, 255)) for run in runs)
-    parts = [watcher.add(next(views), [court.stage]), *map(watcher.observe, views)]
-    return {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
+    yield watcher.add(next(views), [court.stage])
+    yield from map(watcher.observe, views)

@@ -82,6 +82,17 @@ def moved(homography: Homography, xy: NDArray[np.floating]) -> NDArray[np.float6
     return points[..., :2] / points[..., 2:]
 
 
+def upright(frame: Pixels, level_to_frame: Homography) -> Pixels:
+    """With its tilt undone. By OpenCV, since importing kornia would cost a short run more than all its warps."""
+    size_xy = frame.shape[1::-1]
+    to_pixels = _to_pixels(np.array(size_xy))
+    sources, how = (
+        to_pixels @ tilt_of(level_to_frame) @ np.linalg.inv(to_pixels),
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+    )
+    return np.asarray(cv2.warpPerspective(frame, sources, size_xy, flags=how, borderMode=cv2.BORDER_REPLICATE))
+
+
 def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tensor:
     """uint8 [T, 3, H, W] at `size_xy`. `sources` [T, 3, 3] say where each point of the result is taken from."""
     from kornia.geometry.transform import warp_perspective
