@@ -34,6 +34,8 @@ FITTED_EVERY = 4
 TILTED_MISFIT = 0.05
 # Level sizes by which a corner must be off the upright rectangle.
 LEAST_TILT = 0.008
+# The most of the mismatch that may be left with the tilt undone.
+LEFT_UNEXPLAINED = 0.6
 
 
 def second_look(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footage, fps: float | None) -> Ruling:
@@ -91,7 +93,10 @@ def _is_tilted(ruling: Ruling, misfit: np.ndarray, court: Court, footage: Footag
         guess = tilt.of_rectangle(ruling.camera[index]) if found is None else found
         if (found := finder.fit(pixels, guess)) is None:
             return False
-    return found is not None and tilt.tilt_size(found) > LEAST_TILT
+    assert found is not None
+    # A patch that is redrawn drags the fit too, which then explains little more than the rectangle did.
+    tilted, level = (finder.unexplained(pixels, one) for one in (found, tilt.of_rectangle(ruling.camera[frame])))
+    return tilt.tilt_size(found) > LEAST_TILT and tilted < LEFT_UNEXPLAINED * level
 
 
 def _with_start_marker(ruling: Ruling, court: Court, footage: Footage) -> Court | None:

@@ -52,6 +52,15 @@ class LevelFinder:
         plausible = (rectangle_of(found)[2:] > 0).all() and _skew(found, self._aspect) < MOST_SKEW
         return found if correlation > TRUSTED and plausible else None
 
+    def unexplained(self, frame: Pixels, level_to_frame: Homography) -> float:
+        """One less the correlation with the picture, where the level is taken to lie."""
+        template, from_template = self._templates[0]
+        size_xy = np.clip(len(template) / rectangle_of(level_to_frame)[2:], 16, 8 * len(template)).round().astype(int)
+        small = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), size_xy.tolist(), interpolation=cv2.INTER_AREA)
+        sources, how = _to_pixels(size_xy) @ level_to_frame @ from_template, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        seen = cv2.warpPerspective(small, sources, template.shape, flags=how, borderMode=cv2.BORDER_REPLICATE)
+        return 1 - cv2.computeECC(cv2.GaussianBlur(template, (3, 3), 0), cv2.GaussianBlur(seen, (3, 3), 0))
+
 
 def of_rectangle(xywh: NDArray[np.floating]) -> Homography:
     x, y, width, height = xywh
