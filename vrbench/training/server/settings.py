@@ -5,9 +5,10 @@ import socket
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
-from vrbench.client import TOKEN_VARIABLE
 from vrbench.errors import InputError, require_range
 
+# The client has it too: it imports nothing of ours, and importing it here would load NumPy for --help.
+TOKEN_VARIABLE = "VRBENCH_TOKEN"
 MAX_CLIPS = 256
 MAX_CONNECTIONS = 512
 
