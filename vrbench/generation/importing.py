@@ -3,11 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.games.game import Game
@@ -22,7 +19,7 @@ from vrbench.reading.board import mismatch
 from vrbench.reading.puzzle import play_as_pictured
 from vrbench.records.files import write_atomically
 from vrbench.render.skin import Skin
-from vrbench.video.pictures import open_picture, read_picture
+from vrbench.video.pictures import open_picture, png_of, read_picture
 
 # How things look in a level's own picture is unknown, so its prompt says what they are.
 _PHRASES = {"floor": "open ground", "wall": "solid barrier", "hazard": "a hole or other hazard", "goal": "goal marker"}
@@ -139,9 +136,7 @@ def _picture_file(path: Path) -> tuple[str, bytes]:
             return path.suffix.lower(), path.read_bytes()
     from vrbench.video.pyav_reader import first_frame
 
-    png = BytesIO()
-    Image.fromarray(first_frame(path).permute(1, 2, 0).numpy()).save(png, "PNG")
-    return ".png", png.getvalue()
+    return ".png", png_of(first_frame(path).permute(1, 2, 0).numpy())
 
 
 def _holds(state: Path, level: Level) -> bool:

@@ -1,12 +1,9 @@
 """job=judge: one video or image to a verdict in words, and with `out` an ordinary run of one row."""
 
 from dataclasses import replace
-from io import BytesIO
 from itertools import count, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.games.ground_picture import ground_picture
@@ -25,7 +22,7 @@ from vrbench.records.results import VideoResult
 from vrbench.referee.words import doubts_in_words
 from vrbench.scoring.one_answer import answer_of, paired_with
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
-from vrbench.video.pictures import Pixels
+from vrbench.video.pictures import Pixels, png_of
 
 DATASET_FOLDER = "dataset"
 
@@ -89,20 +86,14 @@ def _say_verdict(result: VideoResult, puzzle: Puzzle) -> None:
 
 def _save_reading(picture: Pixels, reading: LevelReading, out: Path) -> None:
     if reading.level.grid is None:
-        suffix, content = ".png", _png(ground_picture(reading.level))
+        suffix, content = ".png", png_of(ground_picture(reading.level))
     else:
         suffix, content = ".txt", "".join(f"{row}\n" for row in play(reading.level).to_map()).encode()
     # One that differs may have been mended.
     paths = (out / f"level{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
     mendable = next(path for path in paths if not path.exists() or path.read_bytes() == content)
-    for path, data in (mendable, content), (out / "reading.png", _png(draw_reading(picture, reading))):
+    for path, data in (mendable, content), (out / "reading.png", png_of(draw_reading(picture, reading))):
         with write_atomically(path) as partial:
             partial.write_bytes(data)
     say(f"What was read: {out / 'reading.png'}")
     say(f"To mend it, edit {mendable} and judge again with level={mendable} game={reading.level.game}")
-
-
-def _png(pixels: Pixels) -> bytes:
-    content = BytesIO()
-    Image.fromarray(pixels).save(content, "PNG")
-    return content.getvalue()

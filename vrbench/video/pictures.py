@@ -35,6 +35,11 @@ def read_image(source: Path | bytes, mode: Literal["RGB", "RGBA"] = "RGB", *, na
     return Image.fromarray(read_picture(source, mode, name=name))
 
 
+def png_of(pixels: Pixels) -> bytes:
+    Image.fromarray(pixels).save(content := BytesIO(), "PNG")
+    return content.getvalue()
+
+
 def is_ordinary(path: Path) -> bool:
     """Whether any reader would give the same pixels: an upright PNG or JPEG, in neither 16-bit grey nor CMYK."""
     with open_picture(path) as image:

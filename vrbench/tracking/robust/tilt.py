@@ -38,10 +38,7 @@ class LevelFinder:
         """From the level to a frame [H, W, 3], or None if the level isn't near the guess."""
         luma, found, correlation = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), guess, 0.0
         for template, from_template in self._templates:
-            # The level gets as many pixels in the frame as in the template.
-            size_xy = np.clip(len(template) / rectangle_of(found)[2:], 16, 8 * len(template)).round().astype(int)
-            small = cv2.resize(luma, size_xy.tolist(), interpolation=cv2.INTER_AREA)
-            to_small = _to_pixels(size_xy)
+            small, to_small = _at_scale_of(template, luma, found)
             warp = to_small @ found @ from_template
             begun = (warp / warp[2, 2]).astype(np.float32)
             try:
@@ -55,10 +52,8 @@ class LevelFinder:
     def unexplained(self, frame: Pixels, level_to_frame: Homography) -> float:
         """One less the correlation with the picture, where the level is taken to lie."""
         template, from_template = self._templates[0]
-        size_xy = np.clip(len(template) / rectangle_of(level_to_frame)[2:], 16, 8 * len(template)).round().astype(int)
-        small = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), size_xy.tolist(), interpolation=cv2.INTER_AREA)
-        sources, how = _to_pixels(size_xy) @ level_to_frame @ from_template, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        seen = cv2.warpPerspective(small, sources, template.shape, flags=how, borderMode=cv2.BORDER_REPLICATE)
+        small, to_small = _at_scale_of(template, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), level_to_frame)
+        seen = _sampled(small, to_small @ level_to_frame @ from_template, template.shape)
         return 1 - cv2.computeECC(cv2.GaussianBlur(template, (3, 3), 0), cv2.GaussianBlur(seen, (3, 3), 0))
 
 
@@ -81,8 +76,7 @@ def tilt_of(level_to_frame: Homography) -> Homography:
 
 def tilt_size(level_to_frame: Homography) -> float:
     """The farthest that a corner of the level is from its rectangle's, in level sizes."""
-    upright = np.linalg.inv(of_rectangle(rectangle_of(level_to_frame))) @ level_to_frame
-    return float(np.abs(moved(upright, _CORNERS) - _CORNERS).max())
+    return float(np.abs(_corners_in_rectangle(level_to_frame) - _CORNERS).max())
 
 
 def moved(homography: Homography, xy: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -95,11 +89,7 @@ def upright(frame: Pixels, level_to_frame: Homography) -> Pixels:
     """With its tilt undone. By OpenCV, since importing kornia would cost a short run more than all its warps."""
     size_xy = frame.shape[1::-1]
     to_pixels = _to_pixels(np.array(size_xy))
-    sources, how = (
-        to_pixels @ tilt_of(level_to_frame) @ np.linalg.inv(to_pixels),
-        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-    )
-    return np.asarray(cv2.warpPerspective(frame, sources, size_xy, flags=how, borderMode=cv2.BORDER_REPLICATE))
+    return _sampled(frame, to_pixels @ tilt_of(level_to_frame) @ np.linalg.inv(to_pixels), size_xy)
 
 
 def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tensor:
@@ -114,10 +104,26 @@ def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tenso
 
 def _skew(level_to_frame: Homography, aspect: float) -> float:
     """The farthest that a corner is from where a rotation would put it, once the camera's stretch is undone."""
-    upright = np.linalg.inv(of_rectangle(rectangle_of(level_to_frame))) @ level_to_frame
-    own, seen = ((xy - 0.5) @ np.array([aspect, 1j]) for xy in (_CORNERS, moved(upright, _CORNERS)))
+    own, seen = ((xy - 0.5) @ np.array([aspect, 1j]) for xy in (_CORNERS, _corners_in_rectangle(level_to_frame)))
     turned = own * np.vdot(own, seen) / np.vdot(own, own)
     return float(np.abs(seen - turned).max() / max(aspect, 1))
+
+
+def _corners_in_rectangle(level_to_frame: Homography) -> NDArray[np.float64]:
+    """[4, 2], in shares of the level's upright rectangle."""
+    return moved(np.linalg.inv(of_rectangle(rectangle_of(level_to_frame))) @ level_to_frame, _CORNERS)
+
+
+def _at_scale_of(template: Pixels, luma: np.ndarray, level_to_frame: Homography) -> tuple[np.ndarray, Homography]:
+    """The frame with as many pixels on the level as the template has, and the way from its shares to those pixels."""
+    size_xy = np.clip(len(template) / rectangle_of(level_to_frame)[2:], 16, 8 * len(template)).round().astype(int)
+    return cv2.resize(luma, size_xy.tolist(), interpolation=cv2.INTER_AREA), _to_pixels(size_xy)
+
+
+def _sampled(pixels: np.ndarray, sources: Homography, size_xy: tuple[int, ...]) -> Pixels:
+    """`sources` says where each pixel of the result is taken from."""
+    how = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpPerspective(pixels, sources, size_xy, flags=how, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _template(luma: Pixels, side: int) -> tuple[Pixels, Homography]:
