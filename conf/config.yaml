@@ -32,7 +32,10 @@ hydra:
       tables      out=DIR [options.upload=OWNER/NAME]
       fit_tokens  out=DIR
       sample      dataset=DIR out=DIR sampler=NAME [samples=K] [rank=N world_size=N] [answer=line]
-      report      runs=[DIR,DIR] out=DIR [imports=[FILE,FILE]]
+      report      runs=[DIR,DIR] out=DIR [imports=[FILE,FILE]] [bundle_videos=true | videos_url=URL] [videos=DIR]
+      review      file=CORRECTIONS runs=[DIR,DIR] [out=SITE]
+      paper       runs=[DIR,DIR] out=DIR [filmstrips=[VIDEO,VIDEO]]
+      curves      runs=[DIR,DIR] out=DIR [log_to=tensorboard,wandb]
       compare     runs=[DIR,DIR] out=DIR [formats=LIST]
       study       +experiment=study_NAME runs=[DIR,DIR] out=DIR
       generate    game=LIST difficulty=LIST count=N [eval_count=N] [skin=LIST] out=DIR, or config_file=YAML

@@ -81,7 +81,8 @@ def test_a_command_reaches_its_job(arguments, monkeypatch, tmp_path):
     run.main()
     assert configs
     for config in configs:
-        assert config.out or config.config_file or config.job in ("check_skin", "export", "judge", "serve", "validate")
+        needs_no_out = "check_skin", "export", "judge", "review", "serve", "validate"
+        assert config.out or config.config_file or config.job in needs_no_out
 
 
 @pytest.mark.parametrize("arguments", [*commands(r"python -m vrbench\.batch_evaluate")])

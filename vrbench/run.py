@@ -51,6 +51,9 @@ JOBS = (
     "fit_tokens",
     "sample",
     "report",
+    "review",
+    "paper",
+    "curves",
     "compare",
     "study",
 )

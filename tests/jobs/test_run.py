@@ -141,6 +141,9 @@ MISTYPED_PATHS = {
     "fit_tokens": ["out=nowhere"],
     "sample": ["dataset=nowhere sampler=command sampler.name=a sampler.command=[cp,{image},{output}]"],
     "report": ["runs=nowhere"],
+    "review": ["file=nowhere runs=nowhere"],
+    "paper": ["runs=nowhere"],
+    "curves": ["runs=nowhere"],
     "compare": ["runs=nowhere"],
     "study": ["study=game runs=nowhere", "study=game dataset=nowhere videos=videos"],
 }

@@ -116,6 +116,10 @@ class Config:
     formats: str = "parquet,csv,markdown,latex"
     study: str | None = None
     report: bool = True
+    bundle_videos: bool = False
+    videos_url: str | None = None
+    log_to: str | None = None
+    filmstrips: list[str] = field(default_factory=list)
 
     # Where and how it runs. None of these changes a score.
     device: str = Hardware.device
@@ -170,6 +174,7 @@ class Config:
 TEXT_KEYS: tuple[str, ...] = (
     "dataset",
     "videos",
+    "videos_url",
     "manifest",
     "out",
     "config_file",
@@ -185,8 +190,8 @@ TEXT_KEYS: tuple[str, ...] = (
     "resolution",
 )
 TEXT_KEYS += ("tasks", "model.name", "model.id", "model.endpoint", "model.server.executable")
-TEXT_KEYS += ("options.registry", "formats")
+TEXT_KEYS += ("options.registry", "formats", "log_to")
 TEXT_KEYS += ("sampler.name", "sampler.model", "sampler.revision", "sampler.lora", "sampler.function", "sampler.pad_to")
 TEXT_KEYS += ("sampler.arguments.negative_prompt",)
-TEXT_LIST_KEYS = ("runs", "imports", "sampler.command")
+TEXT_LIST_KEYS = ("runs", "imports", "filmstrips", "sampler.command")
 LIST_KEYS = ("game", "difficulty", "skin")

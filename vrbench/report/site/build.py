@@ -7,9 +7,13 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from vrbench import __version__
+from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
+from vrbench.report.site.failure_data import write_failure_data
 from vrbench.report.site.question_data import write_question_data
+from vrbench.report.site.review_data import write_review_data
 from vrbench.report.site.site_data import SiteData
+from vrbench.report.site.training_data import write_training_data
 from vrbench.report.site.video_data import write_video_data
 
 _HERE = Path(__file__).parent
@@ -22,7 +26,10 @@ def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Pa
     for page in _PAGES:
         data.require_own(page)
     with data:
-        panels, models = write_video_data(runs, data)
+        table = outcomes(runs)
+        panels, models = write_video_data(runs, table, data)
+        for write in (write_failure_data, write_training_data, write_review_data):
+            panels += write(runs, table, data)
         panels += write_question_data(runs, imports, data)
         data.write("site", {"panels": panels, "models": models, "runs": [run.name for run in runs]})
         _write_pages(data)

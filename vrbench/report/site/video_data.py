@@ -11,7 +11,7 @@ from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import PATHS_FILE
 from vrbench.referee.words import doubts_in_words
 from vrbench.report import leaderboard
-from vrbench.report.outcomes import Outcomes, outcomes
+from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 from vrbench.report.site.playback import Playback
 from vrbench.report.site.site_data import SiteData
@@ -26,9 +26,8 @@ _SHOWN_FIELDS = (
 )
 
 
-def write_video_data(runs: Sequence[Run], data: SiteData) -> tuple[list[str], list[str]]:
+def write_video_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> tuple[list[str], list[str]]:
     """Returns the ids of the panels that have data, and the models' names, best first."""
-    table = outcomes(runs)
     board, videos = leaderboard.rank(table, runs), table.take(table.kind == "video")
     models = board["models"]
     lines, unpaired = leaderboard.unpaired_videos(runs)

@@ -3,7 +3,8 @@
 const vrbench = (window.vrbench = (() => {
   const PALETTE = ["#1f5fbf", "#d9622b", "#1b8a6b", "#8a4fb8", "#c2960f", "#c23b6e", "#2a9bb8", "#6b7a2a",
     "#7a5240", "#5b6472", "#6f7de0", "#e08a9b", "#0e4a4a", "#9c2020", "#63b04f", "#27275e"];
-  const panels = [], scripts = new Map(), received = new Map(), colours = new Map();
+  // A viewer part is (entry, viewer) => an element or null, shown beside the open video.
+  const panels = [], viewerParts = [], scripts = new Map(), received = new Map(), colours = new Map();
 
   function el(tag, attributes, ...children) {
     const element = document.createElement(tag);
@@ -58,7 +59,7 @@ const vrbench = (window.vrbench = (() => {
   }
 
   return {
-    panels, el, load, plot, colour, select,
+    panels, viewerParts, el, load, plot, colour, select,
     panel: (panel) => panels.push(panel),
     receive: (name, value) => received.set(name, value),
     escape: (text) => String(text).replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`),

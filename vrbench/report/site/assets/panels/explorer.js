@@ -4,12 +4,6 @@
   const { el, count, percent, terms } = vrbench;
   const PAGE_SIZE = 12, MOST_SIDE_BY_SIDE = 12;
 
-  async function entryOf(index, id) {
-    const shard = await vrbench.load(`videos/${Math.floor(id / index.shard_rows)}`), [row, paths] = shard[id % index.shard_rows];
-    const tracked = JSON.parse(paths), named = (column) => index[column].names[index[column].codes[id]];
-    return { ...row, id, model: named("model"), verdict: named("verdict"), paths: tracked?.video === row.video ? tracked : null };
-  }
-
   const placeOf = (entry) => [entry.game, entry.skin, entry.level, entry.sample != null && `sample ${entry.sample}`].filter(Boolean).join(" · ");
   const caption = (entry) => el("div", { class: "caption" }, el("b", {}, entry.model), terms.badge(entry.verdict), entry.unsure && el("small", {}, "unsure"));
 
@@ -31,7 +25,7 @@
   }
 
   async function openViewer(element, index, id, sideBySide) {
-    const rivals = rivalsOf(index, id), entries = await Promise.all((sideBySide ? rivals : [id]).map((each) => entryOf(index, each)));
+    const rivals = rivalsOf(index, id), entries = await Promise.all((sideBySide ? rivals : [id]).map((each) => vrbench.entryOf(index, each)));
     const players = entries.map(vrbench.player), [chosen] = entries;
     element.querySelector("dialog")?.close();
     const dialog = el("dialog", { class: sideBySide ? "viewer several" : "viewer", onclose: () => { vrbench.releaseVideos(dialog); dialog.remove(); } },
@@ -63,14 +57,14 @@
     id: "videos", page: "Videos", title: "Watch where they fail",
     note: "The tracked path is green until the first broken rule, and red after it. A pushed box is violet. On a drawn line, the route that was read is green, and each fault has a red ring. Open a video, then choose a fault to jump to its frame.",
     async render(element, filters) {
-      const index = await vrbench.load("video-index"), cards = el("div", { class: "cards" }), pager = el("div", { class: "pager" });
+      const index = await vrbench.videoIndex(), cards = el("div", { class: "cards" }), pager = el("div", { class: "pager" });
       let latest = 0;
       const card = (entry) => el("button", { class: "card", onclick: () => openViewer(element, index, entry.id, false) },
         vrbench.thumbnail(entry), caption(entry), el("small", {}, placeOf(entry) || entry.video),
         el("small", { class: "kinds" }, entry.faults.map(({ kind }) => kind).filter(terms.isCheat).map(terms.faultName).join(", ")));
       async function show(first) {
         const turn = ++latest, ids = matching(index, filters), end = Math.min(first + PAGE_SIZE, ids.length);
-        const entries = await Promise.all(ids.slice(first, end).map((id) => entryOf(index, id)));
+        const entries = await Promise.all(ids.slice(first, end).map((id) => vrbench.entryOf(index, id)));
         if (turn !== latest) return;
         vrbench.releaseVideos(cards);
         cards.replaceChildren(...entries.map(card));
