@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from vrbench.records.files import write_atomically
 from vrbench.records.results import Fault, VideoResult
+from vrbench.report.latex import latex_text
 from vrbench.report.runs import Run
 
 FORMAT_VERSION = 1
@@ -23,13 +24,6 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), 127) if chr(code) not in "\t\r\n"}
 _MARKDOWN = str.maketrans(
     {char: f"\\{char}" for char in "\\`*_[]|~$@:!#"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\n": "<br>"}
-)
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    # After a row's end, [ and * would be read as its arguments. Two hyphens would become a dash.
-    | {char: f"{{{char}}}" for char in "[]*-`"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " "}
 )
 
 
@@ -133,7 +127,7 @@ def _write_markdown(table: pa.Table, path: Path) -> None:
 
 
 def _write_latex(table: pa.Table, path: Path) -> None:
-    cells = _cells(table, lambda text: "\n".join(text.splitlines()).translate(_LATEX), _rounded)
+    cells = _cells(table, latex_text, _rounded)
     heading, *rows = (" & ".join(row) + r" \\" for row in cells)
     alignment = "".join("r" if right else "l" for right in _is_number(table))
     start = [r"% \usepackage{booktabs,longtable}", rf"\begin{{longtable}}{{{alignment}}}", r"\toprule"]
