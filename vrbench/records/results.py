@@ -38,6 +38,17 @@ class Verdict:
     reason: str = ""
 
 
+@dataclass(frozen=True)
+class Review:
+    """What a person decided of a video. It is `overruled` if that is not what the `referee` did."""
+
+    solved: bool
+    overruled: bool
+    fault: str | None
+    note: str
+    referee: Verdict
+
+
 @dataclass
 class VideoResult:
     """`video` is the path under the videos folder; a missing video has none. Metrics are None unless `status` is ok."""
@@ -82,6 +93,10 @@ class VideoResult:
     after_arrival: list[Fault] | None = None
     reason: str | None = None
     step: int | None = None
+    # Digests of the video and of its level, "<video>-<level>". Unlike `key`, no setting or release changes it.
+    content: str | None = field(default=None, compare=False)
+    # Set where a correction was applied, and the verdict above is then the person's. It is never stored in a row.
+    review: Review | None = None
 
     @property
     def lacks_solution(self) -> bool:

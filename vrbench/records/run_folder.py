@@ -94,8 +94,11 @@ class ResultsWriter:
         if line:
             places = {kind: [round(part, 2) for part in xy] for kind, xy in line[1].items()}
             paths["line"] = {"frame": line[0], "fault_xy": places}
+        row = asdict(result)
+        if row.pop("review"):
+            raise ValueError(f"{RESULTS_FILE} holds the referee's verdicts, and {result.video} has a person's")
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
-        lines = _line(asdict(result)), _line({"video": result.video, "key": result.key} | paths)
+        lines = _line(row), _line({"video": result.video, "key": result.key} | paths)
         for file, text in zip((self._results, self._paths), lines, strict=True):
             file.write(text.encode())
             file.flush()
@@ -103,6 +106,7 @@ class ResultsWriter:
 
 
 def read_results(out: Path) -> list[VideoResult]:
+    """As the referee wrote them. `Run.results` has them with a person's corrections."""
     return list(_read_rows(out / RESULTS_FILE, _RESULT))
 
 

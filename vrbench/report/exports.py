@@ -59,9 +59,22 @@ def _flat(model: Row) -> Row:
 
 
 def _result_rows(run: Run) -> Iterator[Row]:
-    names = [field.name for field in fields(VideoResult) if field.name != "key"]
+    names = [field.name for field in fields(VideoResult) if field.name not in ("key", "content", "review")]
     for result in run.results:
-        yield {"run": run.name, **{name: _flattened(getattr(result, name)) for name in names}}
+        row = {name: getattr(result, name) for name in names} | _review_columns(result)
+        yield {"run": run.name, **{name: _flattened(value) for name, value in row.items()}}
+
+
+def _review_columns(result: VideoResult) -> dict[str, Any]:
+    """Whose verdict the row has, and the referee's own beside it."""
+    review = result.review
+    referee = review.referee if review else result
+    return {
+        "decided_by": "person" if review else None if result.solved is None else "referee",
+        "overruled": review.overruled if review else None,
+        "review_note": (review.note or None) if review else None,
+        **{f"referee_{name}": getattr(referee, name) for name in ("solved", "unsure", "faults")},
+    }
 
 
 def _flattened(value: Any) -> Any:

@@ -148,11 +148,13 @@ def _model_row(name: str, every: Outcomes, levels: int) -> dict[str, Any]:
         faults = Counter(fault.kind for result in records for fault in result.faults or ())
         unsure = sum(bool(result.unsure) for result in records)
         lacking = sum(result.lacks_solution for result in records)
+        reviews = [result.review for result in records if result.review]
     else:
         metrics = {key: _plan_mean(rows, key) for key in PLAN_METRICS}
         faults = Counter("unparsed" for mark in records if mark.status == "unparsed")
         faults.update("illegal_move" for mark in records if mark.detail.get("illegal") and not mark.credit)
         unsure = lacking = 0
+        reviews = []
     return {
         "model": name,
         "kind": rows.kind[0],
@@ -165,6 +167,8 @@ def _model_row(name: str, every: Outcomes, levels: int) -> dict[str, Any]:
         "missing": statuses["missing"],
         "unanswered": statuses["unanswered"],
         "unsure": unsure,
+        "reviewed": len(reviews),
+        "overruled": sum(review.overruled for review in reviews),
         **({"without_solution": lacking} if lacking else {}),
         "partial": bool(statuses["unanswered"]),
         "metrics": metrics,

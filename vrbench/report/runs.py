@@ -13,6 +13,7 @@ from vrbench.records.answers import MARKS_FILE
 from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
 from vrbench.records.resume import SOURCES_FILE
+from vrbench.report.reviewed import reviewed_results
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,8 @@ class Run:
 
     @cached_property
     def results(self) -> list[VideoResult]:
-        return run_folder.read_results(self.folder) if self.kind == "videos" else []
+        """With a person's corrections. Every figure is made from these."""
+        return reviewed_results(self.folder) if self.kind == "videos" else []
 
     @property
     def benchmark(self) -> str | None:
