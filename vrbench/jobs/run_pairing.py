@@ -1,15 +1,18 @@
 """Choose a scoring run's levels, and then pair its videos with them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from vrbench.errors import InputError, require_choice
 from vrbench.games.registry import game_aliases, game_class, may_be_of
 from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import counted
 from vrbench.levels.dataset import LevelFiles, find_levels
-from vrbench.levels.folders import VIDEO_SUFFIXES, is_still
+from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, is_still
+from vrbench.records.landmarks import landmarks
 from vrbench.scoring.pairing.by_manifest import pair_by_manifest
 from vrbench.scoring.pairing.by_name import Pairer
 from vrbench.scoring.pairing.by_picture import pair_by_picture
@@ -30,7 +33,7 @@ class PairedRun:
 
     pairings: list[Pairing]
     folder: Path
-    sources: dict[str, str | None]
+    sources: dict[str, Any]
     notes: list[str]
     answer: str = "motion"
 
@@ -101,11 +104,15 @@ def pair_run(config: Config, answer: str = "motion") -> PairedRun:
         kinds = f"for {filters}" if filters else f"({', '.join(VIDEO_SUFFIXES)}, animated .webp, or folders of frames)"
         raise _NoVideosError(f"{config.manifest or videos}: no {'images or ' * (answer == 'line')}videos here {kinds}")
 
-    sources: dict[str, str | None] = {"dataset": str(dataset.resolve()), "videos": str(folder.resolve())}
+    sources: dict[str, Any] = {"dataset": str(dataset.resolve()), "videos": str(folder.resolve())}
     sources |= {key: ",".join(sorted(config.names(key))) or None for key in ("split", *LIST_KEYS)}
     if config.manifest:
         sources["manifest"] = str(config.path("manifest").resolve())
     answered = list({pairing.level.state: pairing.level for pairing in pairings if pairing.level}.values())
+    sources["landmarks"] = {
+        "videos": landmarks(folder, (pairing.name for pairing in pairings if pairing.name and pairing.level)),
+        "dataset": landmarks(dataset, (os.path.relpath(level.state, absolute(dataset)) for level in answered)),
+    }
     if one_file:  # To name one video is to choose its level.
         note = f"This is one video, so its figures are for 1 of the dataset's {counted(len(levels), 'level')}."
         notes = [note] if answered and len(levels) > 1 else []

@@ -85,14 +85,14 @@ class Resumption:
         if (self._out / SUMMARY_FILE).exists():
             read_summary(self._out)  # A newer or foreign one is refused.
         stored, path = list(_whole_rows(self._out)), self._out / SOURCES_FILE
-        earlier = read_record(path) if path.exists() else {}
+        earlier, now = _chosen(read_record(path) if path.exists() else {}), _chosen(self._sources)
         # A folder that has only moved loses nothing, since keys hold no absolute path.
-        lost = [row for row in stored if row.ok and earlier != self._sources]
+        lost = [row for row in stored if row.ok and earlier != now]
         for keys in keys_by_release:
             if not (lost := [row for row in lost if not _holds(row, keys)]):
                 return stored
-        changed = [f"{name}={value}" for name, value in earlier.items() if self._sources.get(name) != value]
-        changed += [f"a run without {name}=" for name in self._sources if earlier and name not in earlier]
+        changed = [f"{name}={value}" for name, value in earlier.items() if now.get(name) != value]
+        changed += [f"a run without {name}=" for name in now if earlier and name not in earlier]
         raise InputError(
             f"{self._out}: this run would drop {len(lost)} results of {' '.join(changed) or 'an unknown dataset'}"
         )
@@ -105,6 +105,11 @@ class Resumption:
                 source.touch()
                 _copy_lines(source, target, (pair[column] for pair in offsets))
             (self._out / SUMMARY_FILE).unlink(missing_ok=True)
+
+
+def _chosen(sources: dict[str, Any]) -> dict[str, Any]:
+    """What the user chose. Landmarks change as videos come and go."""
+    return {name: value for name, value in sources.items() if name != "landmarks"}
 
 
 def _holds(row: _Stored, keys: Keys) -> bool:

@@ -6,6 +6,7 @@ from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import PATHS_FILE
@@ -20,9 +21,11 @@ from vrbench.report.tables import wrong_level_warnings
 SHARD_ROWS = 48
 LEAST_LEVELS_TO_RANK = 5
 LISTED_UNPAIRED = 200
+KEY_CHARACTERS = 12
 _SHOWN_FIELDS = (
     *("video", "game", "skin", "level", "sample", "status", "error", "unsure", "progress", "efficiency"),
     *("pr", "sr", "sd", "em", "mf", "frames", "width", "height", "fps", "reason"),
+    *("difficulty", "moves", "move_frames"),
 )
 
 
@@ -97,7 +100,9 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
         "verdict": _coded(map(_verdict, results)),
         "faults": _coded(tuple(fault.kind for fault in result.faults or ()) for result in results),
         "unsure": [int(bool(result.unsure)) for result in results],
+        "reviewed": [int(bool(getattr(result, "review", None))) for result in results],
         "level": videos.item.tolist(),
+        "level_names": _level_names(videos),
         "sample": samples,
         "order": by_level.tolist(),
         "shard_rows": SHARD_ROWS,
@@ -106,6 +111,17 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
     rows = chain(*(_rows(run, number, place, data) for number, run in enumerate(runs) if run.results), added_rows)
     for number, shard in enumerate(iter(lambda: list(islice(rows, SHARD_ROWS)), [])):
         data.write(f"videos/{number}", shard)
+
+
+def _level_names(videos: Outcomes) -> list[str | None]:
+    """By level code. A name depends on its level alone, so that an address outlives the coming of other runs."""
+    names: list[str | None] = [None] * (int(videos.item.max()) + 1)
+    for code, row in zip(*np.unique(videos.item, return_index=True), strict=True):
+        result = videos.record[row]
+        difficulty = None if str(result.level).startswith(f"{result.difficulty}_") else result.difficulty
+        parts = "train" if result.split == "train" else None, result.game, result.skin, difficulty, result.level
+        names[code] = "/".join(filter(None, parts))
+    return names
 
 
 def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
@@ -122,7 +138,7 @@ def _rows(run: Run, run_number: int, counted: Container[int], data: SiteData) ->
     for number, (result, paths) in enumerate(zip(run.results, lines, strict=False)):
         if id(result) not in counted:
             continue
-        row = _shown(result) | {"step": step}
+        row = _shown(result) | {"step": step, "run": run.name}
         if playback:
             row |= playback.fields(result, f"stills/{run_number}-{number}.jpg")
         yield row, paths
@@ -131,6 +147,12 @@ def _rows(run: Run, run_number: int, counted: Container[int], data: SiteData) ->
 def _shown(result: VideoResult) -> dict[str, Any]:
     row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
     row["faults"] = [vars(fault) for fault in result.faults or ()]
+    if result.key:
+        row["key"] = result.key[:KEY_CHARACTERS]
+    if review := getattr(result, "review", None):
+        row["review"] = TypeAdapter(type(review)).dump_python(review, mode="json")
+    if result.status != "ok":
+        row["absent"] = result.error or "The model gave no video for this level."
     if result.unsure:
         row["doubts"] = doubts_in_words(result.doubts or ())
     if result.after_arrival:
