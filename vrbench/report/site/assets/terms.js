@@ -23,9 +23,22 @@ vrbench.terms = (() => {
     solved: "Solved", cheated: "Arrived by cheating", short: "Did not arrive",
     unjudged: "Not refereed", error: "Unreadable", missing: "Missing",
   };
+  const METRICS = {
+    progress: ["Progress", "", "How much of the way to the goal was covered by legal moves."],
+    efficiency: ["Efficiency", "", "The shortest solution's length over the length of the route taken. Only a solved level has one."],
+    pr: ["PR", "precision rate", "The share of the solution's path that is followed before the first wide gap."],
+    sr: ["SR", "success rate", "1 if the player (in Sokoban, the box) is ever in the goal, whatever rules were broken."],
+    sd: ["SD", "step deviation", "How much longer the path is than the solution: 0.5 is half as long again. Lower is better."],
+    em: ["EM", "exact match", "1 if the goal is reached with a PR of at least 0.98 and an SD of at most 0.1."],
+    mf: ["MF", "mask fidelity", "The share of the background that stays as it was in the first frame."],
+  };
+  const ANSWER_WORDS = { "A video": "An answer", "a video": "an answer", Video: "Answer", video: "answer", "Video model": "Model", Watch: "See", watch: "see" };
   const isHarmless = (kind) => kind === "camera_moved" || kind === "player_morphed";
   return {
-    VERDICTS, isHarmless,
+    VERDICTS, METRICS, isHarmless,
+    // For the site's own sentences, never for a name: where every answer is a drawn line, they don't speak of videos.
+    worded: (text) => (vrbench.site.drawn_lines ? text.replace(/\b(?:[Aa] video|Video model|[Vv]ideo|[Ww]atch)/g, (word) => ANSWER_WORDS[word]) : text),
+    explanation: (key) => `${METRICS[key].slice(0, 2).filter(Boolean).join(", ")}: ${METRICS[key][2]}`,
     isCheat: (kind) => !isHarmless(kind) && !["never_arrives", "no_motion", "no_line"].includes(kind),
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
