@@ -14,7 +14,7 @@ from vrbench.report.means import Coverage
 from vrbench.report.runs import load_runs
 from vrbench.report.tables import UNPAIRED_TITLE, print_list, print_table, printable
 
-_NOTED = ("missing", "unreadable", "unanswered", "unsure")
+_NOTED = ("missing", "unreadable", "unanswered", "unsure", "reviewed", "overruled")
 
 
 def run(config: Config) -> None:
@@ -30,6 +30,8 @@ def run(config: Config) -> None:
         say("Each level weighs the same. Missing and unreadable videos count as unsolved.")
         if any(row["kind"] == "vlm" for row in board["models"]):
             say("VLMs are ranked apart, and only if they answered every level. Unanswered questions are left out.")
+        if any(row["reviewed"] for row in board["models"]):
+            say("A reviewed video has a person's verdict. An overruled one is where that is not the referee's.")
         for note in board["notes"]:
             say(printable(note))
     else:

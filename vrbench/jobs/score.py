@@ -22,9 +22,11 @@ from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
 from vrbench.records.results import VideoResult
 from vrbench.records.resume import Resumption
-from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, read_results, write_summary
-from vrbench.report.tables import print_list, print_results, summarise
+from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, write_summary
+from vrbench.report.reviewed import lapsed, reviewed_results
+from vrbench.report.tables import print_lapsed, print_list, print_results, summarise
 from vrbench.scoring.clips import Track
+from vrbench.scoring.contents import contents, tie_corrections
 from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
@@ -59,6 +61,7 @@ def score_folder(config: Config) -> None:
         stored_in=out / RESULTS_FILE,
         lines_drawn=config.answer == "line",
     )
+    print_lapsed(Console(), summary.get("lapsed_corrections", {}))
     failures = summary.get("evidence_failures", {})
     print_list(Console(), "No evidence drawn", [f"{name}: {cause}" for name, cause in failures.items()])
     for note in paired.notes:
@@ -75,7 +78,7 @@ def score_folder(config: Config) -> None:
 
 
 def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tuple[list[VideoResult], dict[str, Any]]:
-    """Writes the results and the summary, and returns them."""
+    """Writes the results and the summary, and returns them, with a person's corrections."""
     out, pairings, fallbacks = config.path("out"), paired.pairings, Counter[str]()
     settings, hardware = _checked_settings(config)
     started = time.perf_counter()
@@ -88,6 +91,8 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
         for index in level_by_level(pairings)
         if pairings[index].name not in resumption.reusable or _lacks_drawing(pairings[index], config)
     ]
+    tie_corrections(out, pairings, hardware.cores)
+    content_of = contents([pairings[index] for index in due], hardware.cores)
     evidence, kernel_fallbacks = None, dict[str, str]()
     opening = time.perf_counter()
     with Scorer(settings, hardware, [config.path("dataset"), paired.folder], len(due)) as scorer:
@@ -106,7 +111,7 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
             for scored in progress.track(scores, len(due), description="Scoring"):
                 result, track = scored.result, scored.track
                 if result.video not in resumption.reusable:
-                    result.key = keys.get(result.video or "")
+                    result.key, result.content = keys.get(result.video or ""), content_of.get(result.video or "")
                     paths = (track.path_xy, track.box_xy, _moving_camera(track), track.line) if track else ()
                     writer.add(result, *paths)
                 kernel_fallbacks.update(track.facts.kernel_fallbacks if track else ())
@@ -118,7 +123,7 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
                     evidence.add(scored)
     names = [pairing.name for pairing in pairings]
     resumption.finish(names, [index for index in due if names[index] not in resumption.reusable])
-    seconds, results, reused = time.perf_counter() - started, read_results(out), len(resumption.reusable)
+    seconds, results, reused = time.perf_counter() - started, reviewed_results(out), len(resumption.reusable)
     summary = summarise(results, unscored_as_zero=config.unscored_as_zero, protocol=config.protocol_name)
     facts = scorer.pool.facts
     ran = Counter(result.decoder for result in results if result.decoder)
@@ -134,6 +139,8 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
         "config": asdict(config),
         "versions": package_versions(),
     }
+    if gone := lapsed(out, results):
+        summary["lapsed_corrections"] = gone
     if evidence:
         summary["evidence_failures"] = evidence.failures
     write_summary(out, summary)

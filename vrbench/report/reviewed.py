@@ -11,6 +11,7 @@ from vrbench.records.results import Fault, Review, Verdict, VideoResult
 from vrbench.records.run_folder import read_results
 from vrbench.referee.words import AT_THE_END, REPORTED_ONLY
 
+ABSENT = "no such video in the results"
 _NO_ARRIVAL = (*AT_THE_END, "no_line")
 
 
@@ -48,33 +49,31 @@ def _corrected(result: VideoResult, correction: Correction) -> VideoResult:
         faults=sorted(faults, key=lambda each: each.frame),
         progress=1.0 if solved else None,
         efficiency=None,
-        reason=f"{'solved' if solved else 'failed'}, as a person decided against the referee",
+        reason=f"was judged {'solved' if solved else 'failed'} by a person, who overruled the referee",
     )
 
 
-def why_not_applied(correction: Correction, namesakes: Sequence[VideoResult]) -> str | None:
-    """None if it holds for one of `namesakes`, the rows with its video's name."""
-    if not namesakes:
-        return "no such video in the results"
-    if its := [result for result in namesakes if correction.is_of(result)]:
-        return None if any(result.solved is not None for result in its) else "the referee has not judged it"
-    if all(result.status != "ok" for result in namesakes):
-        return "it could not be scored"
-    if not correction.content:
-        return "it was scored again, and may have changed, since the report was built"
+def why_not_applied(correction: Correction, row: VideoResult | None) -> str | None:
+    """None if it holds for `row`, the one with its video's name."""
+    if row is None:
+        return ABSENT
+    if row.solved is None:
+        return "the referee has not judged it" if row.status == "ok" else "it could not be scored"
+    if correction.is_of(row):
+        return None
+    if not (correction.content and row.content):
+        return "it has been scored again since it was reviewed, and may have changed"
     return "the video or its level has changed since it was reviewed"
 
 
 def lapsed(out: Path, results: Sequence[VideoResult]) -> dict[str, str]:
     """By video, why its stored decision no longer holds. It would again if the video came back."""
-    last = {correction.video: correction for correction in latest(read_corrections(out))}
-    rows = {result.video: [result] for result in results if result.video in last}
-    causes = {
-        video: why_not_applied(correction, rows.get(video, []))
-        for video, correction in last.items()
-        if correction.solved is not None and not any(result.review for result in rows.get(video, []))
-    }
-    return {video: cause for video, cause in causes.items() if cause}
+    rows, found = {result.video: result for result in results}, {}
+    for video, correction in {each.video: each for each in latest(read_corrections(out))}.items():
+        row = rows.get(video)
+        if correction.solved is not None and not (row and row.review) and (cause := why_not_applied(correction, row)):
+            found[video] = cause
+    return found
 
 
 def agreement(results: Iterable[VideoResult]) -> dict[str, Any]:
@@ -92,7 +91,4 @@ def agreement(results: Iterable[VideoResult]) -> dict[str, Any]:
 
 def agreement_in_words(found: Mapping[str, Any]) -> str:
     sides = [f"{found[side]['agreed']} of {found[side]['reviewed']} where it was {side}" for side in ("unsure", "sure")]
-    return (
-        f"A person agreed with the referee on {found['agreed']} of {found['reviewed']} reviewed "
-        f"({found['agreement']:.0%}): {', '.join(sides)}."
-    )
+    return f"{found['agreed']} of {found['reviewed']} ({found['agreement']:.0%}): {', '.join(sides)}"

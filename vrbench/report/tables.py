@@ -1,7 +1,7 @@
 """Means of a run's results, as a dictionary and as a terminal table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
@@ -13,6 +13,7 @@ from vrbench.records.names import name_order
 from vrbench.records.results import OF_OTHER_SPLIT, VideoResult
 from vrbench.referee.words import doubts_in_words
 from vrbench.report.means import Coverage, Rule, coverage, on_chosen_levels, unpaired, video_measure
+from vrbench.report.reviewed import agreement, agreement_in_words
 
 
 class MetricColumn(NamedTuple):
@@ -54,6 +55,7 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool, protoco
     If the referee ran, each also has the verdicts' means, the count of `unsure` videos, and videos by kind of
     `faults` and `doubts`.
     One whose means of PR, SD and EM leave out videos for want of a solution has their count, `without_solution`.
+    One with videos that a person decided has `review`, their agreement with the referee.
     `unpaired` is the number of videos of no chosen level, which are in no other figure.
     """
     strays, results = unpaired(results), on_chosen_levels(results)
@@ -66,6 +68,8 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool, protoco
         if refereed:
             found |= {"unsure": sum(bool(result.unsure) for result in group), "faults": _fault_counts(group)}
             found["doubts"] = dict(Counter(kind for result in group for kind in result.doubts or ()).most_common())
+        if any(result.review for result in group):
+            found["review"] = agreement(group)
         return found
 
     summary: dict[str, Any] = {
@@ -136,6 +140,20 @@ def _print_scores(console: Console, results: Sequence[VideoResult], title: str, 
     _print_intervals(console, results, rule)
     _print_uneven_samples(console, results)
     _print_faults(console, results, noun)
+    print_agreement(console, results)
+
+
+def print_agreement(console: Console, results: Sequence[VideoResult]) -> None:
+    reviewed = [result for result in results if result.review]
+    groups = [(model, group) for (model,), group in _grouped(reviewed, GROUP_FIELDS[:1])]
+    groups += [("all", reviewed)] * (len(groups) > 1)
+    lines = [(model, agreement_in_words(agreement(group))) for model, group in groups]
+    _print_by_model(console, "Reviewed by a person, whose verdicts count. They agreed with the referee on", lines)
+
+
+def print_lapsed(console: Console, causes: Mapping[str, str]) -> None:
+    lines = [f"{video}: {cause}" for video, cause in causes.items()]
+    print_list(console, "Corrections that no longer apply", lines, "summary.json")
 
 
 def wrong_level_warnings(results: Sequence[VideoResult]) -> list[str]:
