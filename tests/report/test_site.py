@@ -113,8 +113,8 @@ def test_models_play_side_by_side(page, site):
     page.locator(".card").first.click()
     page.get_by_role("button", name="Side by side").click()
     expect(page.locator(".several .caption b")).to_have_text(["good", HOSTILE, "lucky"])
-    page.get_by_role("button", name="Play all").click()
-    expect(page.locator(".several output")).to_have_text([f"{FRAMES - 1} / {FRAMES - 1}"] * 3)
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.locator(".tiles output")).to_have_text([f"{FRAMES - 1} / {FRAMES - 1}"] * 3)
 
 
 @pytest.mark.parametrize("panel", ["leaderboard", "endings", "faults", "matrix", "videos", "pairs", "pass-at-k"])

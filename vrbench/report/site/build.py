@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader
 from vrbench import __version__
 from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
+from vrbench.report.site.comparison_data import write_pass_curves
 from vrbench.report.site.failure_data import write_failure_data
 from vrbench.report.site.question_data import write_question_data
 from vrbench.report.site.review_data import write_review_data
@@ -28,10 +29,14 @@ def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Pa
     with data:
         table = outcomes(runs)
         panels, models = write_video_data(runs, table, data)
+        if "pass-at-k" in panels:
+            write_pass_curves(table, data)
         for write in (write_failure_data, write_training_data, write_review_data):
             panels += write(runs, table, data)
         panels += write_question_data(runs, imports, data)
-        data.write("site", {"panels": panels, "models": models, "runs": [run.name for run in runs]})
+        drawn_lines = {run.settings.get("answer") for run in runs if run.kind == "videos"} == {"line"}
+        names = [run.name for run in runs]
+        data.write("site", {"panels": panels, "models": models, "runs": names, "drawn_lines": drawn_lines})
         _write_pages(data)
     return out / _PAGES[0]
 

@@ -33,6 +33,7 @@ vrbench.terms = (() => {
     mf: ["MF", "mask fidelity", "The share of the background that stays as it was in the first frame."],
   };
   const ANSWER_WORDS = { "A video": "An answer", "a video": "an answer", Video: "Answer", video: "answer", "Video model": "Model", Watch: "See", watch: "see" };
+  const badge = (verdict) => vrbench.el("span", { class: `badge ${verdict}` }, VERDICTS[verdict]);
   const isHarmless = (kind) => kind === "camera_moved" || kind === "player_morphed";
   return {
     VERDICTS, METRICS, isHarmless,
@@ -42,7 +43,10 @@ vrbench.terms = (() => {
     isCheat: (kind) => !isHarmless(kind) && !["never_arrives", "no_motion", "no_line"].includes(kind),
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
-    badge: (verdict) => vrbench.el("span", { class: `badge ${verdict}` }, VERDICTS[verdict]),
+    badge,
+    caption: (entry, ...more) => vrbench.el("div", { class: "caption" }, vrbench.el("b", { title: entry.model }, entry.model), badge(entry.verdict), more,
+      entry.review ? vrbench.el("small", { class: "reviewed" }, "reviewed by a person") : entry.unsure && vrbench.el("small", {}, "unsure")),
+    placeOf: (entry, withSample) => [entry.game, entry.skin, entry.level, withSample && entry.sample != null && `sample ${entry.sample}`].filter(Boolean).join(" · "),
     // From an embedded panel it opens a new tab, since the frame has no room for the site.
     videosLink: (filters, attributes, ...children) => vrbench.el("a", {
       href: `index.html#Videos?${new URLSearchParams(filters)}`,

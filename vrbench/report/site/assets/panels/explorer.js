@@ -1,88 +1,130 @@
 // Filters run on an index of small integers. Rows and paths are read only for the videos on screen.
 "use strict";
 (() => {
-  const { el, count, percent, terms } = vrbench;
-  const PAGE_SIZE = 12, MOST_SIDE_BY_SIDE = 12;
+  const { el, count, terms, remember, address } = vrbench;
+  const PAGE_SIZE = 12, FILTERS = ["model", "game", "difficulty", "fault", "verdict", "level"];
+  const MARKS = { unsure: "Referee unsure", reviewed: "Reviewed" };
 
-  const placeOf = (entry) => [entry.game, entry.skin, entry.level, entry.sample != null && `sample ${entry.sample}`].filter(Boolean).join(" · ");
-  const caption = (entry) => el("div", { class: "caption" }, el("b", {}, entry.model), terms.badge(entry.verdict), entry.unsure && el("small", {}, "unsure"));
-
-  function facts(entry) {
-    const shares = { Progress: entry.progress, Efficiency: entry.efficiency };
-    const scores = ["pr", "sr", "sd", "em", "mf"].map((key) => [key.toUpperCase(), entry[key]?.toFixed(2) ?? "–"]);
-    return el("dl", { class: "facts" }, [...Object.entries(shares).map(([name, share]) => [name, percent(share)]), ...scores]
-      .map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
-  }
-
-  // The chosen video, then each other model's on its level: the same sample if it has one.
-  function rivalsOf(index, id) {
-    const { level, model, sample } = index, byModel = new Map([[model.codes[id], id]]);
-    level.forEach((code, other) => {
-      const isNew = !byModel.has(model.codes[other]), isSameSample = sample[other] === sample[id] && model.codes[other] !== model.codes[id];
-      if (code === level[id] && (isNew || isSameSample)) byModel.set(model.codes[other], other);
+  function matching(index, settings) {
+    const among = (codes, names, isWanted) => {
+      const wanted = names.map(isWanted);
+      return (id) => wanted[codes[id]];
+    };
+    const tests = FILTERS.filter((name) => settings.get(name)).map((name) => {
+      const value = settings.get(name);
+      if (name === "verdict" && Object.hasOwn(MARKS, value)) return (id) => index[value]?.[id];
+      if (name === "fault") return among(index.faults.codes, index.faults.names, (kinds) => kinds.includes(value));
+      if (name === "level") return among(index.level, index.level_names, (each) => each === value);
+      return among(index[name].codes, index[name].names, (each) => each === value);
     });
-    return [...byModel.values()].slice(0, MOST_SIDE_BY_SIDE);
+    return Array.from(index.order).filter((id) => tests.every((test) => test(id)));
   }
 
-  async function openViewer(element, index, id, sideBySide) {
-    const rivals = rivalsOf(index, id), entries = await Promise.all((sideBySide ? rivals : [id]).map((each) => vrbench.entryOf(index, each)));
-    const players = entries.map(vrbench.player), [chosen] = entries;
-    element.querySelector("dialog")?.close();
-    const dialog = el("dialog", { class: sideBySide ? "viewer several" : "viewer", onclose: () => { vrbench.releaseVideos(dialog); dialog.remove(); } },
-      el("header", {}, el("h2", {}, placeOf(chosen) || chosen.video),
-        sideBySide && el("button", { onclick: () => players.forEach((player) => player.restart?.()) }, "Play all"),
-        rivals.length > 1 && el("button", { onclick: () => openViewer(element, index, id, !sideBySide) },
-          sideBySide ? "One video" : `Side by side (${count(rivals.length, "model")})`),
-        el("button", { onclick: () => dialog.close() }, "Close")),
-      el("div", { class: "players" }, entries.map((entry, place) => el("article", {}, caption(entry), players[place],
-        !sideBySide && [facts(entry), el("p", { class: "file" }, entry.video)]))));
-    element.append(dialog);
-    dialog.showModal();
-  }
-
-  function matching(index, filters) {
-    const tests = ["model", "game", "difficulty", "verdict"].filter((name) => filters.get(name)).map((name) => {
-      if (name === "verdict" && filters.get(name) === "unsure") return (id) => index.unsure[id];
-      const code = index[name].names.indexOf(filters.get(name));
-      return (id) => index[name].codes[id] === code;
-    });
-    if (filters.get("fault")) {
-      const hasFault = index.faults.names.map((kinds) => kinds.includes(filters.get("fault")));
-      tests.push((id) => hasFault[index.faults.codes[id]]);
+  function menus(index, settings, choose) {
+    function menu(name, options) {
+      const chosen = settings.get(name), label = (name === "verdict" && (terms.VERDICTS[chosen] ?? MARKS[chosen])) || chosen;
+      // An address may ask for what this report lacks, and the menu shouldn't then say "All".
+      const stray = chosen && !options.some(([value]) => value === chosen) ? [[chosen, label]] : [];
+      return vrbench.select(terms.faultName(name), [["", "All"], ...options, ...stray], (value) => choose(name, value), chosen);
     }
-    return index.order.filter((id) => tests.every((test) => test(id)));
+    const verdicts = Object.entries(terms.VERDICTS).filter(([verdict]) => index.verdict.names.includes(verdict));
+    const inOrder = (names) => names.filter(Boolean).sort(new Intl.Collator("en", { numeric: true }).compare);
+    return [
+      ...["model", "game", "difficulty"].map((name) => menu(name, inOrder(index[name].names).map((each) => [each, each]))),
+      menu("fault", [...new Set(index.faults.names.flat())].sort().map((kind) => [kind, terms.faultName(kind)])),
+      menu("verdict", [...verdicts, ...Object.entries(MARKS)]),
+      ...(settings.get("level") ? [menu("level", [])] : []),
+    ];
   }
 
   vrbench.panel({
     id: "videos", page: "Videos", title: "Watch where they fail",
-    note: "The tracked path is green until the first broken rule, and red after it. A pushed box is violet. On a drawn line, the route that was read is green, and each fault has a red ring. Open a video, then choose a fault to jump to its frame.",
-    async render(element, filters) {
-      const index = await vrbench.videoIndex(), cards = el("div", { class: "cards" }), pager = el("div", { class: "pager" });
-      let latest = 0;
-      const card = (entry) => el("button", { class: "card", onclick: () => openViewer(element, index, entry.id, false) },
-        vrbench.thumbnail(entry), caption(entry), el("small", {}, placeOf(entry) || entry.video),
+    get note() {
+      const tracked = "The tracked path is green until the first broken rule, and red after it. A pushed box is violet. ";
+      return `${vrbench.site.drawn_lines ? "" : tracked}On a drawn line, the route that was read is green, and each fault has a red ring. Open a video to check its verdict.`;
+    },
+    async render(element) {
+      const index = await vrbench.videoIndex(), cards = el("div", { class: "cards" }), filters = el("div", { class: "filters" });
+      const range = el("output"), notice = el("p", { class: "notice", hidden: true });
+      const [previous, next] = [["Previous", -1], ["Next", 1]].map(([label, way]) => el("button", { onclick: () => turnTo(page + way) }, label));
+      const filterKey = () => JSON.stringify(FILTERS.map((name) => address.settings().get(name)));
+      let ids, filtered, page, drawn, latest = 0, viewer, viewed;
+
+      const card = (entry) => el("button", { class: "card", "data-id": entry.id, onclick: () => open(entry.id) },
+        vrbench.thumbnail(entry), terms.caption(entry), el("small", {}, terms.placeOf(entry, true) || entry.video),
         el("small", { class: "kinds" }, entry.faults.map(({ kind }) => kind).filter(terms.isCheat).map(terms.faultName).join(", ")));
-      async function show(first) {
-        const turn = ++latest, ids = matching(index, filters), end = Math.min(first + PAGE_SIZE, ids.length);
-        const entries = await Promise.all(ids.slice(first, end).map((id) => vrbench.entryOf(index, id)));
+
+      function setPage(wanted) {
+        page = Math.max(Math.min(wanted, Math.ceil(ids.length / PAGE_SIZE) - 1), 0);
+        remember({ page: page ? page + 1 : null });
+      }
+      async function turnTo(wanted) {
+        setPage(wanted);
+        if (drawn === filtered + page) return;
+        const turn = ++latest, first = page * PAGE_SIZE, shown = ids.slice(first, first + PAGE_SIZE);
+        drawn = null;
+        const entries = await Promise.all(shown.map((id) => vrbench.entryOf(index, id)));
         if (turn !== latest) return;
+        drawn = filtered + Math.floor(first / PAGE_SIZE);
         vrbench.releaseVideos(cards);
         cards.replaceChildren(...entries.map(card));
-        pager.replaceChildren(el("output", {}, ids.length ? `${first + 1}–${end} of ${count(ids.length, "video")}` : "No videos match"),
-          el("button", { disabled: !first, onclick: () => show(first - PAGE_SIZE) }, "Previous"),
-          el("button", { disabled: end === ids.length, onclick: () => show(end) }, "Next"));
+        range.textContent = terms.worded(ids.length ? `${first + 1}–${first + shown.length} of ${count(ids.length, "video")}` : "No videos match");
+        [previous.disabled, next.disabled] = [!first, first + PAGE_SIZE >= ids.length];
       }
-      const menu = (name, options) => vrbench.select(terms.faultName(name), [["", "All"], ...options], (value) => {
-        filters.set(name, value);
-        if (location.hash) history.replaceState(null, "", `#Videos?${filters}`);
-        show(0);
-      }, filters.get(name));
-      const verdicts = Object.entries(terms.VERDICTS).filter(([verdict]) => index.verdict.names.includes(verdict));
-      element.append(el("div", { class: "controls" },
-        ["model", "game", "difficulty"].map((name) => menu(name, index[name].names.filter(Boolean).sort())),
-        menu("fault", [...new Set(index.faults.names.flat())].sort().map((kind) => [kind, terms.faultName(kind)])),
-        menu("verdict", [...verdicts, ["unsure", "Referee unsure"]]), pager), cards);
-      await show(0);
+      const pageOf = (id) => (ids.includes(id) ? Math.floor(ids.indexOf(id) / PAGE_SIZE) : page);
+
+      function refilter() {
+        [filtered, ids] = [filterKey(), matching(index, address.settings())];
+      }
+      function choose(name, value) {
+        remember({ [name]: value });
+        refilter();
+        notice.hidden = true;
+        turnTo(0);
+      }
+
+      function view(id) {
+        viewer ??= vrbench.viewer(element, index, { onMove: (shown) => setPage(pageOf((viewed = shown))), onClose });
+        return viewer.show(id, ids);
+      }
+      function open(id) {
+        if (viewer) return;
+        // A frame shares its history with the page around it, so there Back is left alone.
+        remember({ open: vrbench.videoName(index, id) }, window === top && { opened: true });
+        notice.hidden = true;
+        view(id);
+      }
+      function onClose() {
+        if (history.state?.opened) return history.back();
+        remember(vrbench.viewer.CLOSED);
+        follow(address.settings());
+      }
+
+      async function follow(settings) {
+        if (!element.isConnected) return;
+        const isSameFilter = filtered === filterKey(), name = settings.get("open");
+        if (!isSameFilter) {
+          refilter();
+          filters.replaceChildren(...menus(index, settings, choose));
+        }
+        const id = name === "first" ? ids[0] : name && (await vrbench.findVideo(index, name)), isFound = Number.isInteger(id) && id >= 0;
+        const left = viewer && !isFound && isSameFilter ? viewed : null;
+        Object.assign(notice, { hidden: !name || isFound || name === "first", textContent: `${terms.worded("This report has no video named")} ${name}.` });
+        if (isFound) {
+          remember({ open: vrbench.videoName(index, id) });
+          page ??= 0;
+          return void (await Promise.all([turnTo(pageOf(id)), view(id)]));
+        }
+        viewer?.remove();
+        viewer = null;
+        remember(vrbench.viewer.CLOSED);
+        await turnTo(left == null ? (parseInt(settings.get("page")) || 1) - 1 : pageOf(left));
+        if (left != null) cards.querySelector(`[data-id="${left}"]`)?.focus();
+      }
+
+      element.append(el("div", { class: "controls" }, filters, el("div", { class: "pager" }, range, previous, next)), notice, cards);
+      await follow(address.settings());
+      return follow;
     },
   });
 })();

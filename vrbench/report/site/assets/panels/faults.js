@@ -1,7 +1,7 @@
 "use strict";
 (() => {
   const { el, percent, count, terms } = vrbench;
-  const size = (row) => count(row.count - row.missing, "video") + (row.missing ? `, ${count(row.missing, "level")} missing` : "");
+  const size = (row) => count(row.count - row.missing, terms.worded("video")) + (row.missing ? `, ${count(row.missing, "level")} missing` : "");
   const videoModels = async () => (await vrbench.load("leaderboard")).models.filter((row) => row.verdicts);
 
   vrbench.panel({
@@ -31,7 +31,7 @@
       const groups = [
         ["Breaks a rule", "184, 64, 42", kinds.filter(terms.isCheat)],
         ["Falls short", "98, 104, 115", kinds.filter((kind) => !terms.isCheat(kind) && !terms.isHarmless(kind))],
-        ["Reported, but does not fail a video", "176, 132, 20", kinds.filter(terms.isHarmless)],
+        [terms.worded("Reported, but does not fail a video"), "176, 132, 20", kinds.filter(terms.isHarmless)],
       ];
       const cell = (row, kind, rgb) => (share(row, kind)
         ? el("td", { style: terms.shade(rgb, row.ranked ? share(row, kind) : 0.03) }, terms.videosLink({ model: row.model, fault: kind }, {},

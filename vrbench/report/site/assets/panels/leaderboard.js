@@ -2,20 +2,10 @@
 (() => {
   const { el, percent, count, terms } = vrbench;
   const KINDS = { video: "Video models", vlm: "Vision-language models" };
-  const ALPHA = 0.05;
-  const points = (share) => Math.round(100 * share);
-  const interval = (row) => (row.low == null ? "no interval" : `${points(row.low)}–${points(row.high)}%`);
-  const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`);
+  const { ALPHA, points, interval, pValue, difference } = vrbench.estimates, { worded } = terms;
   const verb = (row) => (row.kind === "video" && row.measure === "sr" ? "reaching the goal in" : "solving");
   const fraction = (row) => `${row.covered.toLocaleString("en")} of ${row.levels.toLocaleString("en")}`;
   const whyUnranked = (board, row) => (row.rank == null ? "did not answer every level" : `fewer than ${board.least_levels} levels`);
-
-  // a minus b, whichever way round it is stored.
-  function difference(board, a, b) {
-    const pair = board.pairs.find((each) => (each.a === a && each.b === b) || (each.a === b && each.b === a));
-    if (pair?.p_value == null) return null;
-    return pair.a === a ? pair : { ...pair, mean: -pair.mean, low: pair.high == null ? null : -pair.high, high: pair.low == null ? null : -pair.low };
-  }
 
   function headline(board, rows) {
     const [first, ...others] = rows.filter((row) => row.ranked), second = others[0];
@@ -48,6 +38,9 @@
         terms.faultName(kind), row.ranked && el("span", {}, percent(share))));
   }
 
+  const corrections = (row) => row.reviewed > 0 && terms.videosLink({ model: row.model, verdict: "reviewed" }, { class: "corrections" },
+    `A person reviewed ${row.reviewed.toLocaleString("en")} and corrected ${row.overruled.toLocaleString("en")}`);
+
   function table(board, rows) {
     const isVideo = rows[0].kind === "video", isRefereed = isVideo && rows.some((row) => row.measure === "solved");
     const tallies = isVideo ? ["unreadable", "missing", "unsure"] : ["unreadable", "missing"];
@@ -57,17 +50,17 @@
       el("td", { class: "rank" }, row.ranked ? row.rank : ""),
       el("th", { scope: "row", title: row.run }, row.model, row.partial && el("small", {}, " partial"),
         isRefereed && row.measure === "sr" && el("small", {}, " SR, not refereed"),
-        row.min_samples < row.max_samples && el("small", { class: "uneven" }, ` ${row.min_samples} to ${row.max_samples} samples a level`)),
+        row.min_samples < row.max_samples && el("small", { class: "uneven" }, ` ${row.min_samples} to ${row.max_samples} samples a level`), corrections(row)),
       number(percent(row.mean), "score"), number(fraction(row), row.covered < row.levels ? "covered gaps" : "covered muted"),
       el("td", { class: "bar" }, intervalBar(row)), number(interval(row), "muted"),
       isRefereed && [number(percent(row.metrics.reached_goal)), el("td", {}, commonCheats(row))],
       number((row.count - row.missing).toLocaleString("en")), tallies.map((key) => number(row[key] ?? 0, row[key] ? "" : "zero")));
     const few = rows.filter((row) => !row.ranked);
     return el("div", { class: "scroll" }, el("table", { class: "board" },
-      el("thead", {}, el("tr", {}, el("th"), el("th", {}, KINDS[rows[0].kind]), heading(isRefereed ? "Solved" : "SR"), heading("Levels covered"),
+      el("thead", {}, el("tr", {}, el("th"), el("th", {}, worded(KINDS[rows[0].kind])), heading(isRefereed ? "Solved" : "SR"), heading("Levels covered"),
         el("th", {}, el("div", { class: "scale" }, ["0", "50", "100%"].map((tick) => el("span", {}, tick)))), heading("95% interval"),
         isRefereed && [heading("Reached goal"), el("th", {}, "Commonest cheats")],
-        heading(isVideo ? "Videos" : "Plans"), tallies.map((key) => heading(terms.faultName(key))))),
+        heading(isVideo ? worded("Videos") : "Plans"), tallies.map((key) => heading(terms.faultName(key))))),
       el("tbody", {}, rows.filter((row) => row.ranked).map(line),
         few.length > 0 && el("tr", { class: "divider" }, el("td"), el("td", { colspan: 11 },
           `Not ranked: ${[...new Set(few.map((row) => whyUnranked(board, row)))].join(", or ")}`)),
@@ -84,10 +77,12 @@
         if (!rows.length) continue;
         const [lead, detail] = headline(board, rows);
         const method = kind === "video"
-          ? `${board.methods.join(" ")} Missing and unreadable videos count as unsolved.`
+          ? `${board.methods.join(" ")} ${worded("Missing and unreadable videos count as unsolved.")}`
           : "Each model writes a plan of moves, which the game plays out. A missing or unreadable plan counts as unsolved.";
+        const sr = kind === "video" ? "SR, the success rate, is the share that reach the goal, whatever rules they break." : "SR, the success rate, is the share of plans that solve their level.";
+        const key = rows.some((row) => row.measure !== "solved") || kind !== "video" ? `${sr} ` : "";
         element.append(el(element.querySelector("h1") ? "h2" : "h1", { class: "headline" }, lead), el("p", { class: "standfirst" }, detail),
-          table(board, rows), el("p", { class: "method" }, `${method} Each level weighs the same, however many samples it has. Intervals are clustered by level.`));
+          table(board, rows), el("p", { class: "method" }, `${key}${method} Each level weighs the same, however many samples it has. Intervals are clustered by level.`));
         if (kind === "video") element.append(...board.notes.map((note) => el("p", { class: "warning scope" }, note)));
       }
     },
@@ -122,42 +117,8 @@
     async render(element) {
       const { count: total, lines, rest, scored } = await vrbench.load("unpaired");
       element.append(el("details", { open: !scored },
-        el("summary", {}, scored ? `${count(total, "video")}, counted in no score` : `There is no score: ${count(total, "video")}, and none paired with a level`),
+        el("summary", {}, worded(scored ? `${count(total, "video")}, counted in no score` : `There is no score: ${count(total, "video")}, and none paired with a level`)),
         el("ul", {}, lines.map((line) => el("li", {}, line)), rest > 0 && el("li", {}, `and ${rest.toLocaleString("en")} more; all are in results.jsonl`))));
-    },
-  });
-
-  vrbench.panel({
-    id: "pairs", page: "Comparisons", title: "Is the difference real?",
-    note: "One model minus each other, on the levels that both were given, with 95% intervals. A filled mark has p < 0.05, not corrected for the number of comparisons.",
-    async render(element) {
-      const board = await vrbench.load("leaderboard"), chart = el("div"), names = board.models.map((row) => row.model);
-      function draw(model) {
-        const rows = names.map((other) => ({ other, ...difference(board, model, other) })).filter((row) => row.low != null);
-        const labels = rows.map((row) => `${vrbench.escape(row.other)} (${count(row.clusters, "level")})  `), y = rows.map((_, index) => index);
-        return vrbench.plot(chart, [{
-          x: rows.map((row) => 100 * row.mean), y, mode: "markers", hoverinfo: "x+text", text: rows.map((row) => vrbench.escape(pValue(row.p_value))),
-          marker: { size: 11, color: vrbench.colour(model), symbol: rows.map((row) => (row.p_value < ALPHA ? "circle" : "circle-open")) },
-          error_x: { array: rows.map((row) => 100 * (row.high - row.mean)), arrayminus: rows.map((row) => 100 * (row.mean - row.low)), width: 0, color: vrbench.colour(model) },
-        }], {
-          height: 110 + 44 * rows.length, yaxis: { tickvals: y, ticktext: labels, range: [rows.length - 0.5, -0.5], showgrid: false },
-          xaxis: { title: { text: `Lead of ${vrbench.escape(model)}, in points` }, range: [-104, 104], zeroline: true, zerolinecolor: "#16191f" },
-        });
-      }
-      element.append(el("div", { class: "controls" }, vrbench.select("Model", names, draw)), chart);
-      await draw(names[0]);
-    },
-  });
-
-  vrbench.panel({
-    id: "pass-at-k", page: "Comparisons", title: "With more attempts",
-    note: "pass@K: the chance that at least one of K attempts at a level succeeds. A level with fewer videos stands on those it has.",
-    async render(element) {
-      const rows = (await vrbench.load("leaderboard")).models.filter((row) => Object.keys(row.pass_at).length > 1);
-      await vrbench.plot(element, rows.map((row) => ({
-        x: Object.keys(row.pass_at).map(Number), y: Object.values(row.pass_at), name: vrbench.escape(row.model),
-        mode: "lines+markers", line: { color: vrbench.colour(row.model) },
-      })), { height: 380, showlegend: true, xaxis: { title: { text: "K" }, tickvals: [...new Set(rows.flatMap((row) => Object.keys(row.pass_at)))].map(Number) }, yaxis: { tickformat: ".0%", range: [0, 1.03] } });
     },
   });
 })();
