@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from vrbench.errors import InputError
+from vrbench.jobs import report
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.jobs.report import REPORT_FOLDER, report_on
@@ -15,9 +16,9 @@ from vrbench.records.corrections import Correction, latest, read_corrections, re
 from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import SUMMARY_FILE, read_results, write_summary
+from vrbench.report.locations import videos_folder
 from vrbench.report.reviewed import ABSENT, lapsed, reviewed_results, why_not_applied
 from vrbench.report.runs import Run, load_runs
-from vrbench.report.site.build import build_site
 from vrbench.report.tables import print_agreement, print_lapsed, print_list, printable, summarise
 from vrbench.scoring.contents import video_digest
 
@@ -59,7 +60,7 @@ def run(config: Config) -> None:
 
 def _merge(run: Run, saved: Sequence[Correction]) -> tuple[list[Correction], list[str]]:
     """The run's corrections with those of `saved` that are its own, and what became of each of `saved`."""
-    stored, folder = read_corrections(run.folder), run.sources.get("videos")
+    stored, folder = read_corrections(run.folder), videos_folder(run)
     rows = {result.video: result for result in read_results(run.folder)}
     earlier, taken, outcomes = defaultdict[str, list[Correction]](list), [], []
     for correction in latest(stored):
@@ -74,7 +75,7 @@ def _merge(run: Run, saved: Sequence[Correction]) -> tuple[list[Correction], lis
         last = next((each for each in reversed(earlier[correction.video]) if each.is_of(row)), None)
         if last and (last == correction or last.at > correction.at):
             outcomes.append("already applied" if last == correction else "older than the stored decision")
-        elif correction.solved is not None and folder and _has_changed(Path(folder), row):
+        elif correction.solved is not None and folder and _has_changed(folder, row):
             outcomes.append("the video has changed since it was scored; score it again, then review it")
         else:
             taken.append(correction)
@@ -109,4 +110,4 @@ def _summarise_again(run: Run) -> None:
 def _rebuild_site(config: Config, runs: Sequence[Run]) -> None:
     """The site of several runs. An `out` that is one of the runs has its report inside."""
     if config.runs and config.out and config.report and config.path("out").resolve() not in [r.folder for r in runs]:
-        say(f"Report: {build_site(config.runs, config.path('out'), imports=config.imports)}")
+        report.run(config)

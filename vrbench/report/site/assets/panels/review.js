@@ -33,8 +33,7 @@
     let back = last?.position === viewer.position - 1 ? last : null, fault = current()?.fault ?? "", isLeaving = false;
     last = null;
     const state = el("p", { class: "review-state", role: "status" }), save = el("div");
-    const note = el("input", { type: "text", maxlength: review.note_length, value: current()?.note ?? "", onchange: amend,
-      onkeydown: ({ key }) => key === "Enter" && overrule.focus() });
+    const note = el("input", { type: "text", maxlength: review.note_length, value: current()?.note ?? "", onchange: amend });
     const faults = review.faults[entry.paths?.line ? "line" : "motion"].map((kind) => [kind, terms.faultName(kind)]);
     const overrule = keyed(KEYS.overrule, `Overrule: ${wordFor(!referee.solved)}`, { onclick: () => actions.overrule() });
     const undo = keyed(KEYS.undo, el("span"), { onclick: () => actions.undo() });
@@ -84,15 +83,22 @@
         viewer.previous();
       },
     });
+    // The viewer leaves a field's keys alone. No fault's name begins with one of ours, so the menu can pass those on.
+    function leaveField(event) {
+      const action = event.target !== note && Object.keys(KEYS).find((name) => KEYS[name] === event.key);
+      if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !(action || (event.key === "Enter" && event.target === note))) return;
+      event.preventDefault();
+      viewer.dialog.focus();
+      actions[action]?.();
+    }
     const doubts = applied?.referee.doubts.map((kind) => review.doubts[kind] ?? kind).join("; ");
     part.append(el("h3", {}, "Review"),
       el("div", {}, applied && el("p", { class: "muted" }, `The referee said ${wordFor(referee.solved)}`,
         applied.referee.reason && `: it ${applied.referee.reason}`, ".", doubts && ` It was unsure: ${doubts}.`)), state,
-      el("div", { class: "review-fields" },
+      el("div", { class: "review-fields", onkeydown: leaveField },
         referee.solved && vrbench.select("Fault, at this frame", [["", "Not named"], ...faults], (kind) => { fault = kind; amend(); }, fault),
-        el("label", { class: "field" }, el("span", {}, "Note"), note)),
-      el("div", { class: "review-buttons" }, keyed(KEYS.confirm, `Confirm: ${wordFor(referee.solved)}`, { onclick: () => actions.confirm() }), overrule, undo,
-        keyed("n", "Skip", { disabled: !viewer.hasNext, onclick: () => viewer.next() })), save);
+        el("label", { class: "field" }, el("span", {}, "Note (Enter leaves it)"), note)),
+      el("div", { class: "review-buttons" }, keyed(KEYS.confirm, `Confirm: ${wordFor(referee.solved)}`, { onclick: () => actions.confirm() }), overrule, undo), save);
     draw();
   }
 
