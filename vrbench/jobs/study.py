@@ -16,6 +16,7 @@ from vrbench.records.lock import only_writer
 from vrbench.report import leaderboard, studies
 from vrbench.report.exports import write_table
 from vrbench.report.outcomes import Outcomes, outcomes
+from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import Run, load_runs
 from vrbench.report.study_plots import plot_study
 from vrbench.report.tables import UNPAIRED_TITLE, print_list, printable
@@ -73,6 +74,7 @@ def run(config: Config) -> None:
 def _caveats(table: Outcomes) -> list[str]:
     unscored, unanswered = np.isin(table.status, ("missing", "error")).sum(), (table.status == "unanswered").sum()
     counts = {"Missing or unreadable, so unsolved": unscored, "Unanswered, so left out": unanswered}
+    counts["A person's verdicts"] = studies.reviewed_count(table)
     return [f"{what}: {count}." for what, count in counts.items() if count]
 
 
@@ -99,7 +101,7 @@ def _rows(name: str, table: Outcomes, runs: Sequence[Run], config: Config) -> li
     if name == "scaling":
         return studies.scaling(table)
     dataset = config.path("dataset") if config.dataset else None
-    return studies.by_length(table, studies.solution_moves(table, runs, dataset))
+    return studies.by_length(table, studies.solution_moves(table, RunLevels(runs, dataset)))
 
 
 def _score(config: Config, demo: Study | None) -> Path:

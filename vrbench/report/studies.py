@@ -1,6 +1,6 @@
 """The numbers of each study, one row for each plotted point."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,11 @@ import numpy as np
 
 from vrbench.errors import InputError, require_choice
 from vrbench.games.registry import load_solution
-from vrbench.levels.dataset import find_levels
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
 from vrbench.report.leaderboard import best_curve, figures, pass_curve, usual_samples
 from vrbench.report.outcomes import Outcomes
-from vrbench.report.runs import Run
+from vrbench.report.run_levels import RunLevels
 from vrbench.report.statistics import paired, unpaired
 
 Row = dict[str, Any]
@@ -78,34 +77,48 @@ def by_length(table: Outcomes, moves: np.ndarray) -> list[Row]:
     return found
 
 
-def solution_moves(table: Outcomes, runs: Sequence[Run], dataset: Path | None = None) -> np.ndarray:
-    """The moves in an optimal solution of each row's level [N], from `dataset` or else from its run's own."""
-    by_name = {run.name: run for run in runs}
+def solution_moves(table: Outcomes, levels: RunLevels) -> np.ndarray:
+    """The moves in an optimal solution of each row's level [N]."""
+    moves = cache(_moves)
+    return np.array([moves(levels.of_row(table, row).state) for row in range(len(table))], int)
 
-    @cache
-    def states(run: Run) -> dict[tuple[str, ...], Path]:
-        folder = dataset or run.dataset
-        if folder is None or not folder.is_dir():
-            raise InputError(f"{run.folder}: its dataset is not at {folder}; say where it is with dataset=DIR")
-        levels = find_levels(folder, split=run.settings.get("split"))
-        return {(level.game, level.skin, level.difficulty, level.name): level.state for level in levels}
 
-    @cache
-    def moves(state: Path) -> int:
-        solution = load_solution(state)
-        if not solution.solvable:
-            raise InputError(f"{state}: the level has no solution, and so no length")
-        return len(solution.route())
+def known_lengths(table: Outcomes, levels: RunLevels, most_levels: int | None = None) -> tuple[list[Row], list[str]]:
+    """As `by_length`, and notes on the levels left out. With `most_levels`, only that many are solved, if quickly."""
+    clusters, first, index = np.unique(table.cluster, return_index=True, return_inverse=True)
+    moves, causes = np.full(len(clusters), -1), []
+    chosen = spread(np.arange(len(clusters)), most_levels)
+    for at in chosen:
+        try:
+            moves[at] = _moves(levels.of_row(table, first[at]).state, only_quick=most_levels is not None)
+        except InputError as error:
+            causes.append(str(error))
+    notes = [f"On {len(chosen):,} of the {len(clusters):,} levels, drawn at random."] * (len(chosen) < len(clusters))
+    if causes:
+        notes.append(f"Levels of unknown length are left out: {len(causes):,}.")
+    known = moves[index] >= 0
+    rows = by_length(table.take(known), moves[index][known])
+    if unscored := sum(row["missing"] + row["unreadable"] for row in rows):
+        notes.append(f"Missing or unreadable, so unsolved: {unscored:,}.")
+    if reviewed := sum(row["reviewed"] for row in rows):
+        notes.append(f"A person's verdicts: {reviewed:,}.")
+    return rows, notes
 
-    def each() -> Iterator[int]:
-        for name, record, *place in zip(table.run, table.record, table.game, table.skin, table.difficulty, strict=True):
-            stem = record.level if isinstance(record, VideoResult) else record.cluster.rpartition("/")[2]
-            level = (*place, str(stem))
-            if level not in states(run := by_name[name]):
-                raise InputError(f"{dataset or run.dataset}: has no level {'/'.join(level)}, which {run.folder} has")
-            yield moves(states(run)[level])
 
-    return np.fromiter(each(), int)
+def spread(values: np.ndarray, most: int | None) -> np.ndarray:
+    """At most `most` of them, in order, and the same each time. Every nth could fall in step with the models."""
+    if most is None or len(values) <= most:
+        return values
+    return values[np.sort(np.random.default_rng(0).choice(len(values), most, replace=False))]
+
+
+def _moves(state: Path, *, only_quick: bool = False) -> int:
+    solution = load_solution(state)
+    if only_quick and not solution.quick:
+        raise InputError(f"{state}: the level takes long to solve")
+    if not solution.solvable:
+        raise InputError(f"{state}: the level has no solution, and so no length")
+    return len(solution.route())
 
 
 def attempted(rows: Outcomes) -> bool:
@@ -113,9 +126,13 @@ def attempted(rows: Outcomes) -> bool:
     return bool((rows.status != "missing").any())
 
 
+def reviewed_count(rows: Outcomes) -> int:
+    return sum(isinstance(record, VideoResult) and record.review is not None for record in rows.record)
+
+
 def _figures(cell: Outcomes) -> Row:
     counts = {"missing": int((cell.status == "missing").sum()), "unreadable": int((cell.status == "error").sum())}
-    return {"measure": cell.measure[0], **figures(cell), **counts}
+    return {"measure": cell.measure[0], **figures(cell), **counts, "reviewed": reviewed_count(cell)}
 
 
 def _change(cell: Outcomes, base: Outcomes) -> Row:

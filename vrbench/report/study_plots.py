@@ -25,6 +25,9 @@ _STYLE: Any = {
     "text.parse_math": False,  # or a name with dollar signs would be read as a formula
     "svg.hashsalt": "vrbench",
     "font.size": 10,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 8,
+    "axes.labelpad": 8,
     "text.color": INK,
     "axes.labelcolor": MUTED,
     "axes.edgecolor": GRID,
@@ -40,12 +43,12 @@ _STYLE: Any = {
     **{f"{axis}tick.major.pad": 6 for axis in "xy"},
     **{f"{axis}tick.labelcolor": MUTED for axis in "xy"},
 }
-_Looks = dict[str, dict[str, Any]]
+Looks = dict[str, dict[str, Any]]
 
 
 def plot_study(study: str, rows: Sequence[Row], stem: Path, title: str, note: str) -> list[Path]:
     """Writes `stem` as PNG and SVG."""
-    looks: _Looks = {
+    looks: Looks = {
         model: {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
         for index, model in enumerate(sorted({row["model"] for row in rows}))
     }
@@ -82,11 +85,19 @@ def _columns(rows: Sequence[Row], *keys: str) -> np.ndarray:
 
 def _points(axes: Axes, x: Sequence[float], figures: np.ndarray, look: dict[str, Any]) -> None:
     mean, low, high = figures
-    axes.vlines(x, low, high, color=look["color"], linewidth=3, alpha=0.35, capstyle="round")
-    axes.plot(x, mean, linestyle="", markersize=8, markeredgecolor="white", **look)
+    axes.vlines(
+        x,
+        low,
+        high,
+        color=look["color"],
+        linewidth=mpl.rcParams["lines.linewidth"] * 5 / 3,
+        alpha=0.35,
+        capstyle="round",
+    )
+    axes.plot(x, mean, linestyle="", markeredgecolor="white", **look)
 
 
-def _conditions(figure: Figure, rows: Sequence[Row], looks: _Looks) -> None:
+def _conditions(figure: Figure, rows: Sequence[Row], looks: Looks) -> None:
     conditions = sorted({row["condition"] for row in rows}, key=name_order)
     bases = {row["base"] for row in rows}
     base = bases.pop() if len(bases) == 1 else None
@@ -115,26 +126,26 @@ def _conditions(figure: Figure, rows: Sequence[Row], looks: _Looks) -> None:
     change.yaxis.set_major_formatter(lambda value, _: f"{value * 100:+.3g}" if abs(value) > 1e-9 else "0")
 
 
-def _curves(axes: Axes, rows: Sequence[Row], x_key: str, x_label: str, looks: _Looks) -> None:
+def curves(axes: Axes, rows: Sequence[Row], x_key: str, x_label: str, looks: Looks) -> None:
     """Models stand slightly apart along x, so that equal figures don't hide each other."""
     step = max(float(np.ptp([row[x_key] for row in rows])), 1) * min(0.02, 0.12 / len(looks))
     for index, (model, look) in enumerate(looks.items()):
         columns = _columns([row for row in rows if row["model"] == model], x_key, "mean", "low", "high")
         x = columns[0] + (index - (len(looks) - 1) / 2) * step
-        axes.plot(x, columns[1], linewidth=1.8, color=look["color"])
+        axes.plot(x, columns[1], color=look["color"])
         _points(axes, x.tolist(), columns[1:], look)
-    axes.set_xlabel(x_label, labelpad=8)
+    axes.set_xlabel(x_label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _scaling(figure: Figure, rows: Sequence[Row], looks: _Looks) -> None:
+def _scaling(figure: Figure, rows: Sequence[Row], looks: Looks) -> None:
     titles = {PASS_AT_K: "pass@K: any of K succeeds", BEST_OF_K: "Best-of-K: the highest PR of K"}
     titles = {metric: title for metric, title in titles.items() if any(row["metric"] == metric for row in rows)}
     for axes, metric in zip(_panels(figure, list(titles.values())), titles, strict=True):
-        _curves(axes, [row for row in rows if row["metric"] == metric], "k", "Samples of each level, K", looks)
+        curves(axes, [row for row in rows if row["metric"] == metric], "k", "Samples of each level, K", looks)
 
 
-def _length(figure: Figure, rows: Sequence[Row], looks: _Looks) -> None:
+def _length(figure: Figure, rows: Sequence[Row], looks: Looks) -> None:
     games = sorted({row["game"] for row in rows})
     for axes, game in zip(_panels(figure, [f"Success in {game}" for game in games], 4.4), games, strict=True):
-        _curves(axes, [row for row in rows if row["game"] == game], "moves", "Moves in an optimal solution", looks)
+        curves(axes, [row for row in rows if row["game"] == game], "moves", "Moves in an optimal solution", looks)

@@ -1,0 +1,1 @@
+"""A table and figures for a paper."""
