@@ -66,7 +66,9 @@ def test_corrections_reach_the_summary_and_exports_and_not_the_rows(run, rows, t
     assert summary["faults"] == {"camera_moved": 2, "through_wall": 1}
     assert [summary["review"][side]["agreement"] for side in ("unsure", "sure")] == [0, 0.5]
     assert "1 of 4 (25%): 0 of 2 where it was unsure, 1 of 2 where it was sure" in capsys.readouterr().out
-    (model,) = leaderboard.build(load_runs([run]))["models"]
+    board = leaderboard.build(load_runs([run]))
+    (model,), (note,) = board["models"], board["notes"]
+    assert "a person's verdict on 4 of the videos, which overrules the referee's on 3" in note
     assert (model["mean"], model["reviewed"], model["overruled"]) == (0.75, 4, 3)
     compare.run(Config(runs=[str(run)], out=str(tmp_path / "tables"), formats="csv"))
     first = next(csv.DictReader((tmp_path / "tables/results.csv").read_text().splitlines()))

@@ -30,8 +30,6 @@ def run(config: Config) -> None:
         say("Each level weighs the same. Missing and unreadable videos count as unsolved.")
         if any(row["kind"] == "vlm" for row in board["models"]):
             say("VLMs are ranked apart, and only if they answered every level. Unanswered questions are left out.")
-        if any(row["reviewed"] for row in board["models"]):
-            say("A reviewed video has a person's verdict. An overruled one is where that is not the referee's.")
         for note in board["notes"]:
             say(printable(note))
     else:

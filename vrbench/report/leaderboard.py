@@ -57,7 +57,7 @@ def figures(rows: Outcomes) -> dict[str, Any]:
 
 
 def notes(table: Outcomes, runs: Sequence[Run]) -> list[str]:
-    """Why a figure here may differ from its run's own."""
+    """Why a figure here may differ from its run's own, or from the referee's."""
     found = []
     if narrower := sorted(set(table.model[~table.given])):
         found.append(
@@ -69,6 +69,11 @@ def notes(table: Outcomes, runs: Sequence[Run]) -> list[str]:
             f"The summary.json of {', '.join(others)} may have other means: it was made with protocol=paper, "
             "unscored_as_zero=false or vrbench 0.1.0. Here each level weighs the same, and missing and unreadable "
             "videos count as unsolved."
+        )
+    if reviews := [result.review for run in runs for result in run.results if result.review]:
+        found.append(
+            f"These figures have a person's verdict on {len(reviews):,} of the videos, which overrules the referee's "
+            f"on {sum(review.overruled for review in reviews):,}."
         )
     return found
 
