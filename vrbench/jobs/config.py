@@ -116,7 +116,7 @@ class Config:
     formats: str = "parquet,csv,markdown,latex"
     study: str | None = None
     report: bool = True
-    bundle_videos: bool = False
+    bundle_videos: bool | None = None  # With neither of these two, a rebuild does as the last build did.
     videos_url: str | None = None
     log_to: str | None = None
     filmstrips: list[str] = field(default_factory=list)

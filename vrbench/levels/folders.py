@@ -9,6 +9,8 @@ from pathlib import Path
 
 from vrbench.errors import InputError
 
+# A report's manifest, and its folders of copied and linked videos, which are no model's.
+SITE_MANIFEST, SITE_MEDIA, SITE_LINKS = ".vrbench-site.json", "media", "linked"
 MAX_FOLDERS = 200_000
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 STILL_SUFFIXES = (*PICTURE_SUFFIXES, ".bmp", ".tif", ".tiff")
@@ -72,6 +74,8 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
             is_link = entry.is_symlink()
             if not (os.path.isdir(entry) if is_link else entry.is_dir()):  # noqa: PTH112
                 files.append(entry.name)
+                continue
+            if entry.name in (SITE_MEDIA, SITE_LINKS) and (folder / SITE_MANIFEST).exists():
                 continue
             real = Path(os.path.realpath(entry)) if is_link else real_trail[-1] / entry.name
             if not any(passed.is_relative_to(real) for passed in real_trail):  # else it leads back to here

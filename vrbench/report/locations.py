@@ -33,6 +33,21 @@ def dataset_folder(run: Run, near: Sequence[Path] = ()) -> Path | None:
     return _find(run, "dataset", tuple(near))
 
 
+def question_file(path: Path, runs: Sequence[Run]) -> Path | None:
+    """A question's frame. One that a run keeps in its own folder has moved with it."""
+    if os.access(path, os.F_OK):
+        return path if path.is_file() else None
+    for run in runs:
+        dataset = _recorded(run, "dataset") if run.kind == "questions" else None
+        if (
+            dataset
+            and path.is_relative_to(dataset)
+            and (moved := run.folder / path.relative_to(dataset.parent)).is_file()
+        ):
+            return moved
+    return None
+
+
 def point_to(runs: Sequence[Run], videos: Path | None, dataset: Path | None) -> None:
     """Notes the folders in each run whose files they hold, so that later jobs find them too."""
     given = {kind: folder.resolve() for kind, folder in zip(_KINDS, (videos, dataset), strict=True) if folder}
@@ -55,7 +70,7 @@ def point_to(runs: Sequence[Run], videos: Path | None, dataset: Path | None) -> 
 
 @lru_cache(8)
 def _find(run: Run, kind: str, near: tuple[Path, ...]) -> Path | None:
-    if run.kind != "videos" or not (recorded := _recorded(run, kind)):
+    if not (recorded := _recorded(run, kind)) or run.kind != "videos":
         return recorded if recorded and _is_folder(recorded) else None
     known, marks = _known_places(run, kind), _landmarks(run, kind)
     if not marks and (place := next((each for each in known if _has_any(run, kind, each)), None)):

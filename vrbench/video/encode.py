@@ -5,15 +5,18 @@ from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from torch import Tensor
 
 from vrbench.errors import InputError
 from vrbench.records.files import DRAFT_FOLDER, naming
 from vrbench.video.planes import frame_planes
+
+if TYPE_CHECKING:  # A report encodes videos in the process that scores, which must not load torch.
+    from torch import Tensor
 
 DEFAULT_PRESET = "veryfast"
 COLOUR_TAGS = {"colorspace": "smpte170m", "color_range": "tv"}
@@ -21,7 +24,7 @@ COLOUR_TAGS = {"colorspace": "smpte170m", "color_range": "tv"}
 
 def write_video(
     path: Path,
-    chunks: Iterable[Tensor],
+    chunks: Iterable["Tensor"],
     *,
     fps: float = 24,
     preset: str = DEFAULT_PRESET,

@@ -1,18 +1,21 @@
 """Runs to a static site: index.html, and embed.html?embed=<panel id> for one panel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
 from vrbench import __version__
+from vrbench.report.locations import videos_folder
 from vrbench.report.outcomes import outcomes
-from vrbench.report.runs import load_runs
+from vrbench.report.runs import Run, load_runs
 from vrbench.report.site.comparison_data import write_pass_curves
 from vrbench.report.site.failure_data import write_failure_data
+from vrbench.report.site.private_paths import PrivatePaths
 from vrbench.report.site.question_data import write_question_data
 from vrbench.report.site.review_data import write_review_data
+from vrbench.report.site.sharing import Sharing
 from vrbench.report.site.site_data import SiteData
 from vrbench.report.site.training_data import write_training_data
 from vrbench.report.site.video_data import write_video_data
@@ -21,9 +24,22 @@ _HERE = Path(__file__).parent
 _PAGES = ("index.html", "embed.html")
 
 
-def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Path | str] = ()) -> Path:
-    """Returns the path of index.html. `imports` are published score files."""
-    runs, data = load_runs(folders), SiteData(out)
+def build_site(
+    folders: Sequence[Path | str],
+    out: Path,
+    *,
+    imports: Sequence[Path | str] = (),
+    bundle_videos: bool | None = None,
+    videos_url: str | None = None,
+    tell: Callable[[str], object] = lambda notice: None,
+) -> Path:
+    """Returns the path of index.html. `imports` are published score files.
+
+    With neither `bundle_videos` nor `videos_url`, it does as the last build in `out` did.
+    `tell` is given each notice that the page has, such as that of videos that were not found.
+    """
+    sharing, runs = Sharing.chosen(bundle_videos, videos_url), load_runs(folders)
+    data = SiteData(out, sharing, PrivatePaths(_local_folders(runs, out)))
     for page in _PAGES:
         data.require_own(page)
     with data:
@@ -36,9 +52,21 @@ def build_site(folders: Sequence[Path | str], out: Path, *, imports: Sequence[Pa
         panels += write_question_data(runs, imports, data)
         drawn_lines = {run.settings.get("answer") for run in runs if run.kind == "videos"} == {"line"}
         names = [run.name for run in runs]
-        data.write("site", {"panels": panels, "models": models, "runs": names, "drawn_lines": drawn_lines})
+        site = {"panels": panels, "models": models, "runs": names, "drawn_lines": drawn_lines}
+        data.write("site", site | {"notices": data.notices})
         _write_pages(data)
+    for notice in data.notices:
+        tell(notice)
     return out / _PAGES[0]
+
+
+def _local_folders(runs: Sequence[Run], out: Path) -> Iterator[Path | str]:
+    yield from (Path.home(), Path.cwd(), out.resolve())
+    for run in runs:
+        yield from (run.folder, run.folder.parent)
+        for record in (run.sources, run.settings):
+            yield from filter(None, map(record.get, ("videos", "dataset", "out")))
+        yield from filter(None, [videos_folder(run, [out.resolve()])])
 
 
 def _write_pages(data: SiteData) -> None:

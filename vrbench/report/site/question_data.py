@@ -2,20 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from vrbench.levels.folders import PICTURE_SUFFIXES
+from vrbench.levels.folders import PICTURE_SUFFIXES, SITE_MEDIA
 from vrbench.questions.vladbench.boxes import is_box
 from vrbench.questions.vladbench.choice import is_multi_answer
 from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.tasks import TASKS
 from vrbench.records.ask_folder import SCORES_FILE
 from vrbench.records.marks import Mark
+from vrbench.report.locations import question_file
 from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site import vladbench_data
 from vrbench.report.site.score_files import PhysVistaScores, PuzzleScores, Scored, VladScores, read_imports, read_scores
+from vrbench.report.site.sharing import Sharing
 from vrbench.report.site.site_data import SiteData
 
 Row = dict[str, Any]
@@ -41,7 +45,7 @@ def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data
     scored = [each for models in asked.values() for _, each in models] + imported
     _name_models(scored, registry)
 
-    locate = cache(lambda place: _locate(place, data))
+    locate = cache(lambda place: _locate(place, runs, data))
     grids = {benchmark: _write_grids(benchmark, models, locate, data) for benchmark, models in asked.items()}
     panels = []
     if grids:
@@ -118,11 +122,17 @@ def _cell(benchmark: str, mark: Mark) -> Row:
     return {"status": mark.status, "credit": mark.credit, "answer": mark.answer, "detail": detail}
 
 
-def _locate(place: str, data: SiteData) -> Row:
+def _locate(place: str, runs: Sequence[Run], data: SiteData) -> Row:
     """Whatever is neither an http(s) URL nor a picture on this machine is only named."""
     if place.lower().startswith(("http://", "https://")):
         return {"remote": place}
     path = Path(place)
-    if path.suffix.lower() in _PICTURE_SUFFIXES and path.is_file():
-        return {"local": data.link(path)}
+    if path.suffix.lower() in _PICTURE_SUFFIXES and (found := question_file(path, runs)):
+        path = found
+        if data.sharing == Sharing():
+            return {"local": url} if (url := data.link(path)) else {"missing": path.name}
+        # A site that is to be published needs its own copy, as `videos_url` is only where the videos are.
+        with suppress(PermissionError):
+            name = f"{SITE_MEDIA}/{sha256(path.read_bytes()).hexdigest()[:20]}{path.suffix.lower()}"
+            return {"local": name if data.keep(name) else data.copy(name, path)}
     return {"missing": path.name}

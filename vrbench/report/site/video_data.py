@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from dataclasses import asdict
+from itertools import chain, islice, pairwise, repeat
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import PATHS_FILE
@@ -14,19 +14,22 @@ from vrbench.referee.words import doubts_in_words
 from vrbench.report import leaderboard
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
-from vrbench.report.site.playback import Playback
+from vrbench.report.site.packed_paths import PackedPaths
 from vrbench.report.site.site_data import SiteData
+from vrbench.report.site.video_sources import video_sources
 from vrbench.report.tables import wrong_level_warnings
 
 SHARD_ROWS = 48
 LEAST_LEVELS_TO_RANK = 5
 LISTED_UNPAIRED = 200
 KEY_CHARACTERS = 12
+DECIMALS = 4
+_METRICS = ("progress", "efficiency", "pr", "sr", "sd", "em", "mf")
 _SHOWN_FIELDS = (
-    *("video", "game", "skin", "level", "sample", "status", "error", "unsure", "progress", "efficiency"),
-    *("pr", "sr", "sd", "em", "mf", "frames", "width", "height", "fps", "reason"),
-    *("difficulty", "moves", "move_frames"),
+    *("video", "game", "skin", "difficulty", "level", "sample", "status", "unsure"),
+    *("frames", "width", "height", "fps", "reason", "moves", "move_frames"),
 )
+_Row = tuple[dict[str, Any], str]  # With its line of paths.jsonl.
 
 
 def write_video_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> tuple[list[str], list[str]]:
@@ -35,7 +38,8 @@ def write_video_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> tu
     models = board["models"]
     lines, unpaired = leaderboard.unpaired_videos(runs)
     if unpaired:
-        listed = {"lines": lines[:LISTED_UNPAIRED], "rest": len(lines[LISTED_UNPAIRED:])}
+        listed: dict[str, Any] = {"lines": list(map(data.private.from_message, lines[:LISTED_UNPAIRED]))}
+        listed |= {"rest": len(lines[LISTED_UNPAIRED:])}
         data.write("unpaired", listed | {"count": unpaired, "scored": bool(models)})
     if not models:
         return ["unpaired"] * bool(unpaired), []
@@ -89,7 +93,7 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
     place = {id(result): row for row, result in enumerate(videos.record)}
     stored = [place[id(result)] for run in runs for result in run.results if id(result) in place]
     added = sorted(set(place.values()).difference(stored))
-    added_rows = [(_shown(result), "null") for result in videos.record[added]]
+    added_rows = [(_shown(result, data), "") for result in videos.record[added]]
     videos = videos.take(stored + added)
     results, rank = videos.record.tolist(), {name: index for index, name in enumerate(models)}
     samples = [result.sample or 0 for result in results]
@@ -100,17 +104,17 @@ def _write_explorer(runs: Sequence[Run], videos: Outcomes, models: list[str], da
         "verdict": _coded(map(_verdict, results)),
         "faults": _coded(tuple(fault.kind for fault in result.faults or ()) for result in results),
         "unsure": [int(bool(result.unsure)) for result in results],
-        "reviewed": [int(bool(getattr(result, "review", None))) for result in results],
+        "reviewed": [int(bool(result.review)) for result in results],
         "level": videos.item.tolist(),
         "level_names": _level_names(videos),
         "sample": samples,
         "order": by_level.tolist(),
         "shard_rows": SHARD_ROWS,
     }
-    data.write("video-index", index)
-    rows = chain(*(_rows(run, number, place, data) for number, run in enumerate(runs) if run.results), added_rows)
+    data.write("video-index", data.deflated(index))
+    rows = chain(*(_rows(run, runs, place, data) for run in runs if run.results), added_rows)
     for number, shard in enumerate(iter(lambda: list(islice(rows, SHARD_ROWS)), [])):
-        data.write(f"videos/{number}", shard)
+        _write_shard(f"videos/{number}", shard, data)
 
 
 def _level_names(videos: Outcomes) -> list[str | None]:
@@ -130,29 +134,42 @@ def _coded(values: Iterable[Hashable]) -> dict[str, list[Any]]:
     return {"names": list(numbers), "codes": codes}
 
 
-def _rows(run: Run, run_number: int, counted: Container[int], data: SiteData) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each result whose id is `counted`, with its line of paths.jsonl as text: the browser parses the few it shows."""
-    folder, step = run.sources.get("videos"), run.settings.get("frame_step", 1)
-    playback = Playback(folder, data, lines=run.settings.get("answer") == "line") if folder else None
-    lines = chain(_path_lines(run), repeat("null"))
-    for number, (result, paths) in enumerate(zip(run.results, lines, strict=False)):
-        if id(result) not in counted:
-            continue
-        row = _shown(result) | {"step": step, "run": run.name}
-        if playback:
-            row |= playback.fields(result, f"stills/{run_number}-{number}.jpg")
-        yield row, paths
+def _rows(run: Run, runs: Sequence[Run], counted: Container[int], data: SiteData) -> Iterator[_Row]:
+    """Each result whose id is `counted`."""
+    sources = video_sources(run, runs, [result for result in run.results if id(result) in counted], data)
+    of_run = {"step": run.settings.get("frame_step", 1), "run": run.name}
+    for result, line in zip(run.results, chain(_path_lines(run), repeat("")), strict=False):
+        if id(result) in counted:
+            yield _shown(result, data) | of_run | next(sources), line
 
 
-def _shown(result: VideoResult) -> dict[str, Any]:
+def _write_shard(name: str, rows: Sequence[_Row], data: SiteData) -> None:
+    """By column, since like values deflate best side by side."""
+    paths = PackedPaths()
+    for row, line in rows:
+        row["paths"] = paths.add(line, row.get("video"), max(row.get("width", 0), row.get("height", 0)) or 1)
+        if frames := row.get("move_frames"):
+            row["move_frames"] = [now - before for before, now in pairwise([0, *frames])]
+        # Most URLs end with the video's name.
+        if "url" in row and row["url"].endswith(f"/{row['video']}"):
+            row["folder_url"] = row.pop("url").removesuffix(row["video"])
+    names = dict.fromkeys(chain.from_iterable(row for row, _ in rows))
+    columns, packed = {name: [row.get(name) for row, _ in rows] for name in names}, paths.finish()
+    data.write(name, {"rows": data.deflated({"columns": columns, "large": packed["large"]}), "steps": packed["steps"]})
+
+
+def _shown(result: VideoResult, data: SiteData) -> dict[str, Any]:
     row = {name: value for name in _SHOWN_FIELDS if (value := getattr(result, name)) is not None}
+    row |= {name: round(value, DECIMALS) for name in _METRICS if (value := getattr(result, name)) is not None}
     row["faults"] = [vars(fault) for fault in result.faults or ()]
     if result.key:
         row["key"] = result.key[:KEY_CHARACTERS]
-    if review := getattr(result, "review", None):
-        row["review"] = TypeAdapter(type(review)).dump_python(review, mode="json")
+    if result.review:
+        row["review"] = asdict(result.review)
+    if result.error:
+        row["error"] = data.private.from_message(result.error)
     if result.status != "ok":
-        row["absent"] = result.error or "The model gave no video for this level."
+        row["absent"] = "The model gave no video for this level." if result.status == "missing" else row.get("error")
     if result.unsure:
         row["doubts"] = doubts_in_words(result.doubts or ())
     if result.after_arrival:

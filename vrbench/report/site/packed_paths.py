@@ -1,0 +1,68 @@
+"""Tracked paths in a few bits a frame. assets/entries.js reads them back.
+
+Positions are rounded to a grid and stored as steps from the frame before, a byte each, which deflate to 2 or 3 bits.
+"""
+
+import json
+import zlib
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json
+
+# Grid lines along a video's longer side. A position is off by half a cell at most, so by 1/1024 of the picture.
+# The camera's errors add to a position's, so its grid is finer.
+_ARRAYS = {"path_xy": (2, 512), "box_xy": (2, 512), "camera_xywh": (4, 2048)}
+_ESCAPE = 255
+_FARTHEST_CELLS = 1 << 30
+
+
+class PackedPaths:
+    """The paths of one shard."""
+
+    def __init__(self) -> None:
+        self._steps = [np.zeros(0, np.int64)]
+
+    def add(self, line: str, video: str | None, side_px: int) -> dict[str, Any] | None:
+        """Takes a line of paths.jsonl, and returns its arrays' lengths. None if it is damaged or another video's."""
+        try:
+            record = _parse(line)
+            if record["video"] != video:
+                return None
+            steps = {
+                name: _steps(record[name], width, cells / side_px)
+                for name, (width, cells) in _ARRAYS.items()
+                if record.get(name) is not None
+            }
+        except (ValueError, TypeError, KeyError):
+            return None
+        self._steps += [each.T.ravel() for each in steps.values()]
+        drawn = {"line": record["line"]} if record.get("line") else {}
+        return {name: len(each) for name, each in steps.items()} | drawn
+
+    def finish(self) -> dict[str, Any]:
+        steps = np.concatenate(self._steps)
+        codes = (steps << 1) ^ (steps >> 63)  # 0, -1, 1, -2 ... become 0, 1, 2, 3 ...
+        # Noise has no repeats worth looking for, so runs alone are both quicker and smaller.
+        deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+        packed = deflater.compress(np.minimum(codes, _ESCAPE).astype(np.uint8).tobytes()) + deflater.flush()
+        return {"steps": b64encode(packed).decode(), "large": codes[codes >= _ESCAPE].tolist()}
+
+
+def _parse(line: str) -> Any:
+    """With the arrays flat, which is several times quicker. Quotes in a name are escaped, so it never has the key."""
+    head, key, arrays = line.partition(', "path_xy":')
+    if not key:
+        return json.loads(line)
+    # Only the json module reads a name that is not valid Unicode.
+    return json.loads(head + "}") | from_json('{"path_xy":' + arrays.replace("], [", ","))
+
+
+def _steps(values: Any, width: int, cells_per_px: float) -> np.ndarray:
+    px = np.array(values, np.float64).reshape(-1, width)
+    if not np.abs(px).max(initial=0) * cells_per_px < _FARTHEST_CELLS:
+        raise ValueError("not a position")
+    steps = np.rint(px * cells_per_px).astype(np.int64)
+    steps[1:] -= steps[:-1].copy()
+    return steps
