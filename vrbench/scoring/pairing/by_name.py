@@ -10,8 +10,9 @@ from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import absolute, fold
 from vrbench.records.results import OF_OTHER_SPLIT
+from vrbench.records.steps import step_in
 from vrbench.scoring.pairing.folders import FolderNames, Place
-from vrbench.scoring.pairing.names import LevelNames, Reading, step_in
+from vrbench.scoring.pairing.names import LevelNames, Reading
 from vrbench.scoring.pairing.pairings import Pairing, listed, missing, model_at_step, settled
 from vrbench.scoring.pairing.video_files import find_lines, find_videos, stem_of
 
@@ -70,6 +71,7 @@ class Pairer:
         self.folders = FolderNames([*levels, *left_out], aliases)
         self.names = LevelNames([*levels, *left_out], self.folders)
         self._places: dict[Path, tuple[Place, str, str | None]] = {}
+        self._steps: dict[str, int | None] = {}
 
     def videos(self) -> list[Path]:
         return [self.one_file] if self.one_file else self._find(self.root, self.names.resembles_a_level)
@@ -82,11 +84,9 @@ class Pairer:
         self, video: Path, match: Match, model: str | None = None, step: int | None = None, sample: int | None = None
     ) -> Pairing:
         """What is not given is read from the video's path."""
-        if model is None:
-            model = self._about(video.parent)[1]
-            step = _first(step, match.reading.step, step_in(model))
-        else:
-            step = _first(step, match.reading.step, step_in(self._about(video.parent)[1]))
+        by_path = self._about(video.parent)[1]
+        model = by_path if model is None else model
+        step = _first(step, match.reading.step, self._step_of(by_path), self._step_of(model))
         name, sample = "/".join(video.parts[len(self.root.parts) :]), _first(sample, match.reading.sample)
         return Pairing(video, name, model_at_step(model, step), match.level, sample, match.error, step)
 
@@ -135,6 +135,13 @@ class Pairer:
         said = [f"its folders say {in_folders}"] * bool(in_folders) + [f"its name says {in_name}"] * bool(in_name)
         advice = f"{other_split}if it is of this run, rename it, {OTHER_WAYS}"
         return f"fits no level: {' and '.join(said)}, and the dataset has only {listed(reading.namesakes)}; {advice}"
+
+    def _step_of(self, model: str) -> int | None:
+        """The folder above the model's may say that its bare number is a step."""
+        if model not in self._steps:
+            above = self.root.parent if model == self.root.name else self.root
+            self._steps[model] = step_in(model, above.name)
+        return self._steps[model]
 
     def _about(self, folder: Path) -> tuple[Place, str, str | None]:
         """Its place, its model, and its own name if that is a level's."""

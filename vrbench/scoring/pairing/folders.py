@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from vrbench.levels.dataset import SPLITS, LevelFiles
 from vrbench.levels.folders import fold
+from vrbench.records.steps import is_numbered_checkpoint, step_in
 
 _USUAL_DIFFICULTIES = ("easy", "medium", "hard")
 _DATASET_FOLDERS = ("videos", "images", "states")
@@ -100,7 +101,8 @@ class FolderNames:
         if 0 < skin_at <= last and names[skin_at] not in SPLITS:
             # Above the root, `maze/outputs` is as likely as `maze/<skin>`.
             follows_game = game_at is not None and (game_at >= inside - 1 or names[skin_at].isdecimal())
-            if follows_game or self.is_skin(names[skin_at]):
+            is_skin = self.is_skin(names[skin_at]) or (follows_game and step_in(names[skin_at]) is None)
+            if is_skin and not is_numbered_checkpoint(names[skin_at - 1], names[skin_at]):
                 place.skin = names[skin_at]
                 taken.add(skin_at)
 

@@ -9,23 +9,19 @@ from dataclasses import dataclass, field
 
 from vrbench.levels.dataset import SPLITS, LevelFiles
 from vrbench.levels.folders import fold, split_sample
+from vrbench.records.steps import STEP, STEP_WORDS, step_in
 from vrbench.scoring.pairing.folders import FolderNames, Labels, Place, labels_of
 
 # Runs of letters and runs of digits: `easy-0001` and `Easy0001` are `easy_0001`, and `easy_00012` is not.
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # Longer numbers, such as 64-bit seeds, would be rounded by a spreadsheet or a browser.
 _NUMBER = r"(\d{1,15})(?!\d)"
-_SAMPLE_WORDS, _STEP_WORDS = ("sample", "seed"), ("step", "checkpoint", "ckpt")
+_SAMPLE_WORDS = ("sample", "seed")
 _SAMPLES = [re.compile(rf"(?<![^\W\d_]){word}[\W_]?{_NUMBER}") for word in _SAMPLE_WORDS]
-_STEP = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(_STEP_WORDS)})[\W_]?{_NUMBER}")
 _BARE_NUMBER = re.compile(rf"(?:^|[_\s(-]){_NUMBER}(?=$|[_\s)-])")
-_PLAIN_WORDS = frozenset((*_SAMPLE_WORDS, *_STEP_WORDS, "frames", "video", "output", "answer"))
+_PLAIN_WORDS = frozenset((*_SAMPLE_WORDS, *STEP_WORDS, "global", "frames", "video", "output", "answer"))
 
 Words = tuple[str, ...]
-
-
-def step_in(name: str) -> int | None:
-    return int(found[1]) if (found := _STEP.search(fold(name))) else None
 
 
 def sample_in(name: str, after_level: str = "") -> int | None:
@@ -33,7 +29,7 @@ def sample_in(name: str, after_level: str = "") -> int | None:
     for pattern in _SAMPLES:
         if found := pattern.search(fold(name)):
             return int(found[1])
-    numbers = _BARE_NUMBER.findall(_STEP.sub("", after_level))
+    numbers = _BARE_NUMBER.findall(STEP.sub("", after_level))
     return int(numbers[-1]) if numbers else None
 
 
@@ -118,7 +114,7 @@ class LevelNames:
                 key, span = words[start : start + length], range(start, start + length)
                 if key not in self._by_words or key in seen or not taken.isdisjoint(span):
                     continue
-                if start and key[0].isdecimal() and words[start - 1] in (*_SAMPLE_WORDS, *_STEP_WORDS):
+                if start and key[0].isdecimal() and words[start - 1] in (*_SAMPLE_WORDS, *STEP_WORDS):
                     continue
                 before, after = name[: matches[start].start()], name[matches[span[-1]].end() :]
                 reading = self.read_rest(before, after, self._by_words[key])

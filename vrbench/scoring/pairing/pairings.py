@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import fold, video_rank
 from vrbench.records.names import natural_order
+from vrbench.records.steps import step_in
 
 MAX_MISSING = 2_000_000
 LEVELS_LISTED = 8
@@ -35,7 +35,7 @@ class Pairing:
 
 def model_at_step(model: str, step: int | None) -> str:
     """Each training step is a model of its own, or their videos would be pooled as samples."""
-    if step is None or re.search(rf"(?<!\d)(?:step|ckpt|checkpoint)[\W_]?0*{step}(?!\d)", model, re.IGNORECASE):
+    if step is None or step_in(model, "steps") == step:
         return model
     return f"{model}/step_{step}"
 
@@ -110,7 +110,7 @@ def missing(pairings: Iterable[Pairing], levels: Sequence[LevelFiles], *, whole_
         by_folder[level.folder].append(level)
     skipped = (
         Pairing(None, None, model, level, None, None, steps[model])
-        for model, done in sorted(answered.items())
+        for model, done in sorted(answered.items(), key=lambda item: natural_order(item[0]))
         for folder in (by_folder if whole_run else sorted({level.folder for level in done.values()}))
         for level in by_folder[folder]
         if level.state not in done
