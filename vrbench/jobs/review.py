@@ -60,7 +60,8 @@ def run(config: Config) -> None:
 
 def _merge(run: Run, saved: Sequence[Correction]) -> tuple[list[Correction], list[str]]:
     """The run's corrections with those of `saved` that are its own, and what became of each of `saved`."""
-    stored, folder = read_corrections(run.folder), videos_folder(run)
+    # A folder whose videos have changed is not known again, but an earlier report still plays them.
+    stored, folder = read_corrections(run.folder), videos_folder(run) or run.sources.get("videos")
     rows = {result.video: result for result in read_results(run.folder)}
     earlier, taken, outcomes = defaultdict[str, list[Correction]](list), [], []
     for correction in latest(stored):
@@ -75,7 +76,7 @@ def _merge(run: Run, saved: Sequence[Correction]) -> tuple[list[Correction], lis
         last = next((each for each in reversed(earlier[correction.video]) if each.is_of(row)), None)
         if last and (last == correction or last.at > correction.at):
             outcomes.append("already applied" if last == correction else "older than the stored decision")
-        elif correction.solved is not None and folder and _has_changed(folder, row):
+        elif correction.solved is not None and folder and _has_changed(Path(folder), row):
             outcomes.append("the video has changed since it was scored; score it again, then review it")
         else:
             taken.append(correction)
