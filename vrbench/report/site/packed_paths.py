@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 # Grid lines along a video's longer side. A position is off by half a cell at most, so by 1/1024 of the picture.
 # The camera's errors add to a position's, so its grid is finer.
-_ARRAYS = {"path_xy": (2, 512), "box_xy": (2, 512), "camera_xywh": (4, 2048)}
+_ARRAYS = {"path_xy": (2, 512), "box_xy": (2, 512), "camera_xywh": (4, 1024)}
 _ESCAPE = 255
 _FARTHEST_CELLS = 1 << 30
 
@@ -22,7 +22,7 @@ class PackedPaths:
     """The paths of one shard."""
 
     def __init__(self) -> None:
-        self._steps = [np.zeros(0, np.int64)]
+        self._steps = {name: [np.zeros(0, np.int64)] for name in _ARRAYS}
 
     def add(self, line: str, video: str | None, side_px: int) -> dict[str, Any] | None:
         """Takes a line of paths.jsonl, and returns its arrays' lengths. None if it is damaged or another video's."""
@@ -37,17 +37,21 @@ class PackedPaths:
             }
         except (ValueError, TypeError, KeyError):
             return None
-        self._steps += [each.T.ravel() for each in steps.values()]
+        for name, each in steps.items():
+            self._steps[name].append(each.T.ravel())
         drawn = {"line": record["line"]} if record.get("line") else {}
         return {name: len(each) for name, each in steps.items()} | drawn
 
     def finish(self) -> dict[str, Any]:
-        steps = np.concatenate(self._steps)
-        codes = (steps << 1) ^ (steps >> 63)  # 0, -1, 1, -2 ... become 0, 1, 2, 3 ...
         # Noise has no repeats worth looking for, so runs alone are both quicker and smaller.
-        deflater = zlib.compressobj(strategy=zlib.Z_RLE)
-        packed = deflater.compress(np.minimum(codes, _ESCAPE).astype(np.uint8).tobytes()) + deflater.flush()
-        return {"steps": b64encode(packed).decode(), "large": codes[codes >= _ESCAPE].tolist()}
+        deflater, packed, large = zlib.compressobj(strategy=zlib.Z_RLE), b"", []
+        for steps in map(np.concatenate, self._steps.values()):
+            codes = (steps << 1) ^ (steps >> 63)  # 0, -1, 1, -2 ... become 0, 1, 2, 3 ...
+            large += codes[codes >= _ESCAPE].tolist()
+            # A camera's steps are far smaller than a player's, so each kind gets a block with a code of its own.
+            packed += deflater.compress(np.minimum(codes, _ESCAPE).astype(np.uint8).tobytes())
+            packed += deflater.flush(zlib.Z_BLOCK)
+        return {"steps": b64encode(packed + deflater.flush()).decode(), "large": large}
 
 
 def _parse(line: str) -> Any:

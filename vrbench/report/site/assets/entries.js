@@ -3,7 +3,7 @@
 "use strict";
 (() => {
   // Columns, and grid lines along the video's longer side.
-  const ARRAYS = { path_xy: [2, 512], box_xy: [2, 512], camera_xywh: [4, 2048] }, ESCAPE = 255;
+  const ARRAYS = { path_xy: [2, 512], box_xy: [2, 512], camera_xywh: [4, 1024] }, ESCAPE = 255;
   const KEPT_VIDEOS = 256;
   const shards = new Map(), held = new Map();
   let wholeIndex, servesRanges;
@@ -19,19 +19,21 @@
     const [{ columns, large }, buffer] = await Promise.all([inflate(stored.rows).json(), inflate(stored.steps).arrayBuffer()]);
     let escapes = 0, end = 0;
     const codes = Uint32Array.from(new Uint8Array(buffer), (code) => (code === ESCAPE ? large[escapes++] : code));
-    const starts = columns.status.map((_, row) => {
-      const start = end;
-      for (const [name, [width]] of Object.entries(ARRAYS)) end += width * (columns.paths[row]?.[name] ?? 0);
-      return start;
-    });
+    const starts = columns.status.map(() => ({}));
+    for (const [name, [width]] of Object.entries(ARRAYS)) {
+      columns.paths.forEach((lengths, row) => {
+        starts[row][name] = end;
+        end += width * (lengths?.[name] ?? 0);
+      });
+    }
     return { columns, codes, starts };
   }
 
-  function unpackPaths(row, codes, at) {
+  function unpackPaths(row, codes, starts) {
     const paths = { ...row.paths, video: row.video }, side = Math.max(row.width ?? 0, row.height ?? 0) || 1;
     for (const [name, [width, cells]] of Object.entries(ARRAYS)) {
       const points = (paths[name] = row.paths[name] == null ? null : Array.from({ length: row.paths[name] }, () => []));
-      for (let column = 0; points && column < width; column++) {
+      for (let column = 0, at = starts[name]; points && column < width; column++) {
         let cell = 0;
         for (const point of points) {
           const code = codes[at++];
