@@ -16,6 +16,8 @@ from vrbench.jobs.report import report_on
 from vrbench.records.results import Fault, VideoResult
 from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.referee.words import REPORTED_ONLY
+from vrbench.report import leaderboard
+from vrbench.report.runs import load_runs
 from vrbench.report.site import playback
 from vrbench.report.site.build import build_site
 from vrbench.video.encode import write_video
@@ -115,6 +117,23 @@ def test_models_play_side_by_side(page, site):
     expect(page.locator(".several .caption b")).to_have_text(["good", HOSTILE, "lucky"])
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator(".tiles output")).to_have_text([f"{FRAMES - 1} / {FRAMES - 1}"] * 3)
+
+
+def test_comparisons_give_their_numbers_and_keep_the_model(page, site):
+    open_site(page, site, at="#Comparisons")
+    page.get_by_label("Model").select_option(HOSTILE)
+    page.reload()
+    board = leaderboard.build(load_runs([site.parent.parent / "run"]))
+    pair = next(pair for pair in board["pairs"] if (pair["a"], pair["b"]) == ("good", HOSTILE))
+    interval = f"{-100 * pair['high']:.0f} to {-100 * pair['low']:.0f}".replace("-", "\N{MINUS SIGN}")
+    cells = page.locator("#pairs tr", has_text="good").locator("td")
+    assert pair["p_value"] < 0.001
+    expect(cells).to_have_text(["\N{MINUS SIGN}83", interval, "p < 0.001", "12"])
+    good = board["models"][0]  # Its two samples always agree, so a second attempt adds nothing.
+    shown = f"92%{100 * good['low']:.0f}\N{EN DASH}{100 * good['high']:.0f}%"
+    expect(page.locator("#pass-at-k tr", has_text="good").locator("td")).to_have_text([shown] * 2)
+    page.locator("#pairs .embed-link").click()
+    expect(page.locator(".embedded select")).to_have_value(HOSTILE)
 
 
 @pytest.mark.parametrize("panel", ["leaderboard", "endings", "faults", "matrix", "videos", "pairs", "pass-at-k"])

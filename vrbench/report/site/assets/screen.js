@@ -104,7 +104,10 @@
     }
     video.requestVideoFrameCallback(follow);
     video.addEventListener("loadedmetadata", () => sought && (video.currentTime = screen.timeIn(sought)));
-    video.onseeked = () => showTime(video.currentTime);
+    // Until a seek ends, the picture is an older frame's than the overlay.
+    const markSeeking = () => stage.classList.toggle("seeking", video.seeking);
+    video.onseeking = markSeeking;
+    video.onseeked = () => { markSeeking(); showTime(video.currentTime); };
     video.onended = () => show(screen.last);
     video.onplay = () => screen.onChange?.();
     video.onpause = () => { showTime(video.currentTime); screen.onChange?.(); };

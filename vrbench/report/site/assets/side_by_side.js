@@ -42,8 +42,10 @@
         if (run !== its || !element.isConnected) return;
         // The clock waits for a video that is loading or seeking, so a slow machine plays them late but together.
         const waiting = timed.filter(({ video, frame, last }) => video && frame < last && (video.seeking || video.readyState < video.HAVE_CURRENT_DATA));
-        if (waiting.length) for (const { video } of timed) video?.pause();
-        else {
+        if (waiting.length) {
+          // Some browsers load a video only once it is asked to play.
+          for (const screen of timed) waiting.includes(screen) ? screen.play() : screen.video?.pause();
+        } else {
           show(now + (time - (then ?? time)) / 1000);
           if (now >= length()) return seek(now);
           timed.forEach(keepUp);

@@ -8,14 +8,15 @@
   const TYPED_IN = "textarea, select, [contenteditable], input:not([type=range], [type=checkbox], [type=radio], [type=button])";
   const KEYS = [["Space", "play"], ["← →", "frame"], ["Shift ← →", "move or fault"], ["N P", "next, previous"], ["O", "overlay"], ["Z", "zoom"], ["S", "side by side"], ["Esc", "close"]];
 
-  // The chosen video, then each other model's on its level: the same sample if it has one.
+  // The chosen video, then each other model's on its level: the same sample if it has one. Missing ones come last.
   function rivalsOf(index, id) {
     const { level, model, sample } = index, byModel = new Map([[model.codes[id], id]]);
     level.forEach((code, other) => {
       const isNew = !byModel.has(model.codes[other]), isSameSample = sample[other] === sample[id] && model.codes[other] !== model.codes[id];
       if (code === level[id] && (isNew || isSameSample)) byModel.set(model.codes[other], other);
     });
-    return [...byModel.values()];
+    const isMissing = (each) => each !== id && index.verdict.names[index.verdict.codes[each]] === "missing";
+    return [...byModel.values()].sort((a, b) => isMissing(a) - isMissing(b));
   }
 
   function lookOf(settings) {
