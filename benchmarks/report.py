@@ -63,7 +63,7 @@ def write_run(out: Path, count: int) -> None:
             row["reason"] = f"won in {len(moves['moves'])} moves, arriving in frame {moves['move_frames'][-1]}"
             if not solved:
                 row["reason"] = f"went through a wall after {len(moves['moves'])} moves, in frame {frames[0]}"
-            row["content"] = f"{draw.randbytes(8).hex()}-{level:016x}"
+            row["content"] = f"{draw.randbytes(6).hex()}-{level:08x}"
             row |= {"frames": FRAMES, "width": SIDE_PX, "height": SIDE_PX, "fps": 24.0}
             results.write(json.dumps({"format_version": FORMAT_VERSION} | row) + "\n")
             paths.write(f'{{"format_version": {FORMAT_VERSION}, "video": "{video}", {arrays}}}\n')

@@ -210,6 +210,20 @@ def test_namesakes_are_not_taken_and_the_loss_is_told_until_it_is_mended(page, l
     assert located(lab / "scored")[0] == lab / "kept/here"
 
 
+def test_a_moved_question_run_bundles_its_own_pictures_and_counts_the_lost(tmp_path):
+    run, told = shutil.copytree(RELEASED / "asked", tmp_path / "asked"), []
+    summary, marks = (json.loads((run / "summary.json").read_text()), run / "perfect/marks.jsonl")
+    summary["settings"]["dataset"] = "/home/ada/asked/levels"
+    (run / "summary.json").write_text(json.dumps(summary))
+    frames = {"frames": ["/home/ada/asked/levels/a.png", "/home/ada/b.png"], "picture": None}
+    marks.write_text("".join(json.dumps(json.loads(line) | frames) + "\n" for line in marks.read_text().splitlines()))
+    (run / "levels").mkdir()
+    Image.new("RGB", (8, 8)).save(run / "levels/a.png")
+    build_site([run], tmp_path / "site", bundle_videos=True, tell=told.append)
+    assert [path.read_bytes() for path in (tmp_path / "site/media").iterdir()] == [(run / "levels/a.png").read_bytes()]
+    assert told[0].startswith("1 of the questions' 2 pictures") and b"/ada" not in published(tmp_path / "site")
+
+
 def test_a_bundle_among_the_videos_is_not_scored(lab):
     config = Config(dataset=str(lab / "dataset"), videos=str(lab / "videos"))
     before = pair_run(config).pairings

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -45,8 +44,15 @@ def write_question_data(runs: Sequence[Run], imports: Iterable[str | Path], data
     scored = [each for models in asked.values() for _, each in models] + imported
     _name_models(scored, registry)
 
-    locate = cache(lambda place: _locate(place, runs, data))
+    located: dict[str, Row] = {}
+
+    def locate(place: str) -> Row:
+        return located.get(place) or located.setdefault(place, _locate(place, runs, data))
+
     grids = {benchmark: _write_grids(benchmark, models, locate, data) for benchmark, models in asked.items()}
+    if lost := sum("missing" in each and Path(p).suffix.lower() in _PICTURE_SUFFIXES for p, each in located.items()):
+        where = "Put the benchmark's data back where it was when they were asked, and build the report again."
+        data.notices.append(f"{lost:,} of the questions' {len(located):,} pictures were not found. {where}")
     panels = []
     if grids:
         data.write("questions", grids)
