@@ -19,7 +19,7 @@ class RunLevels:
 
     def __init__(self, runs: Sequence[Run], dataset: Path | None = None) -> None:
         self._runs = {run.name: run for run in runs}
-        self._folder = cache(lambda name: dataset or _own_dataset(self._runs[name]))
+        self._folder = cache(lambda name: dataset or dataset_folder(self._runs[name]))
         self._listed: dict[tuple[Path, str | None], _Index | str] = {}
 
     @property
@@ -48,9 +48,3 @@ class RunLevels:
         if isinstance(listed := self._listed[key], str):
             raise InputError(listed)
         return listed
-
-
-def _own_dataset(run: Run) -> Path | None:
-    if run.kind == "videos":
-        return dataset_folder(run)
-    return run.dataset if run.dataset and run.dataset.is_dir() else None

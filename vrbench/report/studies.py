@@ -90,7 +90,7 @@ def known_lengths(table: Outcomes, levels: RunLevels, most_levels: int | None = 
     chosen = spread(np.arange(len(clusters)), most_levels)
     for at in chosen:
         try:
-            moves[at] = _moves(levels.of_row(table, first[at]).state, only_quick=most_levels is not None)
+            moves[at] = _moves(levels.of_row(table, int(first[at])).state, only_quick=most_levels is not None)
         except InputError as error:
             causes.append(str(error))
     notes = [f"On {len(chosen):,} of the {len(clusters):,} levels, drawn at random."] * (len(chosen) < len(clusters))

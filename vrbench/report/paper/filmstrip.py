@@ -91,9 +91,9 @@ def _heading(result: VideoResult, letters: int) -> tuple[str, str]:
 
 def _draw_route(axes: Axes, route: Route, frame: int, turning: int | None) -> None:
     """From the fault on, it is dashed as well as of another colour."""
-    until, outline = route.index(frame) + 1, [withStroke(linewidth=2.2, foreground="white")]
+    until, outline = route.point_at(frame) + 1, [withStroke(linewidth=2.2, foreground="white")]
     xy = route.shown_in(route.path_xy[:until], frame)
-    turn = until if turning is None else route.index(turning) + 1
+    turn = until if turning is None else route.point_at(turning) + 1
     if route.box_xy is not None:
         axes.plot(*route.shown_in(route.box_xy[:until], frame).T, color=style.PURPLE, path_effects=outline)
     axes.plot(*xy[:turn].T, color=style.BLUE, linewidth=1.2, path_effects=outline)
@@ -110,6 +110,6 @@ def _mark(axes: Axes, route: Route, fault: Fault, frame: int, caption: str) -> N
     elif fault.kind in ELSEWHERE:
         return
     else:
-        xy = route.shown_in(route.mover(fault)[: route.index(frame) + 1], frame)[-1]
+        xy = route.shown_in(route.mover(fault)[: route.point_at(frame) + 1], frame)[-1]
     for colour, width in (("white", 2.6), (style.VERMILION, 1.4)):
         axes.plot(*xy, "o", markersize=11, markerfacecolor="none", markeredgecolor=colour, markeredgewidth=width)

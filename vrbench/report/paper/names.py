@@ -53,7 +53,7 @@ def for_pdflatex(text: str) -> str:
 def _command(char: str) -> str | None:
     if char in _SYMBOLS or char.isascii():
         return _SYMBOLS.get(char) or latex_text(char)
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     return None

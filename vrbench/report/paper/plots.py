@@ -26,7 +26,7 @@ SAME_SPOT = 0.03
 
 def plot_lengths(rows: Sequence[Row], stem: Path) -> None:
     games, looks = sorted({row["game"] for row in rows}), style.looks(sorted({row["model"] for row in rows}))
-    measure = " or ".join(dict.fromkeys(MEASURES.get(row["measure"], row["measure"]) for row in rows))
+    measure = " or ".join(dict.fromkeys(MEASURES.get(row["measure"]) or str(row["measure"]) for row in rows))
     layout = _Layout(len(games), 3, style.labels(looks, 34))
     with style.figure_at(stem, layout.width_in, layout.height_in(1.75)) as figure:
         for at, (axes, game) in enumerate(zip(layout.panels(figure), games, strict=True)):
@@ -48,7 +48,8 @@ def plot_games(places: Sequence[Place], stem: Path) -> None:
     layout = _Layout(len(by_game), 3, {})
     with style.figure_at(stem, layout.width_in, layout.height_in(0.84 * layout.panel_in + 0.1)) as figure:
         for axes, (game, points) in zip(layout.panels(figure), sorted(by_game.items()), strict=True):
-            counts, edges, _ = np.histogram2d(*np.transpose(points), GRID, [(0, 1), (0, 1)])
+            y, x = np.transpose(points)
+            counts, edges, _ = np.histogram2d(y, x, GRID, [(0, 1), (0, 1)])
             mesh = axes.pcolormesh(edges, edges, counts, cmap="Oranges", vmin=0)
             title = f"{style.label(game, 16)}, {len(points):,} failure{'s' * (len(points) > 1)}"
             axes.set(title=title, aspect=1, ylim=(1, 0), xticks=[], yticks=[])
@@ -70,7 +71,8 @@ def plot_levels(levels: Mapping[LevelFiles, tuple[Pixels, Sequence[Place]]], ste
             unit = min(30, 300 / max(map(len, spots.values())))
             for (kind, *_), points in sorted(spots.items(), key=lambda spot: -len(spot[1])):
                 edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.6, "clip_on": False}
-                axes.scatter(*np.mean(points, 0), max(unit * len(points), 8), **edge, **looks[kind])
+                x, y = np.mean(points, 0)
+                axes.scatter(x, y, max(unit * len(points), 8), **edge, **looks[kind])
             title = f"{style.label(f'{level.game} {level.name}', 26)}\n{len(places):,} failures"
             axes.set(title=title, aspect=pixels.shape[0] / pixels.shape[1], xlim=(0, 1), ylim=(1, 0))
             axes.set_axis_off()

@@ -28,7 +28,7 @@ class Route(NamedTuple):
     line_frame: int | None
     fault_xy: dict[str, list[float]]
 
-    def index(self, frame: int) -> int:
+    def point_at(self, frame: int) -> int:
         return len(self.path_xy) - 1 if self.line_frame is not None else min(frame // self.step, len(self.path_xy) - 1)
 
     def shown_in(self, xy: np.ndarray, frame: int) -> np.ndarray:
@@ -43,7 +43,7 @@ class Route(NamedTuple):
         if fault.kind in self.fault_xy:
             return np.array(self.fault_xy[fault.kind], float), None
         xy = self.mover(fault)
-        at = len(xy) - 1 if fault.kind in AT_THE_END else self.index(fault.frame)
+        at = len(xy) - 1 if fault.kind in AT_THE_END else self.point_at(fault.frame)
         return xy[at], None if self.camera_xywh is None else self._camera(0 if self.steadied else at * self.step)
 
     def mover(self, fault: Fault) -> np.ndarray:

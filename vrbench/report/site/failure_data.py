@@ -11,7 +11,7 @@ from vrbench.report.paper.places import GRID, Place, failure_places, level_pictu
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import Run
 from vrbench.report.site.site_data import SiteData
-from vrbench.report.studies import known_lengths
+from vrbench.report.studies import Row, known_lengths
 
 MOST_PLACED, MOST_LEVELS_READ, MOST_LEVELS_SOLVED = 10_000, 1000, 300
 PICTURED_LEVELS, PICTURE_PX = 12, 480
@@ -26,7 +26,7 @@ def write_failure_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> 
         return []
     lost = [f"The dataset of {name} can't be found, so its levels are left out." for name in levels.lost]
     places, place_notes = failure_places(table, runs, levels, MOST_LEVELS_READ, MOST_PLACED)
-    lengths, length_notes = [], list[str]()
+    lengths, length_notes = list[Row](), list[str]()
     if table.counted.estimate().clusters >= LEAST_LEVELS:
         lengths, length_notes = known_lengths(table.counted, levels, MOST_LEVELS_SOLVED)
     panels = []
