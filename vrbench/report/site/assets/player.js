@@ -47,7 +47,7 @@
         el("div", { class: "player" }, screen.element,
           hasFrames && [el("div", { class: "transport" }, button, el("div", { class: "track" }, slider, timeline.marks), counter), !entry.paths?.line && timeline.element]),
         el("aside", {}, vrbench.terms.caption(entry),
-          entry.reason && el("p", { class: "reason" }, entry.review && el("span", {}, "The referee: "), `It ${entry.reason}.`),
+          entry.reason && el("p", { class: "reason" }, `It ${entry.reason}.`),
           entry.doubts && el("p", { class: "warning" }, `Unsure: ${entry.doubts}.`),
           el("div", { class: "parts" }, parts), faultButtons(entry, seek), facts(entry), el("p", { class: "file" }, entry.video))),
       screens: [screen], toggle,

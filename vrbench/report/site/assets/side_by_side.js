@@ -2,7 +2,7 @@
 "use strict";
 (() => {
   const { el } = vrbench;
-  const MOST_IN_ONE_ROW = 4, DRIFT_SECONDS = 0.2, ROUNDING_SECONDS = 0.0005;
+  const MOST_IN_ONE_ROW = 4, DRIFT_SECONDS = 0.25, EASED_SECONDS = 0.03, EASING = 0.2, ROUNDING_SECONDS = 0.0005;
 
   vrbench.sideBySide = (entries, onRest) => {
     const { terms } = vrbench, screens = entries.map((entry) => vrbench.screen(entry));
@@ -34,7 +34,10 @@
     function keepUp(screen) {
       const { video } = screen, frame = frameOf(screen, now);
       if (!video || frame === screen.last) return screen.frame === frame || screen.seek(frame);
-      if (Math.abs(video.currentTime - screen.startOf(0) - now) > DRIFT_SECONDS) screen.seek(frame);
+      // A small lead or lag is made up by speed, since a seek stops them all.
+      const lead = video.currentTime - screen.startOf(0) - now, rate = Math.abs(lead) > EASED_SECONDS ? 1 - EASING * Math.sign(lead) : 1;
+      if (Math.abs(lead) > DRIFT_SECONDS) screen.seek(frame);
+      else if (video.playbackRate !== rate) video.playbackRate = rate;
       if (video.paused && !video.ended) screen.play();
     }
     function tick(its, then) {

@@ -39,12 +39,11 @@ vrbench.terms = (() => {
     VERDICTS, METRICS, isHarmless,
     // For the site's own sentences, never for a name: where every answer is a drawn line, they don't speak of videos.
     worded: (text) => (vrbench.site.drawn_lines ? text.replace(/\b(?:[Aa] video|Video model|[Vv]ideo|[Ww]atch)/g, (word) => ANSWER_WORDS[word]) : text),
-    explanation: (key) => `${METRICS[key].slice(0, 2).filter(Boolean).join(", ")}: ${METRICS[key][2]}`,
     isCheat: (kind) => !isHarmless(kind) && !["never_arrives", "no_motion", "no_line"].includes(kind),
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
     badge,
-    caption: (entry, ...more) => vrbench.el("div", { class: "caption" }, vrbench.el("b", { title: entry.model }, entry.model), badge(entry.verdict), more,
+    caption: (entry, ...more) => vrbench.el("div", { class: "caption" }, vrbench.el("b", {}, entry.model), badge(entry.verdict), more,
       entry.review ? vrbench.el("small", { class: "reviewed" }, "reviewed by a person") : entry.unsure && vrbench.el("small", {}, "unsure")),
     placeOf: (entry, withSample) => [entry.game, entry.skin, entry.level, withSample && entry.sample != null && `sample ${entry.sample}`].filter(Boolean).join(" · "),
     // From an embedded panel it opens a new tab, since the frame has no room for the site.
