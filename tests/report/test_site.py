@@ -105,7 +105,7 @@ def test_a_fault_leads_to_its_frame_with_the_path_under_the_camera(page, site):
     page.locator(".card").first.click()
     page.locator(".viewer .fault").click()
     page.wait_for_function(HAS_SOUGHT)
-    expect(page.locator(".viewer output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
+    expect(page.locator(".transport output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
     assert frame_on_screen(page) == FAULT_FRAME
     assert [page.evaluate(IS_DRAWN, xy) for xy in ([20, 36], [20, 16], [44, 36])] == [True, False, False]
 
@@ -191,9 +191,9 @@ def test_the_path_keeps_in_step_with_a_rate_that_varies(page, tmp_path, name, fi
     page.locator(".viewer .fault").click()
     page.wait_for_function(HAS_SOUGHT)
     assert frame_on_screen(page) == FAULT_FRAME
-    expect(page.locator(".viewer output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
+    expect(page.locator(".transport output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
     page.locator(".viewer video").evaluate("(video, ms) => { video.currentTime = ms / 1000; }", first_ms + 1640)
-    expect(page.locator(".viewer output")).to_have_text(f"18 / {FRAMES - 1}")
+    expect(page.locator(".transport output")).to_have_text(f"18 / {FRAMES - 1}")
     assert frame_on_screen(page) == 18
 
 
@@ -285,7 +285,7 @@ def test_the_viewer_gives_the_reason_the_doubts_and_what_came_after_the_arrival(
         "Unsure: the player barely stands out in the level's picture."
     )
     page.locator(".viewer .fault:not(.breaks)", has_text="After the arrival").click()
-    expect(page.locator(".viewer output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
+    expect(page.locator(".transport output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
 
 
 @pytest.mark.parametrize(("doubt", "warnings"), [("wrong_level", 1), ("grey", 0)])

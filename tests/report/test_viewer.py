@@ -1,5 +1,6 @@
 import re
 import shutil
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -7,13 +8,14 @@ from playwright.sync_api import expect
 
 from tests.report.test_site import FAULT_FRAME, FRAMES, HAS_SOUGHT, HOSTILE, frame_on_screen, write_timed
 from tests.support.browser import browser, open_site, page  # noqa: F401
+from vrbench.records.corrections import Correction, write_corrections
 from vrbench.records.results import Fault, VideoResult
 from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.report.site.build import build_site
 
 # ruff: noqa: F811
 CLIPS = ((FRAMES, 24), (16, 8), (6, 12))  # The frames and rate of each model in turn.
-LEVELS = 5
+LEVELS, KEY = 5, "0" * 32
 ARE_STILL = "[...document.querySelectorAll('.viewer video')].every(v => v.paused && !v.seeking && v.readyState > 1)"
 
 
@@ -29,6 +31,7 @@ def site_with(folder, samples, levels=1, answer="video"):
                 result = VideoResult(video.name, model, None, "maze", "1", "easy", f"easy_{level}", sample)
                 result.solved, result.reached_goal, result.unsure, result.pr = False, True, level == 3, 0.5
                 result.faults = [Fault("jump", min(FAULT_FRAME, frames - 1))]
+                result.key = KEY
                 result.moves, result.move_frames = ["right", "right"], [2, 4]
                 result.frames, result.width, result.height, result.fps = frames, 64, 64, float(fps)
                 writer.add(result, np.stack([8 + 2.0 * np.arange(frames), np.full(frames, 16.0)], 1), None, None)
@@ -197,3 +200,14 @@ def test_drawn_lines_are_called_answers(page, tmp_path):
         expect(page.locator(f"#{panel}")).not_to_contain_text("video", ignore_case=True)
     page.get_by_role("link", name="Answers", exact=True).click()
     expect(page.locator(".pager output")).to_have_text("1–1 of 1 answer")
+
+
+def test_a_persons_corrections_are_marked_and_can_be_listed(page, tmp_path):
+    site_with(tmp_path, {"a": 3})
+    decisions = {"0_0_0.mp4": True, "0_0_1.mp4": False}
+    made = [Correction(video=name, key=KEY, solved=solved, at=datetime.now(UTC)) for name, solved in decisions.items()]
+    write_corrections(tmp_path / "run", made)
+    open_site(page, build_site([tmp_path / "run"], tmp_path / "report"))
+    page.get_by_role("link", name="A person reviewed 2 and corrected 1").click()
+    expect(page.locator(".card:has(.reviewed) .badge")).to_have_text(["Solved", "Arrived by cheating"])
+    expect(page.locator(".card")).to_have_count(2)
