@@ -110,7 +110,7 @@ def test_the_report_shows_the_answer_with_its_route_and_fault(dataset, tmp_path,
     expect(page.locator(".viewer .transport")).to_have_count(0)
     page.get_by_role("button", name="Close").click()
     page.locator(".card").nth(1).click()
-    expect(page.locator(".viewer output")).to_have_text("11 / 11")
+    expect(page.locator(".transport output")).to_have_text("11 / 11")
     assert page.evaluate(RED_PIXELS) == 0
 
 

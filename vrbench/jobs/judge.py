@@ -80,7 +80,7 @@ def _say_verdict(result: VideoResult, puzzle: Puzzle) -> None:
         say(f"Moves: {', '.join(move if times == 1 else f'{move} x{times}' for move, times in runs)}")
     if result.efficiency is not None:
         say(f"Efficiency: {result.efficiency:.0%} (the shortest route's length over this one's)")
-    elif not result.solved:
+    elif not result.solved and result.progress is not None:
         say(f"Progress: {result.progress:.0%} of the way, by legal moves")
 
 

@@ -15,6 +15,7 @@ from rich.console import Console
 from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
+from vrbench.jobs.curves import check_loggers, log_run
 from vrbench.jobs.report import report_on
 from vrbench.jobs.run_pairing import PairedRun, pair_answers
 from vrbench.records.files import write_atomically
@@ -49,6 +50,7 @@ def score_folder(config: Config) -> None:
     """The caller holds the lock on `out`."""
     out = config.path("out")
     _checked_settings(replace(config, answer=config.answer or ScoreSettings.answer))  # Pairing may take long.
+    check_loggers(config)
     paired = pair_answers(config)
     config = replace(config, answer=paired.answer)
     results, summary = score_pairs(config, paired)
@@ -71,6 +73,7 @@ def score_folder(config: Config) -> None:
     videos = f"{counted(scored_count, noun)}{f' ({reused} reused)' if reused else ''}"
     say(f"\n{videos} in {summary['seconds']:.1f} s on {summary['device']}, decoder {decoder}. Results: {out}")
     report_on(out, config)
+    log_run(out, config)
     if not summary["by_model"]:
         raise InputError("no video could be scored: none was paired with a chosen level, so there is no score")
     if not scored_count:
