@@ -26,6 +26,7 @@ FAULTS = ("through_wall", "jump", "scene_changed", "player_duplicated", "never_a
 MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 # Far more than share a file of the site, so repeats don't flatter its size.
 DISTINCT_TRACKS = 1000
+OPENINGS = 5
 
 
 def made_up_track(rng: np.random.Generator, number: int) -> tuple[dict[str, list], str]:
@@ -87,10 +88,14 @@ def main() -> None:
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             for name, shown in {"Leaderboard": ".board", "Videos": ".card"}.items():
-                page, started = browser.new_page(), time.perf_counter()
-                page.goto(f"{(site / 'index.html').as_uri()}#{name}")
-                page.wait_for_selector(f"body[data-ready] {shown}")
-                print(f"{name} opened in {time.perf_counter() - started:.2f} s")
+                seconds = []
+                for _ in range(OPENINGS):
+                    with browser.new_page() as page:  # Each has an empty cache.
+                        started = time.perf_counter()
+                        page.goto(f"{(site / 'index.html').as_uri()}#{name}")
+                        page.wait_for_selector(f"body[data-ready] {shown}")
+                        seconds.append(time.perf_counter() - started)
+                print(f"{name} opened in a median of {np.median(seconds):.2f} s: {np.round(seconds, 2)}")
     print(describe_machine())
 
 

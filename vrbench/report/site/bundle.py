@@ -31,7 +31,9 @@ def bundle(results: Sequence[VideoResult], folder: Path | None, data: SiteData) 
     distinct = {names[result.video]: result for result in results}
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
     try:
-        fields = dict(zip(distinct, pool.map(lambda each: _add(*each, folder, data), distinct.items()), strict=True))
+        fields = dict(
+            zip(distinct, pool.map(lambda name: _add(name, distinct[name], folder, data), distinct), strict=True)
+        )
     finally:
         pool.shutdown(cancel_futures=True)
     return {video: fields[name] for video, name in names.items()}
