@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -19,6 +20,7 @@ from vrbench.records.run_folder import SUMMARY_FILE, read_results, write_summary
 from vrbench.report.locations import videos_folder
 from vrbench.report.reviewed import ABSENT, lapsed, reviewed_results, why_not_applied
 from vrbench.report.runs import Run, load_runs
+from vrbench.report.site.kept_imports import kept_imports
 from vrbench.report.tables import print_agreement, print_lapsed, print_list, printable, summarise
 from vrbench.scoring.contents import video_digest
 
@@ -54,7 +56,7 @@ def run(config: Config) -> None:
                 write_corrections(each.folder, merged)
                 _summarise_again(each)
                 if (each.folder / REPORT_FOLDER).is_dir() or not (config.runs and config.out):
-                    report_on(each.folder, config)
+                    report_on(each.folder, _with_imports(config, each.folder / REPORT_FOLDER))
         _rebuild_site(config, runs)
 
 
@@ -111,4 +113,8 @@ def _summarise_again(run: Run) -> None:
 def _rebuild_site(config: Config, runs: Sequence[Run]) -> None:
     """The site of several runs. An `out` that is one of the runs has its report inside."""
     if config.runs and config.out and config.report and config.path("out").resolve() not in [r.folder for r in runs]:
-        report.run(config)
+        report.run(_with_imports(config, config.path("out")))
+
+
+def _with_imports(config: Config, site: Path) -> Config:
+    return config if config.imports else replace(config, imports=kept_imports(site))

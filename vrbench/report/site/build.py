@@ -12,6 +12,7 @@ from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import Run, load_runs
 from vrbench.report.site.comparison_data import write_pass_curves
 from vrbench.report.site.failure_data import write_failure_data
+from vrbench.report.site.kept_imports import keep_imports
 from vrbench.report.site.private_paths import PrivatePaths
 from vrbench.report.site.question_data import write_question_data
 from vrbench.report.site.review_data import write_review_data
@@ -50,6 +51,7 @@ def build_site(
         for write in (write_failure_data, write_training_data, write_review_data):
             panels += write(runs, table, data)
         panels += write_question_data(runs, imports, data)
+        keep_imports(imports, data)
         drawn_lines = {run.settings.get("answer") for run in runs if run.kind == "videos"} == {"line"}
         names = [run.name for run in runs]
         site = {"panels": panels, "models": models, "runs": names, "drawn_lines": drawn_lines}
