@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vrbench.records.names import natural_order
 from vrbench.report.means import Rule, unpaired
 from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.runs import Run
@@ -36,7 +37,9 @@ def rank(table: Outcomes, runs: Sequence[Run]) -> dict[str, Any]:
     alike = [row for row in models if row["kind"] == "video" or row["covered"] == row["levels"]]
     for row in alike:
         row["rank"] = 1 + sum(other["kind"] == row["kind"] and _score(other) > _score(row) for other in alike)
-    models.sort(key=lambda row: (row["rank"] is None, row["kind"], -_score(row), -row["low"]))
+    models.sort(
+        key=lambda row: (row["rank"] is None, row["kind"], -_score(row), -row["low"], natural_order(row["model"]))
+    )
     listed = {row["model"]: every[row["model"]].counted for row in models}
     matrix = [
         {"model": name, "game": game, "difficulty": difficulty, **figures(cell)}
@@ -59,7 +62,7 @@ def figures(rows: Outcomes) -> dict[str, Any]:
 def notes(table: Outcomes, runs: Sequence[Run]) -> list[str]:
     """Why a figure here may differ from its run's own, or from the referee's."""
     found = []
-    if narrower := sorted(set(table.model[~table.given])):
+    if narrower := sorted(set(table.model[~table.given]), key=natural_order):
         found.append(
             "These runs chose different levels. Every video model is scored on all of them, so the levels that were "
             f"not chosen for {', '.join(narrower)} count as unsolved. Paired differences leave those out."

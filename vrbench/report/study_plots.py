@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vrbench.records.files import write_atomically
-from vrbench.records.names import name_order
+from vrbench.records.names import name_order, natural_order
 from vrbench.report.studies import BEST_OF_K, PASS_AT_K, Row
 from vrbench.report.tables import printable
 
@@ -50,7 +50,7 @@ def plot_study(study: str, rows: Sequence[Row], stem: Path, title: str, note: st
     """Writes `stem` as PNG and SVG."""
     looks: Looks = {
         model: {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-        for index, model in enumerate(sorted({row["model"] for row in rows}))
+        for index, model in enumerate(sorted({row["model"] for row in rows}, key=natural_order))
     }
     paths = [stem.with_suffix(suffix) for suffix in (".png", ".svg")]
     with mpl.rc_context(_STYLE):

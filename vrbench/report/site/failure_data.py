@@ -6,6 +6,7 @@ from typing import Any
 
 from PIL import Image
 
+from vrbench.records.names import natural_order
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.paper.places import GRID, Place, failure_places, level_picture, telling_levels
 from vrbench.report.run_levels import RunLevels
@@ -56,10 +57,11 @@ def _place_data(places: Sequence[Place], data: SiteData) -> dict[str, Any]:
             data.put(name, file.getvalue())
             numbers[level] = len(pictured)
             pictured.append({"game": level.game, "skin": level.skin, "name": level.name, "picture": name})
-    models, games, kinds = dict[str, int](), dict[str, int](), dict[str, int]()
+    models = {name: at for at, name in enumerate(sorted({place.model for place in places}, key=natural_order))}
+    games, kinds = dict[str, int](), dict[str, int]()
     spots = [
         [
-            models.setdefault(place.model, len(models)),
+            models[place.model],
             games.setdefault(place.level.game, len(games)),
             kinds.setdefault(place.kind, len(kinds)),
             numbers.get(place.level, -1),
