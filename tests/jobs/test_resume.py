@@ -76,7 +76,7 @@ def test_a_full_disk_loses_nothing_and_gone_videos_go_last(root, monkeypatch):
     video(root, 1).unlink()
     film(video(root, 2))
 
-    def full(*_):
+    def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     for owner, name in ((os, "fsync"), (ResultsWriter, "add")):
@@ -135,7 +135,7 @@ def test_only_a_moving_camera_is_stored(tmp_path):
     with ResultsWriter(tmp_path) as writer:
         for shift in (0.001, 0.1):
             replay = Replay(xy, xy, np.array([[0, 0, 1, 1], [shift, 0, 1, 1]], np.float32))
-            camera = score._moving_camera(Track(facts, (0, 0, 200, 100), xy, None, 1, replay=replay))
-            writer.add(VideoResult("v", "m"), xy, None, camera)
+            track = Track(facts, (0, 0, 200, 100), xy, None, 1, replay=replay)
+            writer.add(VideoResult("v", "m"), **score._stored_paths(track))
     still, moving = read_paths(tmp_path)
     assert still.camera_xywh is None and moving.camera_xywh.tolist() == [[0, 0, 200, 100], [20, 0, 200, 100]]

@@ -2,6 +2,7 @@ import csv
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from playwright.sync_api import expect
 
 from tests.support.browser import browser, open_site, page  # noqa: F401
 from tests.support.scored_runs import video
+from vrbench.engine.videos import VideoFacts
 from vrbench.errors import InputError
 from vrbench.jobs import paper
 from vrbench.jobs.config import Config
+from vrbench.jobs.score import _stored_paths
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import write_level
 from vrbench.records.results import Fault
@@ -21,12 +24,13 @@ from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.report.outcomes import outcomes
 from vrbench.report.paper.filmstrip import chosen_frames
 from vrbench.report.paper.places import failure_places
-from vrbench.report.paper.routes import Route
+from vrbench.report.paper.routes import Route, read_routes
 from vrbench.report.paper.strip_choice import named_videos, telling_videos
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
 from vrbench.report.studies import known_lengths
+from vrbench.scoring.clips import Replay, Track
 from vrbench.video.encode import write_video
 
 # ruff: noqa: F811
@@ -63,7 +67,8 @@ def write_run(folder):
                 faults = [Fault("camera_moved", 1), Fault("through_wall", FAULT_FRAME)] * (level > 2)
                 result = video(model, level, level <= 2, faults=faults, frames=FRAMES, width=192, height=96)
                 shutil.copy(clip, folder / "videos" / result.video)
-                writer.add(result, board[:2] + BOARD_PATH_XY * board[2:], None, camera)
+                stored = np.array(board) if model == PADDED else None  # The rest are as 0.1.0 stored them.
+                writer.add(result, board[:2] + BOARD_PATH_XY * board[2:], None, camera, board_xywh=stored)
     config = {name: str(folder / name) for name in ("dataset", "videos")}
     write_summary(folder / "run", {"tracker": "robust", "protocol": "vrbench", "config": config})
     return folder / "run"
@@ -102,10 +107,32 @@ def test_a_sample_says_that_it_is_one(run):
 
 def test_the_route_follows_the_camera():
     camera = np.array([[0, 0, 100, 100], [50, 0, 100, 100], [10, 10, 200, 200]], float)
-    steadied = Route(np.array([[10.0, 10], [20, 10], [30, 10]]), None, camera, 1, True, None, {})
+    steadied = Route(np.array([[10.0, 10], [20, 10], [30, 10]]), None, camera, (200, 100))
     as_seen = steadied._replace(path_xy=np.array([[10.0, 10], [70, 10], [70, 30]]), steadied=False)
     for route in (steadied, as_seen):
-        assert route.shown_in(route.path_xy, 2).tolist() == [[30, 30], [50, 30], [70, 30]]
+        assert np.allclose(route.shown_in(route.path_xy, 2), [[30, 30], [50, 30], [70, 30]])
+    tilt = np.array([np.eye(3), np.eye(3), [[-1, 0, 1], [0, -1, 1], [0, 0, 1]]])  # Half a turn.
+    turned = as_seen._replace(path_xy=np.array([[10.0, 10], [70, 10], [130, 70]]))
+    for route in (steadied._replace(tilt=tilt), turned._replace(tilt=tilt)):
+        assert np.allclose(route.shown_in(route.path_xy, 2), [[170, 70], [150, 70], [130, 70]])
+
+
+def test_a_fault_away_from_the_player_is_stored_with_its_place(tmp_path):
+    camera = np.array([[0.25, 0, 0.5, 1]] * 2, np.float32)
+    replay = Replay(np.zeros((2, 1, 2)), np.ones((2, 1), bool), camera, {"scene_changed": (0.75, 0.5)})
+    facts = VideoFacts(*SIZE_XY, 2, 24, "pyav", None)
+    track = Track(facts, (0, 0, *SIZE_XY), np.full((2, 2), 60.0), None, 1, replay=replay)
+    fault, tilt = Fault("scene_changed", 1), np.array([np.eye(3), [[-1, 0, 1], [0, -1, 1], [0, 0, 1]]])
+    with ResultsWriter(tmp_path) as writer:
+        for level in range(2):
+            result = video("m", level, False, faults=[fault], frames=2, width=192, height=96)
+            stored = _stored_paths(replace(track, replay=replay._replace(tilt=tilt)))
+            writer.add(result, **({"path_xy": track.path_xy} if level else stored))
+    write_summary(tmp_path, {})
+    (run,) = load_runs([tmp_path])
+    (_, new), (_, old) = read_routes(run, set(map(id, run.results)))
+    assert new.place(fault).tolist() == [0.75, 0.5] and old.place(fault) is None
+    assert np.allclose([new.in_frame(new.place(fault), frame) for frame in (0, 1)], [(120, 48), (72, 48)])
 
 
 def test_the_marked_frame_is_among_those_shown():

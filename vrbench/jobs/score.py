@@ -27,11 +27,11 @@ from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, write_summar
 from vrbench.report.reviewed import lapsed, reviewed_results
 from vrbench.report.tables import print_lapsed, print_list, print_results, summarise
 from vrbench.scoring.clips import Track
-from vrbench.scoring.contents import contents, tie_corrections
+from vrbench.scoring.contents import read_contents
 from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
-from vrbench.scoring.row_keys import RELEASED_SCORERS, row_keys
+from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of, tie_corrections
 from vrbench.scoring.scorer import Scored, Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
@@ -85,8 +85,9 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
     out, pairings, fallbacks = config.path("out"), paired.pairings, Counter[str]()
     settings, hardware = _checked_settings(config)
     started = time.perf_counter()
-    keys = row_keys(pairings, settings, hardware.cores)
-    earlier_keys = (row_keys(pairings, settings, hardware.cores, version) for version in RELEASED_SCORERS)
+    contents = read_contents(pairings, hardware.cores)
+    keys = keys_of(contents, settings)
+    earlier_keys = (keys_of(contents, settings, version) for version in RELEASED_SCORERS)
     resumption = Resumption(out, keys, paired.sources, overwrite=config.overwrite, earlier_keys=earlier_keys)
     # Drawing needs more of a track than a row keeps, so a video that lacks a drawing is tracked again.
     due = [
@@ -94,8 +95,7 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
         for index in level_by_level(pairings)
         if pairings[index].name not in resumption.reusable or _lacks_drawing(pairings[index], config)
     ]
-    tie_corrections(out, pairings, hardware.cores)
-    content_of = contents([pairings[index] for index in due], hardware.cores)
+    tie_corrections(out, contents)
     evidence, kernel_fallbacks = None, dict[str, str]()
     opening = time.perf_counter()
     with Scorer(settings, hardware, [config.path("dataset"), paired.folder], len(due)) as scorer:
@@ -114,9 +114,9 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
             for scored in progress.track(scores, len(due), description="Scoring"):
                 result, track = scored.result, scored.track
                 if result.video not in resumption.reusable:
-                    result.key, result.content = keys.get(result.video or ""), content_of.get(result.video or "")
-                    paths = (track.path_xy, track.box_xy, _moving_camera(track), track.line) if track else ()
-                    writer.add(result, *paths)
+                    if content := contents.get(result.video or ""):
+                        result.key, result.content = keys[result.video or ""], content.tie
+                    writer.add(result, **(_stored_paths(track) if track else {}))
                 kernel_fallbacks.update(track.facts.kernel_fallbacks if track else ())
                 if track and track.facts.fallback_reason:
                     fallbacks[track.facts.fallback_reason] += 1
@@ -165,11 +165,19 @@ def save_picture(scored: Scored, path: Path) -> None:
             picture.save(partial, compress_level=3)
 
 
-def _moving_camera(track: Track) -> np.ndarray | None:
-    if track.replay is None:
-        return None
-    camera_xywh = track.replay.camera.astype(float) * ((track.facts.width, track.facts.height) * 2)
-    return camera_xywh if np.abs(camera_xywh - camera_xywh[0]).max() > STILL_CAMERA_PX else None
+def _stored_paths(track: Track) -> dict[str, Any]:
+    stored = {"path_xy": track.path_xy, "box_xy": track.box_xy, "line": track.line}
+    if (replay := track.replay) is None:
+        return stored | {"board_xywh": np.array(track.view_xywh)}
+    # A box tracker only assumes where the level lies, and the referee has looked.
+    camera_xywh = replay.camera.astype(float) * ((track.facts.width, track.facts.height) * 2)
+    board_xywh = camera_xywh[0]
+    return stored | {
+        "board_xywh": board_xywh,
+        "camera_xywh": camera_xywh if np.abs(camera_xywh - board_xywh).max() > STILL_CAMERA_PX else None,
+        "fault_xy": {kind: board_xywh[:2] + board_xywh[2:] * xy for kind, xy in replay.fault_xy.items()},
+        "tilt": replay.tilt,
+    }
 
 
 def _drawings(out: Path, video: str) -> dict[str, list[Path]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from vrbench.errors import InputError, invalid
@@ -87,13 +87,26 @@ class ResultsWriter:
         box_xy: np.ndarray | None = None,
         camera_xywh: np.ndarray | None = None,
         line: tuple[int, Mapping[str, tuple[float, float]]] | None = None,
+        *,
+        board_xywh: np.ndarray | None = None,
+        fault_xy: Mapping[str, ArrayLike] | None = None,
+        tilt: np.ndarray | None = None,
     ) -> None:
-        """Positions are in pixels, and are stored to a hundredth of one. `line` is its frame and its faults' places."""
+        """Positions are in pixels, and are stored to a hundredth of one. `line` is its frame and its faults' places.
+
+        `board_xywh` is the level's first rectangle, and `fault_xy` the places in it of faults away from the player.
+        `tilt` [frames,3,3] has the homographies of a camera that rotates or tilts, in frame widths and heights.
+        """
         arrays = {"path_xy": path_xy, "box_xy": box_xy, "camera_xywh": camera_xywh}
-        paths = {name: None if px is None else px.astype(float).round(2).tolist() for name, px in arrays.items()}
+        paths = {name: None if px is None else _rounded(px) for name, px in arrays.items()}
         if line:
-            places = {kind: [round(part, 2) for part in xy] for kind, xy in line[1].items()}
-            paths["line"] = {"frame": line[0], "fault_xy": places}
+            paths["line"] = {"frame": line[0], "fault_xy": {kind: _rounded(xy) for kind, xy in line[1].items()}}
+        if board_xywh is not None:
+            paths["board_xywh"] = _rounded(board_xywh)
+        if fault_xy:
+            paths["fault_xy"] = {kind: _rounded(xy) for kind, xy in fault_xy.items()}
+        if tilt is not None:
+            paths["tilt"] = _rounded(tilt.reshape(-1, 9), 5)
         row = asdict(result)
         if row.pop("review"):
             raise ValueError(f"{RESULTS_FILE} holds the referee's verdicts, and {result.video} has a person's")
@@ -131,6 +144,10 @@ def read_summary(out: Path) -> dict[str, Any]:
 
 def read_record(path: Path) -> dict[str, Any]:
     return parse_record(read_file(path), str(path))
+
+
+def _rounded(values: ArrayLike, decimals: int = 2) -> Any:
+    return np.asarray(values, float).round(decimals).tolist()
 
 
 def _line(row: dict[str, Any]) -> str:

@@ -1,69 +1,97 @@
-"""Digests of a video and of its level, to which a person's correction is tied. No setting or release changes them."""
+"""Digests of what a run's files hold. Each is read once, and in full: sizes and dates can lie."""
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from vrbench.errors import InputError, VideoError
-from vrbench.records.corrections import latest, read_corrections, write_corrections
-from vrbench.records.run_folder import read_summary
+from vrbench.errors import VideoError
+from vrbench.levels.dataset import LevelFiles
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.row_keys import RELEASED_SCORERS, _content, _video_content, row_keys
-from vrbench.scoring.settings import ScoreSettings
+from vrbench.video.container import require_file
+from vrbench.video.frame_folder import frame_files
 
 _QUEUED = 1024
+_Source, _Digest = TypeVar("_Source"), TypeVar("_Digest")
+
+
+class LevelContent(NamedTuple):
+    labels: tuple[str | None, ...]
+    state: str
+    image: str | None
+    solutions: list[tuple[str, str]]
+
+
+class Content(NamedTuple):
+    """Of an answer and its level. A folder of frames has a digest for each."""
+
+    pairing: Pairing
+    video: str | list[str]
+    level: LevelContent
+
+    @property
+    def tie(self) -> str:
+        """What a person's correction is tied to. No setting or release changes it."""
+        return f"{digest(self.video)[:12]}-{self.level.state[:8]}"
+
+
+Contents = dict[str, Content | None]
+
+
+def read_contents(pairings: Sequence[Pairing], threads: int) -> Contents:
+    """By video name; None if a file is unpaired or unreadable."""
+    paired = [(each, each.video, each.level) for each in pairings if each.video and each.level]
+    videos = _read_each(_video_content, (video for _, video, _ in paired), threads)
+    levels = _read_each(_level_content, (level for _, _, level in paired), threads)
+    contents: Contents = {each.name: None for each in pairings if each.name}
+    for each, video, level in paired:
+        if each.name and video in videos and level in levels:
+            contents[each.name] = Content(each, videos[video], levels[level])
+    return contents
 
 
 def video_digest(video: Path) -> str | None:
-    """The first part of a content. None if the video can't be read."""
-    try:
-        return hashlib.sha256(json.dumps(_video_content(video)).encode()).hexdigest()[:12]
-    except (OSError, VideoError):
-        return None
+    """The first part of a tie. None if the video can't be read."""
+    content = _readable(_video_content, video)
+    return None if content is None else digest(content)[:12]
 
 
-def contents(pairings: Sequence[Pairing], threads: int) -> dict[str, str]:
-    """By video name, for those that are paired and readable."""
+def digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
-    def content(pairing: Pairing) -> str | None:
-        with suppress(OSError):  # Scoring reports it.
-            if pairing.video and pairing.level and (video := video_digest(pairing.video)):
-                return f"{video}-{_content(pairing.level.state)[:8]}"
-        return None
 
-    found: dict[str, str] = {}
+def _read_each(read: Callable[[_Source], _Digest], sources: Iterable[_Source], threads: int) -> dict[_Source, _Digest]:
+    distinct, found = list(dict.fromkeys(sources)), dict[_Source, _Digest]()
     with ThreadPoolExecutor(threads, "vrbench-hash") as pool:
-        for start in range(0, len(pairings), _QUEUED):
-            queued = pairings[start : start + _QUEUED]
-            pairs = zip(queued, pool.map(content, queued), strict=True)
-            found |= {each.name: its for each, its in pairs if each.name and its}
+        for start in range(0, len(distinct), _QUEUED):
+            queued = distinct[start : start + _QUEUED]
+            digests = pool.map(lambda source: _readable(read, source), queued)
+            found |= {source: its for source, its in zip(queued, digests, strict=True) if its is not None}
     return found
 
 
-def tie_corrections(out: Path, pairings: Sequence[Pairing], threads: int) -> None:
-    """Before a run is scored again, give a content to each correction that has only its row's key.
-
-    If today's files give that key under the earlier run's settings, they are the files that were reviewed.
-    """
-    corrections = read_corrections(out)
-    if not (loose := {each.video for each in corrections if not each.content}):
-        return
+def _readable(read: Callable[[_Source], _Digest], source: _Source) -> _Digest | None:
     try:
-        earlier = read_summary(out).get("config", {})
-        given = {
-            field.name: earlier[field.name] for field in fields(ScoreSettings) if earlier.get(field.name) is not None
-        }
-        settings = ScoreSettings(**given)
-    except InputError:
-        return
-    theirs = [pairing for pairing in pairings if pairing.name in loose]
-    keys = [row_keys(theirs, settings, threads, version) for version in (None, *RELEASED_SCORERS)]
-    found = contents(theirs, threads)
-    for place, each in enumerate(corrections):
-        if each.key and not each.content and any((its.get(each.video) or "").startswith(each.key) for its in keys):
-            corrections[place] = each.model_copy(update={"content": found.get(each.video)})
-    write_corrections(out, latest(corrections))
+        return read(source)
+    except (OSError, VideoError):  # Scoring reports it.
+        return None
+
+
+def _level_content(files: LevelFiles) -> LevelContent:
+    labels = files.split, files.game, files.skin, files.difficulty, files.name
+    solutions = [(video.name, _content(video)) for video in files.solutions]
+    return LevelContent(labels, _content(files.state), _content(files.image) if files.image else None, solutions)
+
+
+def _video_content(video: Path) -> str | list[str]:
+    files = frame_files(video) if video.is_dir() else [video]
+    for file in files:
+        require_file(file)
+    return list(map(_content, files)) if video.is_dir() else _content(video)
+
+
+def _content(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """A video as a row of frames, with the route so far on each, and the frame of its first failing fault marked."""
 
 from pathlib import Path
-from textwrap import shorten
+from textwrap import wrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,9 +18,7 @@ from vrbench.video.margins import shrunk
 from vrbench.video.pictures import Pixels, read_picture
 
 FRAMES, FRAME_PX = 6, 1024
-GAP_IN, HEADING_IN, FOOT_IN, TALLEST_IN = 0.04, 0.32, 0.28, 2.0
-# These happen away from the player, at a place that a run doesn't store.
-ELSEWHERE = ("scene_changed", "wrong_object_moved", "player_duplicated")
+GAP_IN, LINE_IN, FOOT_IN, TALLEST_IN = 0.04, 0.13, 0.28, 2.0
 
 
 def chosen_frames(last: int, marked: int | None) -> list[int]:
@@ -47,12 +45,12 @@ def write_filmstrip(video: Path, result: VideoResult, route: Route, stem: Path) 
     width_in = style.COLUMN_IN if count <= 2 else style.TEXT_IN
     panel_in = (width_in - GAP_IN * (count + 1)) / count
     tall_in = min(panel_in * size_xy[1] / size_xy[0], TALLEST_IN)
-    height_in = HEADING_IN + tall_in + FOOT_IN
+    heading = _heading(result, int(width_in * 17))
+    height_in = 0.06 + LINE_IN * len(heading) + tall_in + FOOT_IN
     with style.figure_at(stem, width_in, height_in, layout=None) as figure:
-        for line, (text, weight) in enumerate(
-            zip(_heading(result, int(width_in * 17)), ("bold", "normal"), strict=True)
-        ):
-            figure.text(GAP_IN / width_in, 1 - (0.12 + 0.13 * line) / height_in, text, weight=weight)
+        for line, text in enumerate(heading):
+            top = 1 - (0.12 + LINE_IN * line) / height_in
+            figure.text(GAP_IN / width_in, top, text, weight="normal" if line else "bold")
         for at, (frame, pixels) in enumerate(zip(frames, pictures, strict=True)):
             left_in = GAP_IN + at * (panel_in + GAP_IN)
             axes = figure.add_axes((left_in / width_in, FOOT_IN / height_in, panel_in / width_in, tall_in / height_in))
@@ -77,7 +75,7 @@ def _pictures(video: Path, frames: list[int], result: VideoResult) -> list[Pixel
     return pictures
 
 
-def _heading(result: VideoResult, letters: int) -> tuple[str, str]:
+def _heading(result: VideoResult, letters: int) -> list[str]:
     won, review = result.solved, result.review
     verdict = ("Arrives" if result.sr else "Does not arrive") if won is None else "Solved" if won else "Not solved"
     if review:
@@ -86,7 +84,8 @@ def _heading(result: VideoResult, letters: int) -> tuple[str, str]:
     if result.reason and not (review and review.overruled):
         verdict += f": it {result.reason}"
     name = f"{result.model}, {result.game} {result.level}" + f", sample {result.sample}" * bool(result.sample)
-    return style.label(name, int(0.85 * letters)), style.label(shorten(verdict, letters - 1, placeholder="…"), letters)
+    lines = wrap(verdict, letters, max_lines=4, placeholder="…")
+    return [style.label(name, int(0.85 * letters)), *(style.label(line, letters) for line in lines)]
 
 
 def _draw_route(axes: Axes, route: Route, frame: int, turning: int | None) -> None:
@@ -105,11 +104,8 @@ def _draw_route(axes: Axes, route: Route, frame: int, turning: int | None) -> No
 def _mark(axes: Axes, route: Route, fault: Fault, frame: int, caption: str) -> None:
     axes.set_xlabel(f"{caption}\n{style.fault_name(fault.kind)}", labelpad=2, color=style.VERMILION)
     axes.spines[:].set(color=style.VERMILION, linewidth=2)
-    if fault.kind in route.fault_xy:
-        xy = route.place(fault)[0]
-    elif fault.kind in ELSEWHERE:
+    if (board_xy := route.place(fault)) is None:
         return
-    else:
-        xy = route.shown_in(route.mover(fault)[: route.point_at(frame) + 1], frame)[-1]
+    xy = route.in_frame(board_xy, frame)
     for colour, width in (("white", 2.6), (style.VERMILION, 1.4)):
         axes.plot(*xy, "o", markersize=11, markerfacecolor="none", markeredgecolor=colour, markeredgewidth=width)

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vrbench.levels.dataset import LevelFiles
+from vrbench.records.names import natural_order
 from vrbench.report.paper import style
 from vrbench.report.paper.places import GRID, Place
 from vrbench.report.paper.table import MEASURES
@@ -25,7 +26,8 @@ SAME_SPOT = 0.03
 
 
 def plot_lengths(rows: Sequence[Row], stem: Path) -> None:
-    games, looks = sorted({row["game"] for row in rows}), style.looks(sorted({row["model"] for row in rows}))
+    games = sorted({row["game"] for row in rows})
+    looks = style.looks(sorted({row["model"] for row in rows}, key=natural_order))
     measure = " or ".join(dict.fromkeys(MEASURES.get(row["measure"]) or str(row["measure"]) for row in rows))
     layout = _Layout(len(games), 3, style.labels(looks, 34))
     with style.figure_at(stem, layout.width_in, layout.height_in(1.75)) as figure:
@@ -60,6 +62,7 @@ def plot_games(places: Sequence[Place], stem: Path) -> None:
 def plot_levels(levels: Mapping[LevelFiles, tuple[Pixels, Sequence[Place]]], stem: Path) -> None:
     """Each level's failures on its picture. A mark's area grows with the failures that it stands for."""
     kinds = Counter(place.kind for _, places in levels.values() for place in places)
+    names = Counter((level.game, level.name) for level in levels)
     looks = style.looks(kind for kind, _ in kinds.most_common())
     layout = _Layout(len(levels), 4, {kind: style.fault_name(kind) for kind in looks})
     with style.figure_at(stem, layout.width_in, layout.height_in(layout.panel_in + 0.22)) as figure:
@@ -70,13 +73,15 @@ def plot_levels(levels: Mapping[LevelFiles, tuple[Pixels, Sequence[Place]]], ste
                 spots[place.kind, round(place.x / SAME_SPOT), round(place.y / SAME_SPOT)].append((place.x, place.y))
             unit = min(30, 300 / max(map(len, spots.values())))
             for (kind, *_), points in sorted(spots.items(), key=lambda spot: -len(spot[1])):
-                edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.6, "clip_on": False}
+                # The dark edge tells a mark from the level's own discs and squares.
+                edge: dict[str, Any] = {"edgecolors": style.INK, "linewidths": 0.6, "clip_on": False}
                 x, y = np.mean(points, 0)
                 axes.scatter(x, y, max(unit * len(points), 8), **edge, **looks[kind])
-            title = f"{style.label(f'{level.game} {level.name}', 26)}\n{len(places):,} failures"
+            skin = f"skin {style.label(level.skin, 10)}, " * (names[level.game, level.name] > 1)
+            title = f"{style.label(f'{level.game} {level.name}', 26)}\n{skin}{len(places):,} failures"
             axes.set(title=title, aspect=pixels.shape[0] / pixels.shape[1], xlim=(0, 1), ylim=(1, 0))
             axes.set_axis_off()
-        layout.legend(figure, looks)
+        layout.legend(figure, {kind: look | {"markeredgecolor": style.INK} for kind, look in looks.items()})
 
 
 class _Layout:

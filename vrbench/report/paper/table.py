@@ -59,7 +59,7 @@ def latex_table(cells: Sequence[Row], board: Mapping[str, Any], runs: Sequence[R
         lines += [
             r"\begin{table}[tp]",
             rf"\caption{{{caption}}}" + r"\label{tab:vrbench}" * (not number),
-            r"\smallskip\centering\small\setlength{\tabcolsep}{4pt}",
+            r"\medskip\centering\small\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{@{{}}l{'c' * (len(some) + 1)}r@{{}}}}",
             r"\toprule",

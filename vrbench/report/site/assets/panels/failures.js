@@ -45,7 +45,7 @@
 
   vrbench.panel({
     id: "failure-places", page: "Failures", title: "Where on the board models fail",
-    note: "Where the player, or the box at fault, was at a video's first failing fault, or where it stopped.",
+    note: "Where each video's first failing fault happened, or where the player stopped.",
     async render(element, settings) {
       const data = await vrbench.load("failure-places"), boards = el("div");
       const every = data.spots.map(([model, game, kind, level, x, y]) => ({ model: data.models[model], game: data.games[game], kind, level, x, y }));
@@ -71,7 +71,7 @@
 
   vrbench.panel({
     id: "route-length", page: "Failures", title: "Success against route length",
-    note: "Levels are binned by the moves in an optimal solution. Bars are 95% intervals, clustered by level.",
+    note: "Levels are binned by the moves in an optimal solution. Bars are 95% intervals, clustered by level. Models stand slightly apart so that none hides another.",
     async render(element, settings) {
       const data = await vrbench.load("route-length"), games = grouped(data.rows, (row) => row.game);
       const chart = el("div"), body = el("tbody");
