@@ -14,7 +14,8 @@ from vrbench.video.container import require_file
 from vrbench.video.frame_folder import frame_files
 
 _QUEUED = 1024
-_Source, _Digest = TypeVar("_Source"), TypeVar("_Digest")
+_Source = TypeVar("_Source")
+_Digest = TypeVar("_Digest")
 
 
 class LevelContent(NamedTuple):
