@@ -25,6 +25,7 @@ class ModelSpec(BaseModel):
     transport: Literal["ordered_image_urls", "video_mp4"] = "ordered_image_urls"
     video_part: dict[str, Any] = {}
     video_body: dict[str, Any] = {}
+    structured_output: bool = False
 
     # How it is sent.
     video_fps: float = Field(default=1, gt=0)
