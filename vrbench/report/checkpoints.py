@@ -1,7 +1,7 @@
 """Solved and the faults against the training step, and the levels that changed between two checkpoints."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -64,9 +64,16 @@ class Curve:
     training: Training
 
     @cached_property
+    def _checkpoints(self) -> list[Checkpoint]:
+        """On the levels chosen for any of them. Those of other runs beside it would only pull the whole curve down."""
+        every = self.training.checkpoints
+        own = np.concatenate([one.rows.item[one.rows.given] for one in every])
+        return [replace(one, rows=one.rows.take(np.isin(one.rows.item, own))) for one in every]
+
+    @cached_property
     def points(self) -> list[Point]:
         """Each has every fault that any has, the commonest first."""
-        checkpoints = self.training.checkpoints
+        checkpoints = self._checkpoints
         kinds = Counter(
             fault.kind for one in checkpoints for result in one.rows.record for fault in result.faults or ()
         )
@@ -75,7 +82,7 @@ class Curve:
     @cached_property
     def tallies(self) -> Tallies:
         # Every video model of a table has rows of the same levels.
-        tables = [one.rows for one in self.training.checkpoints]
+        tables = [one.rows for one in self._checkpoints]
         items, first = np.unique(tables[0].item, return_index=True)
         solved, judged = np.zeros((2, len(tables), len(items)), dtype=np.int64)
         for at, rows in enumerate(tables):

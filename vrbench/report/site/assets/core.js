@@ -41,7 +41,9 @@ const vrbench = (window.vrbench = (() => {
       font, colorway: PALETTE, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", xaxis: axis, yaxis: axis,
       margin: { l: 56, r: 16, t: 16, b: 48 }, hoverlabel: { bgcolor: "#fff", bordercolor: "#c9c6bd", font },
     };
-    const config = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+    // On a touch screen the buttons would always show, over the legend.
+    const displayModeBar = matchMedia("(hover: none)").matches ? false : "hover";
+    const config = { responsive: true, displayModeBar, displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage", "resetScale2d"]] };
     return Plotly.react(element, traces, { template: { layout: theme }, ...layout }, config);
   }
 
@@ -59,9 +61,11 @@ const vrbench = (window.vrbench = (() => {
   }
 
   return {
-    panels, viewerParts, el, load, plot, colour, select,
+    PALETTE, panels, viewerParts, el, load, plot, colour, select,
     panel: (panel) => panels.push(panel),
     receive: (name, value) => received.set(name, value),
+    // Numbers by their value, so that step_500 comes before step_1000.
+    byName: new Intl.Collator("en", { numeric: true }).compare,
     escape: (text) => String(text).replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`),
     percent: (share) => (share == null ? "–" : `${Math.round(100 * share)}%`),
     count: (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`,

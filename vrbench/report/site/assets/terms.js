@@ -43,6 +43,8 @@ vrbench.terms = (() => {
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
     badge,
+    // A long name wraps after a slash, and not within its step.
+    breakable: (name) => name.split(/(?<=\/)/).map((part) => [part, vrbench.el("wbr")]),
     caption: (entry, ...more) => vrbench.el("div", { class: "caption" }, vrbench.el("b", {}, entry.model), badge(entry.verdict), more,
       entry.review ? vrbench.el("small", { class: "reviewed" }, "reviewed by a person") : entry.unsure && vrbench.el("small", {}, "unsure")),
     placeOf: (entry, withSample) => [entry.game, entry.skin, entry.level, withSample && entry.sample != null && `sample ${entry.sample}`].filter(Boolean).join(" · "),

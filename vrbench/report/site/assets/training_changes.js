@@ -42,8 +42,7 @@ vrbench.checkpointChanges = (() => {
       byCluster.get(clusters[at]).push(now - old);
       return [{ name, counts, gain: now - old, had: old > 0.5, has: now > 0.5 }];
     });
-    const byName = new Intl.Collator("en", { numeric: true }).compare;
-    const listed = (test) => levels.filter(test).sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain) || byName(a.name, b.name));
+    const listed = (test) => levels.filter(test).sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain) || vrbench.byName(a.name, b.name));
     return {
       fixed: listed((level) => level.has && !level.had), broken: listed((level) => level.had && !level.has), compared: levels.length,
       difference: levels.length ? paired([...byCluster.values()].map((gains) => sum(gains) / gains.length)) : null,

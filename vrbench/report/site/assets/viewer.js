@@ -15,8 +15,9 @@
       const isNew = !byModel.has(model.codes[other]), isSameSample = sample[other] === sample[id] && model.codes[other] !== model.codes[id];
       if (code === level[id] && (isNew || isSameSample)) byModel.set(model.codes[other], other);
     });
-    const isMissing = (each) => each !== id && index.verdict.names[index.verdict.codes[each]] === "missing";
-    return [...byModel.values()].sort((a, b) => isMissing(a) - isMissing(b));
+    const isMissing = (each) => index.verdict.names[index.verdict.codes[each]] === "missing";
+    const nameOf = (each) => model.names[model.codes[each]], [, ...others] = byModel.values();
+    return [id, ...others.sort((a, b) => isMissing(a) - isMissing(b) || vrbench.byName(nameOf(a), nameOf(b)))];
   }
 
   function lookOf(settings) {

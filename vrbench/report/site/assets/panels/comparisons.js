@@ -7,7 +7,7 @@
 
   const table = (headings, rows) => el("div", { class: "scroll" }, el("table", { class: "figures" },
     el("thead", {}, el("tr", {}, headings.map((text, place) => el("th", { class: place > 0 && "number" }, text)))),
-    el("tbody", {}, rows.map(([name, ...cells]) => el("tr", {}, el("th", { scope: "row" }, name), cells.map((cell) => el("td", { class: "number" }, cell)))))));
+    el("tbody", {}, rows.map(([name, ...cells]) => el("tr", {}, el("th", { scope: "row" }, vrbench.terms.breakable(name)), cells.map((cell) => el("td", { class: "number" }, cell)))))));
 
   vrbench.panel({
     id: "pairs", page: "Comparisons", title: "Is the difference real?",

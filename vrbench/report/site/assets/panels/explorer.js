@@ -28,7 +28,7 @@
       return vrbench.select(terms.faultName(name), [["", "All"], ...options, ...stray], (value) => choose(name, value), chosen);
     }
     const verdicts = Object.entries(terms.VERDICTS).filter(([verdict]) => index.verdict.names.includes(verdict));
-    const inOrder = (names) => names.filter(Boolean).sort(new Intl.Collator("en", { numeric: true }).compare);
+    const inOrder = (names) => names.filter(Boolean).sort(vrbench.byName);
     return [
       ...["model", "game", "difficulty"].map((name) => menu(name, inOrder(index[name].names).map((each) => [each, each]))),
       menu("fault", [...new Set(index.faults.names.flat())].sort().map((kind) => [kind, terms.faultName(kind)])),

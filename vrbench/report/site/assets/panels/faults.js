@@ -39,7 +39,7 @@
         : el("td", { class: "zero" }, "·"));
       element.append(el("div", { class: "scroll" }, el("table", { class: "heat faults" },
         el("thead", {}, el("tr", {}, el("td"), rows.map((row) =>
-          el("th", { class: row.ranked && "group" }, row.model, el("small", {}, size(row)))))),
+          el("th", { class: row.ranked && "group" }, terms.breakable(row.model), el("small", {}, size(row)))))),
         groups.map(([title, rgb, members]) => members.length > 0 && el("tbody", {},
           el("tr", { class: "divider" }, el("td", { colspan: rows.length + 1 }, title)),
           members.map((kind) => el("tr", {}, el("th", { scope: "row" }, terms.faultName(kind), el("span", {}, terms.faultMeaning(kind))),

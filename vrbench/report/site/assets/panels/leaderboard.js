@@ -48,7 +48,7 @@
     const heading = (text) => el("th", { class: "number" }, text);
     const line = (row) => el("tr", { class: !row.ranked && "unranked" },
       el("td", { class: "rank" }, row.ranked ? row.rank : ""),
-      el("th", { scope: "row", title: row.run }, row.model, row.partial && el("small", {}, " partial"),
+      el("th", { scope: "row", title: row.run }, terms.breakable(row.model), row.partial && el("small", {}, " partial"),
         isRefereed && row.measure === "sr" && el("small", {}, " SR, not refereed"),
         row.min_samples < row.max_samples && el("small", { class: "uneven" }, ` ${row.min_samples} to ${row.max_samples} samples a level`), corrections(row)),
       number(percent(row.mean), "score"), number(fraction(row), row.covered < row.levels ? "covered gaps" : "covered muted"),

@@ -2,7 +2,7 @@
 "use strict";
 (() => {
   const { el, count, percent, terms, decisions } = vrbench;
-  const KEYS = { confirm: "c", overrule: "x", undo: "u" }, LISTED = 200;
+  const KEYS = { confirm: "c", overrule: "x", undo: "u" }, LISTED = 200, FILTERS = ["verdict", "model", "game", "fault"];
   const wordFor = (solved) => (solved ? "solved" : "failed");
   const keyed = (key, label, attributes) => el("button", { "aria-keyshortcuts": key, ...attributes }, label, " ", el("kbd", { "aria-hidden": "true" }, key));
   // The decision that moved the viewer on, which Undo takes back.
@@ -96,7 +96,7 @@
       el("div", {}, applied && el("p", { class: "muted" }, `The referee said ${wordFor(referee.solved)}`,
         applied.referee.reason && `: it ${applied.referee.reason}`, ".", doubts && ` It was unsure: ${doubts}.`)), state,
       el("div", { class: "review-fields", onkeydown: leaveField },
-        referee.solved && vrbench.select("Fault, at this frame", [["", "Not named"], ...faults], (kind) => { fault = kind; amend(); }, fault),
+        referee.solved && vrbench.select(entry.image ? "Fault" : "Fault, at this frame", [["", "Not named"], ...faults], (kind) => { fault = kind; amend(); }, fault),
         el("label", { class: "field" }, el("span", {}, "Note (Enter leaves it)"), note)),
       el("div", { class: "review-buttons" }, keyed(KEYS.confirm, `Confirm: ${wordFor(referee.solved)}`, { onclick: () => actions.confirm() }), overrule, undo), save);
     draw();
@@ -110,18 +110,21 @@
     return part;
   });
 
-  function start(index, review) {
-    const filters = new URLSearchParams(review.unsure ? { verdict: "unsure" } : {}), link = el("span");
+  function start(index, review, settings) {
+    const chosen = FILTERS.map((name) => [name, settings.get(name) ?? (name === "verdict" && review.unsure ? "unsure" : "")]);
+    const filters = new URLSearchParams(chosen.filter(([name, value]) => value && !(name === "verdict" && value === "all"))), link = el("span");
     const draw = () => link.replaceChildren(terms.videosLink([...filters, ["open", "first"]], { class: "review-start" }, "Start reviewing"));
     const menu = (name, options) => vrbench.select(terms.faultName(name), [["", "All"], ...options], (value) => {
       if (value) filters.set(name, value);
       else filters.delete(name);
+      // No verdict in the address means the unsure videos, so All needs a word.
+      vrbench.remember({ [name]: value || (name === "verdict" ? "all" : null) });
       draw();
     }, filters.get(name));
     const verdicts = ["solved", "cheated", "short"].filter((each) => index.verdict.names.includes(each)).map((each) => [each, terms.VERDICTS[each]]);
     draw();
     return el("div", { class: "controls" }, menu("verdict", [["unsure", `Referee unsure (${review.unsure})`], ...verdicts]),
-      ["model", "game"].map((name) => menu(name, index[name].names.filter(Boolean))),
+      ["model", "game"].map((name) => menu(name, index[name].names.filter(Boolean).sort(vrbench.byName))),
       menu("fault", [...new Set(index.faults.names.flat())].sort().map((kind) => [kind, terms.faultName(kind)])), link);
   }
 
@@ -135,7 +138,7 @@
     const rows = [...(by_model.length > 1 ? by_model : []), { model: "All models", ...agreement }];
     return [table("review-agreement", ["Model", "Agreed", "Where it was unsure", "Where it was sure"],
       rows.map((row) => [row.model, share(row), share(row.unsure), share(row.sure)])),
-    el("p", { class: "method" }, "These videos were chosen, not drawn at random, so this is not the referee's accuracy.")];
+    el("p", { class: "method" }, terms.worded("These videos were chosen, not drawn at random, so this is not the referee's accuracy."))];
   }
 
   function pendingList(holder, review) {
@@ -148,17 +151,17 @@
     holder.replaceChildren(el("div", {}, saving(review, redraw), pending.length > 0 && [
       el("p", { class: "muted" }, `You agreed with the referee on ${judged.filter((each) => each.solved === each.referee.solved).length} of ${judged.length}.`,
         pending.length > LISTED && ` The last ${LISTED} are listed.`),
-      table("review-pending", ["Video", "Decision", "Note", ""], pending.slice(-LISTED).map((each) => [each.video, inWords(each, each.referee), each.note ?? "", discard(each)]))]));
+      table("review-pending", [terms.worded("Video"), "Decision", "Note", ""], pending.slice(-LISTED).map((each) => [each.video, inWords(each, each.referee), each.note ?? "", discard(each)]))]));
   }
 
   vrbench.panel({
     id: "review", page: "Review", title: "Check the referee",
     note: "Step through videos, and confirm or overrule each verdict. Your decisions stay in this browser. They reach the figures once you save them and apply the file.",
-    async render(element) {
+    async render(element, settings) {
       const [review, index] = await Promise.all([decisions.data(), vrbench.videoIndex()]), pending = el("div"), { lines, count: lapsed } = review.lapsed;
       const keys = [[KEYS.confirm, "confirm"], [KEYS.overrule, "overrule"], [KEYS.undo, "undo"], ["n", "skip"], ["p", "go back"]];
       pendingList(pending, review);
-      element.append(el("div", {}, start(index, review),
+      element.append(el("div", {}, start(index, review, settings),
         el("p", { class: "review-keys" }, keys.map(([key, deed]) => el("span", {}, el("kbd", {}, key), ` ${deed}`))),
         el("h3", {}, "Your decisions"), pending, el("h3", {}, "How often the reviewer agreed with the referee"), agreementTable(review),
         lapsed > 0 && [el("h3", {}, `Corrections that no longer apply (${lapsed})`), el("ul", { class: "review-lapsed" }, lines.map((line) => el("li", {}, line)))]));

@@ -7,7 +7,7 @@
   const scoreName = (training) => (training.measure === "solved" ? "Solved" : "Success rate (SR)");
   const stepName = (training, point) => `${terms.faultName(training.unit)} ${number(point.step)}`;
   const lacks = (point) => [point.covered < point.levels && `${number(point.covered)} of ${count(point.levels, "level")} covered`,
-    point.unreadable > 0 && count(point.unreadable, "unreadable video")].filter(Boolean).join(", ");
+    point.unreadable > 0 && count(point.unreadable, terms.worded("unreadable video"))].filter(Boolean).join(", ");
   const chosen = (trainings, name) => trainings.find((each) => each.name === name) ?? trainings.find((each) => each.points.length > 1);
   const trainingMenu = (trainings, training, onChange) => trainings.length > 1
     && vrbench.select("Training run", trainings.map((each) => each.name), (name) => onChange(chosen(trainings, name)), training.name);
@@ -31,21 +31,21 @@
 
   const layout = (unit, range) => ({
     height: 340, showlegend: true, legend: { orientation: "h", y: 1.04, yanchor: "bottom" }, margin: { l: 44, r: 12, t: 16, b: 48 }, dragmode: false,
-    xaxis: { title: { text: terms.faultName(unit) } }, yaxis: { tickformat: ".0%", rangemode: "tozero", range },
+    xaxis: { title: { text: terms.faultName(unit) }, ticklabelstandoff: 6 }, yaxis: { tickformat: ".0%", rangemode: "tozero", range },
   });
 
   function warning(training) {
     const its = training.points.filter((point) => point.incomplete), rest = its.length - NAMED_INCOMPLETE;
     const named = its.slice(-NAMED_INCOMPLETE).map((point) => `${training.unit} ${number(point.step)} (${lacks(point)})`).join("; ");
     return its.length > 0 && el("p", { class: "warning" }, `${training.name} is incomplete at ${named}${rest > 0 ? `; and ${count(rest, "earlier checkpoint")}` : ""}. `,
-      "Missing and unreadable videos count as unsolved, so a hollow mark may be too low. Its videos may still be being written.");
+      terms.worded("Missing and unreadable videos count as unsolved, so a hollow mark may be too low. Its videos may still be being written."));
   }
 
   function table(training, kinds) {
     const cell = ([mean, low, high], filters) => el("td", { class: "number" }, terms.videosLink(filters, {}, percent(mean)),
       el("small", {}, `${Math.round(100 * low)}–${percent(high)}`));
     const hasGaps = training.points.some((point) => point.incomplete);
-    const headings = [scoreName(training), "Levels covered", hasGaps && "Of the judged videos", ...kinds.map(terms.faultName)].filter(Boolean);
+    const headings = [scoreName(training), "Levels covered", hasGaps && terms.worded("Of the judged videos"), ...kinds.map(terms.faultName)].filter(Boolean);
     return el("div", { class: "scroll curve-table", tabindex: 0, role: "region", "aria-label": `Figures of ${training.name}` }, el("table", {},
       el("thead", {}, el("tr", {}, el("th", {}, terms.faultName(training.unit)), headings.map((text) => el("th", { class: "number" }, text)))),
       el("tbody", {}, training.points.map((point) => el("tr", {},
@@ -68,7 +68,7 @@
       function drawFaults() {
         const kinds = kindsOf(), shown = kinds.includes(fault) ? [fault] : kinds;
         faults.hidden = faultMenu.hidden = !kinds.length;
-        const lines = shown.flatMap((kind) => traces(terms.faultName(kind), training.points, (point) => point.faults[kind], vrbench.colour(kind), shown.length <= 4));
+        const lines = shown.flatMap((kind) => traces(terms.faultName(kind), training.points, (point) => point.faults[kind], vrbench.PALETTE[kinds.indexOf(kind) % vrbench.PALETTE.length], shown.length <= 4));
         return kinds.length && vrbench.plot(faults, lines, { ...layout(training.unit), height: 340 + 12 * shown.length });
       }
       function draw() {
@@ -90,7 +90,7 @@
 
   function levelList(title, levels, training, pair) {
     const body = el("tbody"), more = el("button", { onclick: () => add(10 * LISTED).querySelector("a").focus() });
-    const row = ({ name, counts }) => el("tr", {}, el("th", { scope: "row" }, name.split(/(?<=\/)/).map((part) => [part, el("wbr")])),
+    const row = ({ name, counts }) => el("tr", {}, el("th", { scope: "row" }, terms.breakable(name)),
       counts.map(([wins, tries], at) => el("td", { class: "number" },
       terms.videosLink({ model: pair[at].model, level: name }, {}, tries > 1 ? `${wins} of ${tries}` : wins ? "solved" : "failed"))));
     function add(most) {
@@ -109,12 +109,12 @@
   function comparison(training, tallies, places) {
     if (places[0] === places[1]) return [el("p", { class: "notice" }, "Choose two different checkpoints.")];
     const { fixed, broken, compared, difference } = vrbench.checkpointChanges(tallies, ...places), pair = places.map((at) => training.points[at]);
-    if (!compared) return [el("p", { class: "notice" }, "No level has a judged video at both checkpoints.")];
+    if (!compared) return [el("p", { class: "notice" }, terms.worded("No level has a judged video at both checkpoints."))];
     const { mean, low, high, p_value: p } = difference, leftOut = tallies.names.length - compared;
     return [
       el("p", { class: "change" }, `${scoreName(training)} changes by `, el("b", {}, `${points(mean)} points`),
         ` on the ${count(compared, "level")} judged at both (95% interval ${points(low)} to ${points(high)}, ${p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`}).`,
-        leftOut > 0 && ` Left out: ${count(leftOut, "level")} that one of them has no judged video of.`),
+        leftOut > 0 && ` Left out: ${count(leftOut, "level")} that one of them has no judged ${terms.worded("video")} of.`),
       el("div", { class: "changed" }, levelList("Fixed", fixed, training, pair), levelList("Broken", broken, training, pair)),
     ];
   }
