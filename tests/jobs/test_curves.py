@@ -125,9 +125,9 @@ for stage in sys.argv[1:]:
 
 
 def test_scoring_again_judges_only_new_checkpoints_and_retries_a_half_written_video(tmp_path):
-    def scored():
+    def scored(**more):
         folders = {name: str(tmp_path / name) for name in ("dataset", "videos", "out")}
-        score.run(Config(**folders, tracker="ncc", referee=False, workers=1, device="cpu", report=False))
+        score.run(Config(**folders, tracker="ncc", referee=False, workers=1, device="cpu", report=False, **more))
         rows = [(row.step, row.status) for row in read_results(tmp_path / "out")]
         return read_summary(tmp_path / "out")["reused"], sorted(rows)
 
@@ -142,3 +142,12 @@ def test_scoring_again_judges_only_new_checkpoints_and_retries_a_half_written_vi
         (new / f"{name}.mp4").write_bytes(whole)
     assert scored() == (2, [(500, "ok"), (500, "ok"), (1000, "ok"), (1000, "ok")])
     assert scored()[0] == 4
+    with pytest.raises(InputError, match="log_to=mlflow is not one of"):
+        scored(log_to="mlflow")
+
+    pytest.importorskip("tensorboard")
+    from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+    assert scored(log_to="tensorboard")[0] == 4
+    logged = EventAccumulator(str(tmp_path / "out/tensorboard/lora")).Reload().Tensors("score/sr")
+    assert [one.step for one in logged] == [500, 1000]

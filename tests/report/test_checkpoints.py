@@ -113,3 +113,9 @@ def test_the_page_compares_any_two_checkpoints_as_the_exports_do(tmp_path, page)
         fixed, broken, compared, difference = curve.changes(*pair)
         assert [one["name"] for one in shown["fixed"] + shown["broken"]] == [one.level for one in fixed + broken]
         assert (shown["compared"], list(shown["difference"].values())) == (compared, pytest.approx(difference[:4]))
+
+
+def test_the_levels_of_another_run_do_not_pull_a_curve_down(tmp_path):
+    run, other = lora(tmp_path / "run"), video_run(tmp_path / "other", checkpoint("wan", "1 1 1 1 1 1 1 1 1"))
+    (alone,), (beside,) = curves(run), curves(run, other)
+    assert beside.points == alone.points and beside.tallies.names == alone.tallies.names

@@ -8,9 +8,12 @@ from playwright.sync_api import expect
 
 from tests.report.test_site import HOSTILE, write_run
 from tests.support.browser import browser, open_site, page  # noqa: F401
+from tests.support.checkpoints import checkpoint
+from tests.support.scored_runs import video_run
 from vrbench import run as command
 from vrbench.jobs import compare, review
 from vrbench.jobs.config import Config
+from vrbench.questions.vladbench.tasks import SCORED_TASKS
 from vrbench.records.run_folder import ResultsWriter, read_results, read_summary, write_summary
 from vrbench.report.site.build import build_site
 from vrbench.scoring.contents import video_digest
@@ -106,3 +109,39 @@ def test_a_fault_is_named_at_its_frame_and_the_decision_withdrawn(page, site, tm
     apply()
     expect(page.locator(".review-state")).to_have_text("Not reviewed.")
     assert "review" not in read_summary(tmp_path / "run")
+
+
+def test_on_a_phone_the_buttons_are_in_view_and_the_filter_is_in_the_address(page, site):
+    page.set_viewport_size({"width": 390, "height": 660})
+    open_site(page, site, at="#Review")
+    page.get_by_label("Verdict").select_option(label="All")
+    page.reload()
+    page.get_by_role("link", name="Start reviewing").click()
+    expect(page.locator(".viewer .position")).to_have_text("1 of 6")
+    for name in ("Confirm", "Overrule", "Undo"):
+        expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+
+
+def test_corrections_reach_pairs_pass_at_k_and_training_in_a_site_that_keeps_its_settings(page, tmp_path):
+    rows = [row for step in (500, 1000) for row in checkpoint(f"lora/step_{step}", "00 00 00 00 11")]
+    rows = [replace(row, key=f"{number:02d}" * 16, content=f"{number}-0") for number, row in enumerate(rows)]
+    run, table, file = video_run(tmp_path / "run", rows), tmp_path / "table.json", tmp_path / "saved.json"
+    table.write_text(json.dumps({"title": "From a paper", "models": {"old": dict.fromkeys(SCORED_TASKS, 50)}}))
+    index = build_site([run], tmp_path / "site", imports=[table], videos_url="clips")
+    table.unlink()
+    decided = [
+        {"video": row.video, "content": row.content, "solved": True, "at": "2025-01-01T10:00:00Z"} for row in rows
+    ]
+    file.write_text(json.dumps({"format_version": 1, "kind": "corrections", "corrections": decided[10:13]}))
+    for _ in range(2):
+        review.run(Config(file=str(file), runs=[str(run)], out=str(index.parent)))
+
+    assert json.loads((index.parent / ".vrbench-site.json").read_bytes())["videos_url"] == "clips/"
+    open_site(page, index, at="#VLADBench")
+    expect(page.locator("#vladbench-tables h3")).to_have_text("From a paper")
+    open_site(page, index, at="#Comparisons")
+    expect(page.locator("#pairs tbody td").first).to_have_text("+30")
+    expect(page.locator("#pass-at-k tbody tr").first.locator("td")).to_contain_text(["50%", "60%"])
+    open_site(page, index, at="#Training")
+    expect(page.locator(".curve-table tbody td:first-of-type a")).to_have_text(["20%", "50%"])
+    expect(page.locator("#training-changes .fixed tbody tr")).to_have_text(["maze/plain/easy_00010 of 22 of 2"])

@@ -12,6 +12,7 @@ from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import PATHS_FILE
 from vrbench.referee.words import doubts_in_words
 from vrbench.report import leaderboard
+from vrbench.report.checkpoints import level_name
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 from vrbench.report.site.packed_paths import PackedPaths
@@ -121,10 +122,7 @@ def _level_names(videos: Outcomes) -> list[str | None]:
     """By level code. A name depends on its level alone, so that an address outlives the coming of other runs."""
     names: list[str | None] = [None] * (int(videos.item.max()) + 1)
     for code, row in zip(*np.unique(videos.item, return_index=True), strict=True):
-        result = videos.record[row]
-        difficulty = None if str(result.level).startswith(f"{result.difficulty}_") else result.difficulty
-        parts = "train" if result.split == "train" else None, result.game, result.skin, difficulty, result.level
-        names[code] = "/".join(filter(None, parts))
+        names[code] = level_name(videos.record[row])
     return names
 
 

@@ -41,6 +41,7 @@
     function draw() {
       const pending = decisions.of(subject), now = current();
       state.textContent = now ? `${inWords(now, referee)}${pending ? " (not applied yet)" : ", by a person"}.` : "Not reviewed.";
+      if (pending && !viewer.hasNext) state.append(" This is the last of the filter.");
       state.dataset.decided = now?.solved != null;
       undo.disabled = !back && !pending && !applied;
       undo.firstChild.textContent = back ? "Undo the last" : applied && !pending ? "Withdraw" : "Undo";
@@ -97,7 +98,7 @@
         applied.referee.reason && `: it ${applied.referee.reason}`, ".", doubts && ` It was unsure: ${doubts}.`)), state,
       el("div", { class: "review-fields", onkeydown: leaveField },
         referee.solved && vrbench.select(entry.image ? "Fault" : "Fault, at this frame", [["", "Not named"], ...faults], (kind) => { fault = kind; amend(); }, fault),
-        el("label", { class: "field" }, el("span", {}, "Note (Enter leaves it)"), note)),
+        el("label", { class: "field" }, el("span", {}, "Note (Enter to finish)"), note)),
       el("div", { class: "review-buttons" }, keyed(KEYS.confirm, `Confirm: ${wordFor(referee.solved)}`, { onclick: () => actions.confirm() }), overrule, undo), save);
     draw();
   }
