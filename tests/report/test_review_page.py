@@ -145,3 +145,4 @@ def test_corrections_reach_pairs_pass_at_k_and_training_in_a_site_that_keeps_its
     open_site(page, index, at="#Training")
     expect(page.locator(".curve-table tbody td:first-of-type a")).to_have_text(["20%", "50%"])
     expect(page.locator("#training-changes .fixed tbody tr")).to_have_text(["maze/plain/easy_00010 of 22 of 2"])
+    expect(page.locator("#training .method")).to_contain_text("A person reviewed 3 verdicts")

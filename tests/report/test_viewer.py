@@ -41,7 +41,7 @@ def site_with(folder, samples, levels=1, answer="video"):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    return site_with(tmp_path_factory.mktemp("viewer"), {HOSTILE: 3, "slow": 3, "short": 1}, LEVELS)
+    return site_with(tmp_path_factory.mktemp("viewer"), {HOSTILE: 3, "slow": 3, "too short": 1}, LEVELS)
 
 
 def open_first(page, site, **settings):

@@ -24,6 +24,8 @@ class Point(NamedTuple):
     coverage: Coverage
     unreadable: int
     faults: dict[str, Estimate]
+    reviewed: int
+    overruled: int
 
     @property
     def incomplete(self) -> bool:
@@ -132,7 +134,9 @@ def _point(checkpoint: Checkpoint, kinds: list[str]) -> Point:
             shown[fault.kind][row] = 1
     faults = {kind: mean_interval(values, rows.cluster, rows.item) for kind, values in shown.items()}
     of_judged, unreadable = judged.estimate().mean if len(judged) else None, int(np.sum(rows.status == "error"))
-    return Point(checkpoint.model, checkpoint.step, rows.estimate(), of_judged, rows.coverage(), unreadable, faults)
+    overruled = [result.review.overruled for result in rows.record if result.review]
+    figures = rows.estimate(), of_judged, rows.coverage(), unreadable, faults
+    return Point(checkpoint.model, checkpoint.step, *figures, len(overruled), sum(overruled))
 
 
 def curve_tables(curves: list[Curve]) -> dict[str, list[dict[str, Any]]]:
@@ -143,6 +147,7 @@ def curve_tables(curves: list[Curve]) -> dict[str, list[dict[str, Any]]]:
             place = {"training": curve.training.name, "model": point.model, "step": point.step}
             row = place | {"measure": curve.training.measure, **point.score._asdict(), **point.coverage._asdict()}
             row |= {"unreadable": point.unreadable, "incomplete": point.incomplete, "mean_of_judged": point.of_judged}
+            row |= {"reviewed": point.reviewed, "overruled": point.overruled}
             tables["curves"].append(row)
             for kind, (mean, low, high, *_) in point.faults.items():
                 share = {"fault": kind, "mean": mean, "low": low, "high": high, "incomplete": point.incomplete}

@@ -33,7 +33,9 @@ def write_training_data(runs: Sequence[Run], table: Outcomes, data: SiteData) ->
 def _point(point: Point) -> dict[str, Any]:
     faults = {kind: _band(estimate) for kind, estimate in point.faults.items()}
     figures = {"score": _band(point.score), "faults": faults, "incomplete": point.incomplete}
-    facts = {name: getattr(point, name) for name in ("model", "step", "of_judged", "unreadable")}
+    facts = {
+        name: getattr(point, name) for name in ("model", "step", "of_judged", "unreadable", "reviewed", "overruled")
+    }
     return facts | figures | point.coverage._asdict()
 
 

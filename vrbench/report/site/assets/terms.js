@@ -43,6 +43,11 @@ vrbench.terms = (() => {
     faultName: (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " "),
     faultMeaning: (kind) => FAULTS.get(kind) ?? "",
     badge,
+    // For figures of these rows of the leaderboard, shown away from it.
+    reviewedNote(rows) {
+      const [reviewed, overruled] = ["reviewed", "overruled"].map((key) => rows.reduce((sum, row) => sum + (row[key] ?? 0), 0));
+      return reviewed ? [vrbench.el("p", { class: "method" }, `A person reviewed ${vrbench.count(reviewed, "verdict")} behind these figures, and corrected ${overruled.toLocaleString("en")}.`)] : [];
+    },
     // A long name wraps after a slash, and not within its step.
     breakable: (name) => name.split(/(?<=\/)/).map((part) => [part, vrbench.el("wbr")]),
     caption: (entry, ...more) => vrbench.el("div", { class: "caption" }, vrbench.el("b", {}, entry.model), badge(entry.verdict), more,

@@ -37,7 +37,7 @@
         draw(model);
       }
       const chosen = names.find((name) => name === settings.get("compare")) ?? names[0];
-      element.append(el("div", { class: "controls" }, vrbench.select("Model", names, choose, chosen)), chart, numbers);
+      element.append(el("div", { class: "controls" }, vrbench.select("Model", names, choose, chosen)), chart, numbers, ...vrbench.terms.reviewedNote(board.models));
       await draw(chosen);
     },
   });
@@ -48,10 +48,12 @@
     async render(element) {
       const place = (curve) => vrbench.site.models.indexOf(curve.model), chart = el("div");
       const curves = (await vrbench.load("pass-at-k")).toSorted((a, b) => place(a) - place(b));
+      const { models } = await vrbench.load("leaderboard");
       const ks = [...new Set(curves.flatMap((curve) => curve.points.map(({ k }) => k)))].sort((a, b) => a - b);
       const cell = (point) => (point ? [percent(point.mean), el("small", {}, interval(point))] : "–");
       element.append(chart, table(["Model", ...ks.map((k) => `pass@${k}`)],
-        curves.map((curve) => [curve.model, ...ks.map((k) => cell(curve.points.find((point) => point.k === k)))])));
+        curves.map((curve) => [curve.model, ...ks.map((k) => cell(curve.points.find((point) => point.k === k)))])),
+        ...vrbench.terms.reviewedNote(models.filter((row) => curves.some((curve) => curve.model === row.model))));
       await vrbench.plot(chart, curves.map((curve) => ({
         x: curve.points.map(({ k }) => k), y: curve.points.map(({ mean }) => mean), name: escape(curve.model),
         mode: "lines+markers", line: { color: colour(curve.model) },

@@ -131,7 +131,7 @@
 
   const table = (name, headings, rows) => el("div", { class: "scroll" }, el("table", { class: name },
     el("thead", {}, el("tr", {}, headings.map((each) => el("th", { scope: "col" }, each)))),
-    el("tbody", {}, rows.map(([first, ...rest]) => el("tr", {}, el("th", { scope: "row" }, first), rest.map((cell) => el("td", {}, cell)))))));
+    el("tbody", {}, rows.map(([first, ...rest]) => el("tr", {}, el("th", { scope: "row" }, terms.breakable(first)), rest.map((cell) => el("td", {}, cell)))))));
 
   function agreementTable({ agreement, by_model }) {
     if (!agreement.reviewed) return el("p", { class: "muted" }, "No decision has been applied yet.");

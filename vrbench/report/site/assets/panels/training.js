@@ -81,7 +81,7 @@
       controls.className = "controls";
       controls.append(...[menu, faultMenu].filter(Boolean));
       element.append(...trainings.map(warning).filter(Boolean), el("h3", {}, [...new Set(trainings.map(scoreName))].join(", or ")), scores,
-        el("h3", {}, "Faults and figures"), controls, faults, figures);
+        el("h3", {}, "Faults and figures"), controls, faults, figures, ...terms.reviewedNote(trainings.flatMap((each) => each.points)));
       const lines = trainings.flatMap((each) => traces(each.name, each.points, (point) => point.score, vrbench.colour(`training ${each.name}`)));
       await vrbench.plot(scores, lines, layout([...new Set(trainings.map((each) => each.unit))].join(" or "), [0, 1.03]));
       await draw();
