@@ -177,8 +177,9 @@ def _levels(run: Run, dataset: Path) -> list[tuple[VideoResult, LevelFiles]]:
 
 
 def _keys_hold(run: Run, videos: Path, dataset: Path) -> list[bool]:
-    from vrbench.scoring.pairing import Pairing  # Few reports get this far.
-    from vrbench.scoring.row_keys import RELEASED_SCORERS, row_keys
+    from vrbench.scoring.contents import read_contents  # Few reports get this far.
+    from vrbench.scoring.pairing import Pairing
+    from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of
     from vrbench.scoring.settings import ScoreSettings
 
     if not _is_folder(videos):
@@ -187,7 +188,8 @@ def _keys_hold(run: Run, videos: Path, dataset: Path) -> list[bool]:
     names = [field.name for field in fields(ScoreSettings) if run.settings.get(field.name) is not None]
     settings = ScoreSettings(**{name: run.settings[name] for name in names})
     pairings = [Pairing(videos / str(row.video), row.video, row.model, level, row.sample, None) for row, level in rows]
-    keys = [row_keys(pairings, settings, 1, version) for version in (None, *RELEASED_SCORERS)]
+    contents = read_contents(pairings, 1)
+    keys = [keys_of(contents, settings, version) for version in (None, *RELEASED_SCORERS)]
     return [any(each.get(str(row.video)) == row.key for each in keys) for row, _ in rows]
 
 

@@ -30,7 +30,7 @@ def reviewed_results(out: Path) -> list[VideoResult]:
 
 def _corrected(result: VideoResult, correction: Correction) -> VideoResult:
     """A person gives no route, so what only a route would tell becomes None, and is left out of its mean."""
-    stored = {field.name: getattr(result, field.name) for field in fields(Verdict)}
+    stored: dict[str, Any] = {field.name: getattr(result, field.name) for field in fields(Verdict)}
     # A row of 0.1.0 has None for the lists and the reason.
     stored |= {name: stored[name] or [] for name in ("faults", "moves", "move_frames", "doubts", "after_arrival")}
     referee = Verdict(**stored | {"unsure": bool(result.unsure), "reason": result.reason or ""})

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -100,11 +101,14 @@ class Puzzles(Benchmark):
         files, planning, level_backdrop = puzzle.files, puzzle.planning, None
         # A state's game is a registered name and the other parts are file names, so none leaves the folder.
         stem, shown, reference = f"plans/{puzzle.id}", puzzle.image, planning.best_plan()
+        # As in a video's `content`, so that a level is told from its namesake in another dataset.
+        state = sha256(files.state.read_bytes()).hexdigest()[:8]
         for sample in range(self._settings.samples):
             question_id, prompt = puzzle.question(sample).id, f"{puzzle.system}\n\n{puzzle.text}"
             detail = {"game": files.game, "skin": files.skin, "difficulty": files.difficulty, "sample": sample}
             mark = Mark(question_id, files.game, puzzle.id, "unanswered", None, prompt, [], None, None, reference)
             mark.detail = detail
+            detail["state"] = state
             if (answer := answers.get(question_id)) is not None:
                 if puzzle.redrawn and shown == puzzle.image and self._settings.plan_pictures:
                     shown = (folder / f"{stem}.labelled.png").absolute()
