@@ -47,6 +47,17 @@ def mark_box(reference: Sequence[float], answer: str, convention: str, size_wh: 
     return QuestionMark(float(iou > IOU_FOR_CREDIT), instruction, "box", other=iou, error=error)
 
 
+def box_in_pixels(answer: str, convention: str, size_wh: Any) -> list[float] | None:
+    """The box that `mark_box` compares with the reference, or None where it finds none."""
+    try:
+        box = _only_box(answer)
+        if box and convention != "pixels":
+            box = _grid_to_pixels(box, convention, size_wh)
+    except _BoxError:
+        return None
+    return box if box and all(map(math.isfinite, box)) else None
+
+
 def _candidates(answer: str) -> Iterator[list[str]]:
     """Each "[", four fields with a digit, "]". Fields hold no "," or "]", so splitting finds them in linear time."""
     for closed in answer.split("]")[:-1]:

@@ -15,6 +15,7 @@ from vrbench.records.marks import Mark
 from vrbench.report.locations import question_file
 from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site import vladbench_data
+from vrbench.report.site.question_explainer import Explainer
 from vrbench.report.site.score_files import Scored
 from vrbench.report.site.sharing import Sharing
 from vrbench.report.site.site_data import SiteData
@@ -50,12 +51,17 @@ def _write_grids(
 ) -> Row:
     """One file for each task. Runs share a row only where they asked the same thing."""
     by_task: dict[str, dict[tuple[str, str, str], Row]] = defaultdict(dict)
+    about = []
     for column, (model, _) in enumerate(models):
+        explainer = Explainer(benchmark, model, data.private)
+        about.append({"convention": explainer.convention, "stopped": explainer.stopped})
         for mark in model.marks():
             key = mark.id, mark.prompt, repr(mark.reference)
             if (question := by_task[mark.task].get(key)) is None:
                 question = by_task[mark.task][key] = _question(benchmark, mark)
-            cell = question["cells"][column] = _cell(benchmark, mark)
+            cell = question["cells"][column] = _cell(benchmark, mark) | explainer.explain(mark)
+            if "boxes" in cell:  # Only an answered question's mark has the frame's size.
+                question |= {"box": True, "size": mark.detail.get("dimension")}
             if mark.frames != question["frames"] and benchmark == "puzzles":  # Such as a picture with labels drawn in.
                 cell["frames"] = [locate(frame) for frame in mark.frames]
             if mark.picture:
@@ -66,7 +72,8 @@ def _write_grids(
         data.write(file, [question | {"frames": list(map(locate, question["frames"]))} for question in questions])
         references = vladbench_data.reference_accuracy(questions) if benchmark == "vladbench" else []
         tasks.append({"name": task, "file": file, "references": references})
-    return {"title": TITLES[benchmark], "models": [scored.name for _, scored in models], "tasks": tasks}
+    names = [scored.name for _, scored in models]
+    return {"title": TITLES[benchmark], "models": names, "about": about, "tasks": tasks}
 
 
 def _question(benchmark: str, mark: Mark) -> Row:
