@@ -123,3 +123,14 @@ def test_download_from_a_hub_on_loopback(tmp_path):
     assert contents(tmp_path / "out") == {"train/a": b"1", "eval/a": b"1"}
     assert "can't fetch train.tar.gz" in missing.stderr
     assert "Traceback" not in missing.stderr
+
+
+def test_no_mode_is_taken_from_an_archive(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        for name, kind, mode in ("train", tarfile.DIRTYPE, 0), ("train/a", tarfile.REGTYPE, 0o6111):
+            member = tarfile.TarInfo(name)
+            member.type, member.mode, member.mtime = kind, mode, 1000
+            tar.addfile(member)
+    assert unpack([tmp_path / "a.tar"], tmp_path / "out") == 1
+    status = (tmp_path / "out/train/a").stat()
+    assert (status.st_mode & 0o7711, status.st_mtime) == (0o600, 1000)

@@ -1,11 +1,12 @@
 """Fetch a dataset's archives from Hugging Face, and unpack archives wholly or not at all."""
 
 import lzma
+import os
 import shutil
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
@@ -58,7 +59,7 @@ def _extract(archive: Path, folder: Path, max_bytes: int) -> int:
                 if size > free_bytes:
                     raise ValueError(f"unpacks to more than the {free_bytes:,} bytes that are free")
                 _require_plain(member)
-                tar.extract(member, folder, filter="data")
+                _write(tar, member, folder / member.name)
                 files += member.isfile()
             if tar.fileobj is not None:
                 tar.fileobj.read(_PADDING_BYTES)  # The checksum is only verified at the end of the stream.
@@ -78,6 +79,17 @@ def _require_plain(member: tarfile.TarInfo) -> None:
     path = PureWindowsPath(member.name)  # reads both kinds of slash
     if path.anchor or ".." in path.parts:
         raise ValueError(f"{member.name!r} leads outside the folder")
+
+
+def _write(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:
+    """Sets no owner or mode. `extract` leaves those out only with `filter`, which needs Python 3.11.4."""
+    content = tar.extractfile(member)
+    (target if content is None else target.parent).mkdir(parents=True, exist_ok=True)
+    if content is not None:
+        with content, target.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        with suppress(OverflowError):
+            os.utime(target, (member.mtime, member.mtime))
 
 
 def _plan_moves(fresh: Path, out: Path, overwrite: bool) -> Iterator[tuple[Path, Path]]:
