@@ -4,6 +4,8 @@ name: null
 model: null
 pipeline: null
 dtype: bfloat16
+float32_parts: null  # Unset, those that diffusers advises, such as Wan's VAE.
+tiling: false
 offload: none
 lora: null
 pad_to: null

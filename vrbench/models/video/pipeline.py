@@ -15,6 +15,8 @@ from vrbench.video.pictures import read_image
 
 ADAPTER = "vrbench"
 _OUR_ARGUMENTS = {"self", "image", "prompt", "generator", "return_dict"}
+# By the VAE's class, the parts that diffusers' own examples load in float32. Their pipelines cast between the parts.
+_FLOAT32_PARTS = {"AutoencoderKLWan": ["vae", "image_encoder"], "AutoencoderKLAllegro": ["vae"]}
 _DIFFSYNTH_KEY = re.compile(
     r"(?:pipe\.dit\.)?(blocks\.\d+\.(?:self_attn|cross_attn|ffn)\..+\.lora_[AB])\.(?:default\.)?weight"
 )
@@ -31,6 +33,8 @@ class PipelineSampler:
             raise InputError(f"{spec.model}: {kind} takes no image; name a class that does as sampler.pipeline")
         if unknown := spec.arguments.keys() - (parameters.keys() - _OUR_ARGUMENTS):
             raise InputError(f"sampler.arguments: {', '.join(sorted(unknown))} can't be set for {kind}")
+        if spec.tiling:
+            _tile(pipeline)
         if spec.lora:
             _add_lora(pipeline, spec.lora.expanduser(), spec.lora_scale)
         if spec.offload == "none":
@@ -60,12 +64,30 @@ def _load(spec: DiffusersSpec) -> Any:
     kind = getattr(diffusers, spec.pipeline or "DiffusionPipeline", None)
     if not (isinstance(kind, type) and issubclass(kind, diffusers.DiffusionPipeline)):
         raise InputError(f"sampler.pipeline={spec.pipeline}: diffusers {diffusers.__version__} has no such pipeline")
-    dtypes = {"default": getattr(torch, spec.dtype)} | dict.fromkeys(spec.float32_parts, torch.float32)
     source = str(Path(spec.model).expanduser())
     try:
+        index = kind.load_config(source, revision=spec.revision)  # type: ignore[attr-defined]
+        dtypes = {"default": getattr(torch, spec.dtype)} | dict.fromkeys(_float32_parts(spec, index), torch.float32)
         return kind.from_pretrained(source, revision=spec.revision, dtype=dtypes)  # type: ignore[attr-defined]
     except (OSError, ValueError) as error:
         raise InputError(f"sampler.model={spec.model}: {_first_lines(error)}") from error
+
+
+def _float32_parts(spec: DiffusersSpec, index: dict[str, Any]) -> list[str]:
+    """`index` is the model's model_index.json, which gives each part's library and class."""
+    classes = {name: entry[-1] for name, entry in index.items() if isinstance(entry, list) and entry}
+    if spec.float32_parts is None:
+        return _FLOAT32_PARTS.get(classes.get("vae", ""), [])
+    if unknown := [name for name in spec.float32_parts if name not in classes]:
+        raise InputError(f"sampler.float32_parts: {spec.model} has no {', '.join(unknown)}, only {', '.join(classes)}")
+    return spec.float32_parts
+
+
+def _tile(pipeline: Any) -> None:
+    try:
+        pipeline.vae.enable_tiling()
+    except (AttributeError, NotImplementedError) as error:
+        raise InputError(f"sampler.tiling: {type(pipeline).__name__} has no VAE that works in tiles") from error
 
 
 def _add_lora(pipeline: Any, path: Path, scale: float) -> None:

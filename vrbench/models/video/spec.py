@@ -77,7 +77,8 @@ class DiffusersSpec(_Spec):
     revision: str | None = None
     pipeline: str | None = None
     dtype: Literal["float32", "float16", "bfloat16"] = "bfloat16"
-    float32_parts: list[str] = []
+    float32_parts: list[str] | None = None
+    tiling: bool = False
     offload: Literal["none", "model", "sequential"] = "none"
     lora: Path | None = None
     lora_scale: float = 1.0
@@ -86,11 +87,15 @@ class DiffusersSpec(_Spec):
 
     def identity(self) -> dict[str, Any]:
         """A LoRA counts by its bytes, because training again writes other weights to the same path."""
+        # Unset, `float32_parts` and `tiling` are recorded as in the folders that were begun without them.
+        settings = super().identity() | {"float32_parts": self.float32_parts or []}
+        if not self.tiling:
+            del settings["tiling"]
         if self.lora is None:
-            return super().identity()
+            return settings
         try:
             with self.lora.expanduser().open("rb") as file:
-                return super().identity() | {"lora": file_digest(file, "sha256").hexdigest()}
+                return settings | {"lora": file_digest(file, "sha256").hexdigest()}
         except OSError as error:
             raise InputError(f"sampler.lora={self.lora}: {error.strerror}; give a .safetensors file") from error
 
