@@ -54,6 +54,19 @@ def test_a_chatty_model_is_marked_on_its_final_answer(tmp_path, mazes):
     assert [part["type"] for part in user["content"]] == ["text", "image_url"]
 
 
+def test_replies_with_several_plans_are_counted(tmp_path, mazes, capsys):
+    benchmark = Puzzles({"dataset": str(mazes), "max_levels": 1})
+    best = benchmark.scripted_answer("perfect", benchmark.questions()[0], 0)
+    replies = iter([best, f'{best} Note that the shorter route: ["down","left"] would hit the wall.'])
+    with ChatServer(lambda _: next(replies)) as server:
+        model = {"name": "seer", "endpoint": server.url, "concurrency": 1}
+        ask.run(Config(dataset=str(mazes), out=str(tmp_path), max_levels=1, samples=2, model=model, report=False))
+    marks = marks_in(tmp_path / "seer")
+    assert sorted((mark["credit"], mark["detail"]["several_plans"]) for mark in marks) == [(1, False), (1, True)]
+    assert json.loads((tmp_path / "seer/scores.json").read_text())["scores"]["overall"]["several_plans"] == 1
+    assert "several_plans" in capsys.readouterr().out
+
+
 def test_a_published_file_takes_the_last_24_and_tries_three_times(tmp_path, mazes, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "test-key")
     with ChatServer(lambda _: '["up"]') as server:

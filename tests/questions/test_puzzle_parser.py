@@ -1,10 +1,12 @@
 import json
+from itertools import product
+from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrbench.questions.puzzles.parser import parse_plan, parse_published
+from vrbench.questions.puzzles.parser import parse_plan, parse_published, read_plan
 
 WORDS = ("up", "down", "left", "right")
 EXAMPLE = json.dumps({"path": WORDS})
@@ -89,3 +91,89 @@ def test_a_long_run_of_one_thing_does_not_hide_the_answer(unit):
 )
 def test_the_published_parser(reply, items):
     assert parse_published(reply, "path", lambda _: True) == items
+
+
+def latex(plan):
+    return ", ".join(rf"\text{{{word}}}" for word in plan)
+
+
+def full_width(text):
+    return text.translate(str.maketrans('{}[]:,"', "｛｝［］：，＂"))
+
+
+# <G> is the answer and <X> another plan, as a bare list; <XO> is that as an object.
+OPENINGS = [
+    "",
+    "Sure! The player is at [2, 3].\n",
+    "[Analysis] Going <X> looks short. A wall is in the way. [Answer] ",
+    "【Analysis】\nroute: <X>\n【Answer】\n",
+    "<think>Final answer: <XO></think>\n",
+    "Maybe <XO></think>",
+    "<think>Maybe <XO>\n<answer>",
+    "<XO>\nWait, that's wrong. Final answer: ",
+    "Answer: <X>\nOops, that hits a wall. Let me redo it:\n",
+    "The route <X> would hit the wall.\n\n",
+    "## Reasoning\nI tried <XO> first.\n## Answer\n",
+]
+ANSWERS = [
+    lambda plan: json.dumps({"path": plan}),
+    lambda plan: f"```json\n{json.dumps({'path': plan}, indent=2)}\n```",
+    lambda plan: json.dumps({"why": "if I go left, or take another way, I lose", "path": plan, "steps": ["Walk on"]}),
+    lambda plan: json.dumps(json.dumps({"path": plan}, indent=1)),
+    lambda plan: full_width(json.dumps({"path": plan})),
+    lambda plan: "答案：【" + "、".join(f"“{word}”" for word in plan) + "】",
+    lambda plan: rf"$\boxed{{[{latex(plan)}]}}$",
+    lambda plan: rf"\[ \boxed{{\left[ {latex(plan)} \right]}} \]",
+    lambda plan: rf"\boxed{{{latex(plan)}}}",
+    lambda plan: rf"\boxed{{\{{\text{{\"path\"}}: [{latex(plan)}]\}}}}",
+    lambda plan: f"**Final answer:** {' → '.join(plan)}",
+    lambda plan: f"<|begin_of_box|>{plan}<|end_of_box|>",
+]
+ENDINGS = [
+    "",
+    "\n</think>",
+    "\nThis reaches the goal.",
+    "\nNote that the shorter route: <X> would hit the wall.",
+    "\nActually, <XO> is blocked.",
+    "\nAlternatively:\n```json\n<XO>\n```",
+    "\nI chose it rather than <XO>.",
+    "\nThe moves that I ruled out are:\n<X>",
+    "\nA walker might take the path: <X>, and regret it.",
+    "\nWait, let me check the first steps: <X>. Fine.",
+    "\nIf the door were open, the route is <X>.",
+]
+
+
+def test_a_plan_is_found_in_any_prose():
+    chance = Random(0)
+    for opening, answer, ending in product(OPENINGS, ANSWERS, ENDINGS):
+        plan, other = chance.choices(WORDS, k=chance.choice([1, 2, 5, 9])), chance.choices(WORDS, k=3)
+        reply = (opening + "<G>" + ending).replace("<XO>", '{"path": <X>}').replace("<X>", json.dumps(other))
+        reply = reply.replace("<G>", answer(plan)).replace("\n", chance.choice(["\n", "\r\n", "\n\n"]))
+        assert parse(reply) == plan, reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "plan", "several"),
+    [
+        ('{"path": ["up"]} Note that the shorter route: ["down","left"] would hit the wall.', ["up"], True),
+        ('{"path": ["up"]} wait, final answer: ["down"]', ["down"], True),
+        ('{"path": ["up"]} Actually, it should be [down, left].', ["down", "left"], True),
+        ('{"path": ["up"]}\nThat hits a wall. Another route: [down, left]', ["down", "left"], True),
+        ('{"path": ["up"]}\n{"path": ["down"]}', ["down"], True),
+        ('{"path": ["up"]} Sorry, I mean ["down", "le', None, False),
+        ('[Up, left], so: {"path": ["up", "left"]} since [down] is a wall.', ["up", "left"], False),
+        (f'<think>[down, down]</think>{EXAMPLE} {{"path": ["up"]}}', ["up"], False),
+        ('[Analysis] It is short. {"path": ["up"]} Done.', ["up"], False),
+        ('<think>So {"path": ["up"]}</think>', ["up"], False),
+        ('Maybe {"path": ["up"]}</think>I give up.', None, False),
+        ('[THINK]Final answer: {"path": ["up"]} Let me check', None, False),
+    ],
+)
+def test_several_plans_and_corrections(reply, plan, several):
+    assert read_plan(reply, "path", WORDS, WORDS) == (plan, several)
+
+
+def test_latex_keeps_underscores_in_words():
+    reply = r"\boxed{\text{forward\_left} \rightarrow \mathrm{up}}"
+    assert parse_plan(reply, "path", ["forward_left", "up"]) == ["forward_left", "up"]

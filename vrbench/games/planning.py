@@ -56,6 +56,15 @@ class Planning(Generic[G]):
         """Shows the form of a reply, and solves nothing."""
         return self.words[:6]
 
+    def word_schema(self) -> dict[str, Any]:
+        """The JSON schema of one word. It lists no more than `rules` does, so it gives nothing away."""
+        return {"type": "string", "enum": list(self.words)}
+
+    def schema(self) -> dict[str, Any]:
+        """Of a reply. Strict mode needs an object whose keys are all required, and allows no others."""
+        plan = {"type": "array", "items": self.word_schema()}
+        return {"type": "object", "properties": {self.key: plan}, "required": [self.key], "additionalProperties": False}
+
     def rules(self) -> str:
         """The task and the legal moves. It calls things by their keys in the skin's phrases."""
         return (

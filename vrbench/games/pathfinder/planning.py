@@ -35,6 +35,10 @@ class PathfinderPlanning(Planning[Pathfinder]):
     def example(self) -> tuple[str, ...]:
         return "X", "Y", "Z"
 
+    def word_schema(self) -> dict[str, Any]:
+        """The labels are to be read from the picture."""
+        return {"type": "string"}
+
     def rules(self) -> str:
         return (
             "Curved roads meet at junctions, which are labelled A to Z, then AA, AB and so on. Where junctions are "

@@ -125,18 +125,20 @@ class Puzzles(Benchmark):
                         with write_atomically(folder / mark.picture) as partial:
                             draw_plan(level_backdrop, planning, walk).save(partial, quality=88, subsampling=0)
                 mark.credit = metrics.sr
+                detail["several_plans"] = puzzle.reading(answer.answer or "").several
                 detail |= metrics._asdict()
             mark.frames = [str(shown)]
             yield mark
 
 
 def _means(marks: Sequence[Mark]) -> dict[str, Any]:
-    """Over the answered questions. A mean of nothing is None."""
+    """Over the answered questions. A mean of nothing is None. `several_plans` is a count."""
     answered = [mark for mark in marks if mark.status != "unanswered"]
     columns = {name: [m.detail[name] for m in answered if m.detail[name] is not None] for name in Metrics._fields}
     columns["unparsed"] = [mark.status == "unparsed" for mark in answered]
     means = {name: fmean(values) if values else None for name, values in columns.items()}
-    return {"questions": len(marks), "answered": len(answered), **means}
+    several = sum(mark.detail["several_plans"] for mark in answered)
+    return {"questions": len(marks), "answered": len(answered), **means, "several_plans": several}
 
 
 BENCHMARK = Puzzles

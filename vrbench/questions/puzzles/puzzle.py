@@ -14,7 +14,7 @@ from vrbench.errors import InputError
 from vrbench.games.planning import Planning
 from vrbench.games.registry import load_game
 from vrbench.levels.dataset import LevelFiles
-from vrbench.questions.puzzles.parser import parse_plan, parse_published
+from vrbench.questions.puzzles.parser import Reading, parse_published, read_plan
 from vrbench.questions.question import Frame, Question
 from vrbench.reading.board import crop_board, likeliest_board
 from vrbench.video.pictures import is_ordinary, read_image, read_picture
@@ -34,6 +34,7 @@ class Puzzle:
     text: str
     digest: str
     redrawn: bool
+    schema: dict[str, Any]
 
     @classmethod
     def read(cls, files: LevelFiles, phrases: dict[str, str], published: bool) -> Self:
@@ -63,7 +64,7 @@ class Puzzle:
             f'Solve the puzzle in this picture. Reply with only the JSON object, with your plan under "{planning.key}".'
         )
         redrawn = converted or planning.annotates
-        return cls(files, files.image, published, system, text, sha256(content).hexdigest(), redrawn)
+        return cls(files, files.image, published, system, text, sha256(content).hexdigest(), redrawn, planning.schema())
 
     @property
     def id(self) -> str:
@@ -98,7 +99,11 @@ class Puzzle:
         planning = self.planning
         if self.published:
             return parse_published(reply, planning.key, planning.published_accepts)
-        return parse_plan(reply, planning.key, planning.words, planning.example)
+        return self.reading(reply).plan
+
+    def reading(self, reply: str) -> Reading:
+        planning = self.planning
+        return read_plan(reply, planning.key, planning.words, planning.example)
 
 
 @lru_cache(maxsize=16)
