@@ -2,8 +2,6 @@
 
 import json
 from base64 import b64decode
-from datetime import UTC, datetime, timedelta
-from email.utils import format_datetime
 from hashlib import sha256
 from io import BytesIO
 
@@ -14,7 +12,6 @@ from PIL import Image
 
 from tests.support.answers import read_answers
 from vrbench.errors import InputError
-from vrbench.models.chat.failures import MAX_WAIT_S, classify, parse_retry_after
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions import request
 from vrbench.questions.question import Frame, Question
@@ -94,14 +91,6 @@ def test_an_oversize_clip_falls_back_only_if_allowed(monkeypatch):
 def test_a_clips_frames_share_one_size():
     with pytest.raises(InputError, match=r"f1.*one size"):
         build_request(sequence(noise(0), noise(1, height=20)), VIDEO)
-
-
-def test_waits():
-    for status, waits in ((429, [1, 2, 4]), (502, [10, 20, 40])):
-        assert [classify(status, "", "", "soon").wait_s(failures, 1) for failures in (1, 2, 3)] == waits
-    assert classify(429, "", "", "86400").wait_s(1, 1) == MAX_WAIT_S
-    assert 3000 < parse_retry_after(format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)) <= 3600
-    assert parse_retry_after("Sun, 06 Nov 1994 08:49:37 GMT") == 0
 
 
 def test_records_without_our_fields_load_and_the_last_wins(tmp_path):

@@ -66,12 +66,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ChatServer:
-    """`reply(body)` gives a text or a Reply. `requests` holds the bodies; `headers` and `paths` go with them."""
+    """`reply(body)` gives a text or a Reply. `requests` holds the bodies; `headers` and `paths` go with them.
+
+    `paid` counts the replies that a provider would bill.
+    """
 
     def __init__(self, reply=lambda body: "ok", *, keep=True):
         self.reply, self._keep = reply, keep
         self.requests, self.headers, self.paths = [], [], []
-        self.most_at_once = self._at_once = 0
+        self.most_at_once = self._at_once = self.paid = 0
         self._lock = threading.Lock()
 
     def answer(self, path, headers, body):
@@ -87,6 +90,7 @@ class ChatServer:
         time.sleep(reply.delay)
         with self._lock:
             self._at_once -= 1
+            self.paid += reply.status == 200
         return reply
 
     def __enter__(self):
@@ -99,3 +103,9 @@ class ChatServer:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+
+def said(finish_reason="stop", **message):
+    """A billed reply with these fields in its message."""
+    choice = {"message": {"role": "assistant", "content": None} | message, "finish_reason": finish_reason}
+    return Reply(body={"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})

@@ -11,12 +11,12 @@ from vrbench.errors import InputError, require_range
 from vrbench.jobs.chat_models import chosen_models
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import progress_bar, say
-from vrbench.jobs.grade import require_complete
+from vrbench.jobs.grade import require_complete, say_remedies
 from vrbench.jobs.report import report_on
 from vrbench.models.chat.keys import read_keys
 from vrbench.models.chat.spec import ModelSpec
-from vrbench.questions.asker import Asker
-from vrbench.questions.grading import current_answers, grade_run, require_scores_kept, stored_models
+from vrbench.questions.asker import Asker, require_players
+from vrbench.questions.grading import current_answers, grade_run, listed_models, require_scores_kept, stored_models
 from vrbench.questions.question import Benchmark
 from vrbench.questions.registry import open_benchmark, plan_run
 from vrbench.questions.request import require_frames
@@ -46,6 +46,7 @@ def run(config: Config) -> None:
     if not wanted:
         raise InputError(f"these settings leave {config.benchmark} with no questions")
     require_frames(wanted)
+    require_players(benchmark, plan.models, wanted[0])
     print_list(Console(), "Warnings", benchmark.warnings())
     wanted_ids = {question.id for question in wanted}
 
@@ -65,7 +66,7 @@ def run(config: Config) -> None:
                 for asker in askers
             }
             ask_models(askers, keys, open_budget, lambda model_id: progress.advance(bars[model_id]))
-        summary = grade_run(benchmark, questions, out)
+        summary = grade_run(benchmark, questions, out, listed_models(out))
         lacking = [
             asker.model.id
             for asker in askers
@@ -73,6 +74,7 @@ def run(config: Config) -> None:
             or not wanted_ids <= current_answers(benchmark, asker.folder, asker.model, questions)[0].keys()
         ]
     print_grades(Console(), summary, estimate=config.smoke)
+    say_remedies(summary, benchmark)
     say(f"\nResults: {out}")
     report_on(out, config)
     require_complete([model for model in summary["models"] if model["id"] in lacking])

@@ -13,6 +13,8 @@ from vrbench.records.documents import checked
 
 def chosen_models(config: Config) -> list[ModelSpec]:
     """Empty if none is named: a benchmark's config file may name them."""
+    if config.config_file and not (config.models or config.model.get("name")):
+        return []
     folder = files("vrbench.conf") / "model"
     presets = {
         file.name.removesuffix(".yaml"): yaml.safe_load(file.read_bytes())

@@ -2,10 +2,12 @@
 
 import gc
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from itertools import repeat
 from multiprocessing import get_context
@@ -14,6 +16,7 @@ from typing import Any
 
 from vrbench import __version__
 from vrbench.errors import InputError
+from vrbench.models.chat.reasoning import finished_reasoning
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import json_hash, request_hash
@@ -27,8 +30,21 @@ TOKENS = ("prompt_tokens", "completion_tokens")
 ANSWERS_A_WORKER = 20_000  # Fewer are graded sooner than a process starts.
 
 
-def stored_models(out: Path) -> list[ModelSpec]:
+def listed_models(out: Path) -> list[ModelSpec]:
     return [checked(out / ask_folder.RUN_FILE, ModelSpec, model) for model in ask_folder.read_run(out)["models"]]
+
+
+def stored_models(out: Path) -> list[ModelSpec]:
+    """Without those that never gave an answer, so that they hold up no others."""
+    listed = listed_models(out)
+    return [model for model in listed if ask_folder.has_records(ask_folder.model_folder(out, model.id))] or listed
+
+
+def as_graded(answer: Answer, benchmark: Benchmark) -> Answer:
+    """A reply with nothing but finished reasoning has that for its answer."""
+    if answer.answer.strip() or benchmark.redraws_blanks or not (reasoning := finished_reasoning(answer.response)):
+        return answer
+    return replace(answer, answer=reasoning, from_reasoning=True)
 
 
 def current_answers(
@@ -43,12 +59,17 @@ def _current_among(
 ) -> tuple[dict[str, Answer], int]:
     by_id = {question.id: question for question in questions}
     answers, changed, unknown = {}, set(), set()
+    # The limit on tokens is the same under either name.
+    other_key = "max_completion_tokens" if model.max_tokens_key == "max_tokens" else "max_tokens"
+    alike = (model, model.model_copy(update={"max_tokens_key": other_key}))
     for answer in records:
         if (question := by_id.get(answer.id)) is None:
             if not benchmark.leaves_out(answer.task):
                 unknown.add(answer.id)
-        elif request_hash(question, model) == answer.protocol_sha256 or benchmark.carries(answer, question, model):
-            answers[answer.id] = answer
+        elif answer.protocol_sha256 in (request_hash(question, each) for each in alike) or benchmark.carries(
+            answer, question, model
+        ):
+            answers[answer.id] = as_graded(answer, benchmark)
         else:
             changed.add(answer.id)
     changed -= answers.keys()
@@ -103,7 +124,10 @@ def grade_run(
 
     The models are the folder's own, unless `specs` are given.
     """
-    specs = specs or stored_models(out)
+    if not specs:
+        specs = stored_models(out)
+        if left_out := [model.id for model in listed_models(out) if model not in specs]:
+            logging.getLogger(__name__).warning("Left out, as they gave no answer: %s", ", ".join(left_out))
     workers = min(usable_cores(), len(specs), len(questions) * len(specs) // ANSWERS_A_WORKER)
     if workers > 1:
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
@@ -157,6 +181,10 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
     if benchmark.strict:
         require_no_fewer(folder, len(answers))
     grades, meta = benchmark.grade(model, answers, folder), ask_folder.read_meta(folder)
+    for mark in grades.marks:
+        if mark.id in answers and answers[mark.id].from_reasoning:
+            mark.detail = mark.detail | {"from_reasoning": True}
+    blanks = [answer for answer in answers.values() if not answer.answer.strip()]
     unanswered = {question.id for question in questions} - answers.keys()
     figures = {"cost_usd": [answer_cost(answer, model) for answer in answers.values()]}
     figures |= {name: [answer_tokens(answer, name) for answer in answers.values()] for name in TOKENS}
@@ -169,9 +197,16 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
             "answered": len(answers),
             "unanswered": len(unanswered),
             "unparsed": sum(mark.status == "unparsed" for mark in grades.marks),
-            "blank": sum(not answer.answer.strip() for answer in answers.values()),
+            "blank": len(blanks),
             "truncated": sum(answer.truncated for answer in answers.values()),
             "stale": stale,
+        },
+        "replies": {
+            "blank_cut_off": sum(answer.truncated for answer in blanks),
+            "blank_filtered": sum(answer.filtered for answer in blanks),
+            "blank_with_reasoning": sum(bool(finished_reasoning(answer.response)) for answer in blanks),
+            "from_reasoning": sum(answer.from_reasoning for answer in answers.values()),
+            "without_temperature": sum("temperature" in answer.adapted for answer in answers.values()),
         },
         "stopped": meta.get("stopped") if unanswered else None,
         "failures": {name: cause for name, cause in meta.get("failures", {}).items() if name in unanswered},

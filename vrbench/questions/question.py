@@ -49,6 +49,8 @@ class Benchmark(ABC):
     # A strict benchmark's folder is one condition: a record of any other request is refused, not passed over,
     # and its scores are never replaced by those of fewer answers.
     strict: ClassVar[bool] = False
+    # Whether the protocol draws every blank reply again, even one that was cut off, and never reads reasoning.
+    redraws_blanks: ClassVar[bool] = False
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = dict(settings)

@@ -22,6 +22,13 @@ class Plan:
     out: Path | None = None
 
 
+def given_settings(options: Mapping[str, Any], model: ModelSpec | None = None) -> dict[str, Any]:
+    """What the command line sets for `model`, or for all the models of a config file where it names none."""
+    if model:
+        return model.model_dump(exclude_unset=True)
+    return {name: value for name, value in (options.get("model") or {}).items() if name != "name"}
+
+
 def benchmark_names() -> list[str]:
     return sorted(path.parent.name for root in questions.__path__ for path in Path(root).glob("*/benchmark.py"))
 

@@ -14,10 +14,14 @@ from urllib.parse import quote
 from pydantic import TypeAdapter
 
 from vrbench.errors import InputError
+from vrbench.records.files import write_atomically
 
 FORMAT_VERSION = 1
 MARKS_FILE = "marks.jsonl"
+TORN_FILE = "torn.txt"
 MAX_NAME = 120
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_FILTERED = re.compile("content_filter|safety|recitation|prohibited_content|blocklist|spii|refusal", re.IGNORECASE)
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Answer:
     """The published record's fields, then ours. `protocol_sha256` is the request's hash, `response` the raw reply.
 
     `attempt` counts HTTP tries over all draws. `cost_usd` includes discarded draws, and is None if unknown.
+    `adapted` has the model's settings that were sent otherwise than the hash says, as the endpoint refused them.
     """
 
     id: str
@@ -48,10 +53,16 @@ class Answer:
     cost_usd: float | None = None
     discarded_usage: list[dict[str, Any] | None] = field(default_factory=list)
     indexes: dict[str, int] = field(default_factory=dict)
+    from_reasoning: bool = False
+    adapted: dict[str, Any] = field(default_factory=dict)
 
     @property
     def truncated(self) -> bool:
-        return self.finish_reason in ("length", "max_tokens")
+        return (self.finish_reason or "").lower() in _CUT_OFF
+
+    @property
+    def filtered(self) -> bool:
+        return bool(_FILTERED.search(self.finish_reason or ""))
 
 
 _ANSWER = TypeAdapter(Answer)
@@ -76,11 +87,34 @@ def append_answer(folder: Path, answer: Answer) -> None:
         file.write(line)
 
 
+def answer_files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("*.jsonl")) if path.name != MARKS_FILE and path.name[0] != "."]
+
+
+def set_torn_lines_aside(folder: Path) -> None:
+    """Leaves files that any JSON Lines reader takes. The caller must be the only writer."""
+    for path in answer_files(folder):
+        with path.open("rb") as lines:
+            torn = dict.fromkeys(line for line in lines if _is_torn(path, line))
+        if torn:
+            with (folder / TORN_FILE).open("ab") as aside:  # It may be a slip in an edit, and worth mending.
+                aside.writelines(line.rstrip() + b"\n" for line in torn)
+            with write_atomically(path) as partial, partial.open("wb") as whole, path.open("rb") as lines:
+                whole.writelines(line for line in lines if line not in torn)
+
+
+def _is_torn(path: Path, line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        _require_utf8(path, line)
+        return bool(line.strip())
+    return False
+
+
 def each_answer(folder: Path) -> Iterator[Answer]:
     """Every record in a model's folder, superseded ones too, oldest first in each file. Torn lines are passed over."""
-    for path in sorted(folder.glob("*.jsonl")):
-        if path.name == MARKS_FILE or path.name.startswith("."):
-            continue
+    for path in answer_files(folder):
         with path.open("rb") as lines:
             for line in lines:
                 try:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from vrbench import __version__
 from vrbench.errors import InputError, invalid
-from vrbench.records.answers import MARKS_FILE, Answer, each_answer, safe_name
+from vrbench.records.answers import MARKS_FILE, Answer, answer_files, each_answer, safe_name
 from vrbench.records.documents import read_file, read_json
 from vrbench.records.files import write_atomically, write_json
 from vrbench.records.marks import Mark
@@ -23,6 +23,8 @@ SUMMARY_FILE = "summary.json"
 SCORES_FILE = "scores.json"
 META_FILE = "meta.json"
 UNFINISHED_FOLDER = "unfinished"  # Draws that were paid for and discarded, where no further one came.
+# What other steps and jobs write beside the models' folders.
+SHARED_NAMES = ("report", "levels", "tables", "tensorboard", "wandb", "wandb-logged.json", "corrections.json")
 SELECTING_SETTINGS = ("tasks", "games", "difficulties", "skins", "split", "samples", "max_levels")
 
 _MARK = TypeAdapter(Mark)
@@ -34,8 +36,19 @@ def now() -> str:
 
 
 def model_folder(out: Path, model_id: str) -> Path:
+    """A name that the run needs for something else gets a %, unless the model's answers already lie under it."""
     name = safe_name(model_id)
-    return out / (f"%{name}" if name.lower() in (RUN_FILE, SUMMARY_FILE) else name)
+    if name.lower() not in (RUN_FILE, SUMMARY_FILE, *SHARED_NAMES):
+        return out / name
+    marked = out / f"%{name}"
+    return out / name if not marked.exists() and has_records(out / name) else marked
+
+
+def has_records(folder: Path) -> bool:
+    """Whether a model was ever paid for or scored. One that was not, such as a mistyped name, is no part of a run."""
+    if any(path.stat().st_size for each in (folder, folder / UNFINISHED_FOLDER) for path in answer_files(each)):
+        return True
+    return (folder / SCORES_FILE).is_file() and read_versioned(folder / SCORES_FILE, "counts")["counts"]["answered"] > 0
 
 
 def write_versioned(path: Path, value: dict[str, Any]) -> None:
@@ -58,12 +71,12 @@ def read_run(out: Path) -> dict[str, Any]:
 
 
 def begin_run(out: Path, benchmark: str, settings: dict[str, Any], models: list[dict[str, Any]]) -> None:
-    """Earlier runs' models stay in the folder, and so do their scores. It has no summary until it is graded again."""
+    """Earlier runs' models stay, with their scores, if they have any. There is no summary until the next grading."""
     earlier = []
     if (out / RUN_FILE).exists() or (out / SUMMARY_FILE).exists():
         run = read_run(out)
         require_compatible(out, run, benchmark, settings)
-        earlier = run["models"]
+        earlier = [model for model in run["models"] if has_records(model_folder(out, model["id"]))]
     by_id = {model["id"]: model for model in (*earlier, *models)}
     for model in earlier:
         if model.get("endpoint") != by_id[model["id"]].get("endpoint"):

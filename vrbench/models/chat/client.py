@@ -2,19 +2,20 @@
 
 import asyncio
 import json
+import logging
 import os
 import re
 import ssl
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
 import openai
 
 from vrbench.models.chat.completion import Completion, parse_completion
-from vrbench.models.chat.failures import LONG_WAIT_S, SHORT_WAIT_S, ChatError, TransientError, classify
+from vrbench.models.chat.failures import LONG_WAIT_S, SHORT_WAIT_S, ChatError, RateLimitError, TransientError, classify
 from vrbench.models.chat.keys import is_loopback
 from vrbench.models.chat.spec import ModelSpec
 
@@ -22,6 +23,10 @@ ROUTE = "/chat/completions"
 OPENAI_HOST = "api.openai.com"
 MAX_MESSAGE = 300
 MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as EMPTY, and may be a word of an answer.
+_GIVEN_UP = ("abort", "aborted", "insufficient_system_resource")
+_CUT_OFF = "max_tokens or model output limit was reached"  # OpenAI's 400, where reasoning took all the tokens.
+
+log = logging.getLogger(__name__)
 
 
 class ChatClient:
@@ -31,7 +36,7 @@ class ChatClient:
         endpoint = (model.endpoint or "").rstrip("/").removesuffix(ROUTE)
         self.stopped = asyncio.Event()
         self._model, self._key, self._host = model, key, urlsplit(endpoint).netloc
-        self._quiet_until = 0.0
+        self._quiet_until, self._replies = 0.0, 0
         self._endpoint, self._tls = endpoint, ssl.create_default_context()
         self._idle: list[openai.AsyncOpenAI] = []
 
@@ -62,27 +67,38 @@ class ChatClient:
     async def complete(self, body: bytes, wasted: Callable[[Completion], None] | None = None) -> tuple[Completion, int]:
         """The reply, and the tries that it took. Raises the last try's ChatError.
 
-        `wasted` hears of each try that failed but was billed.
+        `wasted` hears of each try that failed but was billed. Losing a turn under a rate limit to other requests
+        uses up no attempt.
         """
-        tries, not_before = 0, 0.0
+        tries, failures, not_before, replies_seen = 0, 0, 0.0, self._replies
         failure = ChatError("the model was stopped")
-        while tries < self._model.max_attempts and await self._wait_until(not_before):
+        while failures < self._model.max_attempts and await self._wait_until(not_before):
             tries += 1
             try:
-                return await self._try(body, wasted), tries
+                completion = await self._try(body, wasted)
             except TransientError as error:
-                failure = error
-                not_before = time.monotonic() + error.wait_s(tries, self._model.backoff_scale)
+                failures += not (isinstance(error, RateLimitError) and self._replies > replies_seen)
+                failure, replies_seen = error, self._replies
+                wait_s = error.wait_s(max(failures, 1), self._model.backoff_scale)
+                not_before = monotonic() + wait_s
                 if error.retry_after_s is not None:  # It speaks for the account, so every request waits.
+                    if wait_s >= LONG_WAIT_S and self._quiet_until <= monotonic():
+                        log.warning("%s waits %.0f s, as %s asks", self._model.id, wait_s, self._host)
                     self._quiet_until = max(self._quiet_until, not_before)
+            else:
+                self._replies += 1
+                return completion, tries
         raise failure
 
     async def _wait_until(self, moment: float) -> bool:
         """False if the model was stopped."""
-        while not self.stopped.is_set() and (left_s := max(moment, self._quiet_until) - time.monotonic()) > 0:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.stopped.wait(), left_s)
+        while not self.stopped.is_set() and (left_s := max(moment, self._quiet_until) - monotonic()) > 0:
+            await self._pause(left_s)
         return not self.stopped.is_set()
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.stopped.wait(), seconds)
 
     async def _try(self, body: bytes, wasted: Callable[[Completion], None] | None) -> Completion:
         # The library's errors quote the reply, which may quote the key, so none is chained to ours.
@@ -96,8 +112,10 @@ class ChatClient:
             cause = self._one_line(str(error.__cause__ or error))
             raise TransientError(f"the connection to {self._host} failed: {cause}", SHORT_WAIT_S) from None
         except openai.APIStatusError as error:
-            reply = error.response
-            raise self._failure(reply.status_code, self._decode(reply.content), reply.headers) from None
+            reply, response = error.response, self._decode(error.response.content)
+            if _CUT_OFF in str(response):
+                return Completion("", "length", None, self._host, response)
+            raise self._failure(reply.status_code, response, reply.headers) from None
         response = self._decode(raw)
         try:
             return self._completion(response)
@@ -113,17 +131,18 @@ class ChatClient:
             completion = parse_completion(response, self._host)
         except ValueError:
             raise TransientError(f"not a chat completion: {self._one_line(str(response))}", LONG_WAIT_S) from None
-        if completion.finish_reason == "abort" or not (completion.text or completion.finish_reason):
+        if completion.finish_reason in _GIVEN_UP or not (completion.text or completion.finish_reason):
             raise TransientError("the server ended the reply before the model did", LONG_WAIT_S)
         return completion
 
     def _decode(self, raw: bytes) -> Any:
-        """JSON if it is, or else text, without the key."""
+        """JSON if it is, or else text, without the key. Gemini wraps its errors in a list."""
         text = raw.decode(errors="replace")
         try:
-            return self._scrubbed(json.loads(text, parse_constant=lambda _: None))
+            value = self._scrubbed(json.loads(text, parse_constant=lambda _: None))
         except (ValueError, RecursionError):
             return self._scrubbed(text)
+        return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else value
 
     def _scrubbed(self, value: Any) -> Any:
         if not self._key or len(self._key) < MIN_SECRET_LENGTH:
@@ -135,9 +154,9 @@ class ChatClient:
         return value.replace(self._key, "[key]") if isinstance(value, str) else value
 
     def _failure(self, status: int, body: Any, headers: Any) -> ChatError:
-        error = body.get("error") if isinstance(body, dict) else None
-        said = error["message"] if isinstance(error, dict) and error.get("message") else body
-        return classify(status, str(body), f"HTTP {status}: {self._one_line(str(said))}", headers.get("retry-after"))
+        message = f"HTTP {status}: {self._one_line(_said(body))}"
+        schema = self._model.structured_output or "response_format" in self._model.extra_body
+        return classify(status, str(body), message, headers, schema=schema)
 
     def _one_line(self, text: str) -> str:
         """Also drops a key that is quoted with stars for its middle."""
@@ -151,6 +170,16 @@ def _only_own_account(key: str | None) -> dict[str, Any]:
     custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
     names = ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
     return dict.fromkeys(names, openai.Omit()) | {"Authorization": f"Bearer {key or 'none'}"}
+
+
+def _said(body: Any) -> str:
+    """An error's own words. A router's are only "Provider returned error", with the provider's beside them."""
+    match body:
+        case {"error": {"message": str(message), "metadata": {"raw": raw}}}:
+            return f"{message}: {raw}"
+        case {"error": {"message": str(message)}} | {"message": str(message)} if message:
+            return message
+    return str(body)
 
 
 def _status_in_body(response: Any) -> int | None:

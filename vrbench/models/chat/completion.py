@@ -20,7 +20,7 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message = _Message()
+    message: _Message | None = None
     finish_reason: str | None = None
 
 
@@ -45,7 +45,8 @@ def parse_completion(response: Any, host: str) -> Completion:
     """Raises ValueError if `response` is no chat completion."""
     parsed = _Response.model_validate(response)
     choice = parsed.choices[0]
-    content = choice.message.content or choice.message.refusal or ""
+    message = choice.message or _Message()
+    content = message.content or message.refusal or ""
     text = content if isinstance(content, str) else "".join(part.text or "" for part in content if part.type == "text")
     host = parsed.provider if isinstance(parsed.provider, str) else host
     return Completion(text.strip(), choice.finish_reason, parsed.usage, host, response)

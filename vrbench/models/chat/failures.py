@@ -1,25 +1,42 @@
 """What a failed request means: try again, give up the question, or stop the model."""
 
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from collections.abc import Mapping
+
+from vrbench.models.chat.waits import stated_wait_s
 
 SHORT_WAIT_S = 1
 LONG_WAIT_S = 10
-MAX_WAIT_S = 300
+RATE_LIMIT_WAIT_S = 20  # Two waits then outlast a limit per minute.
+MAX_WAIT_S = 600
 
-_MEDIA_NOT_FETCHED = re.compile(
-    "429 status code when fetching image|media_url_not_fetchable|media_url_origin_error"
-    "|failed to download media|origin returned http 429",
-    re.IGNORECASE,
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_MEDIA_NOT_FETCHED = _any_of(
+    "media_url_not_fetchable|media_url_origin_error|origin returned http 429|status code when fetching",
+    "(timeout|timed out|error) while (downloading|fetching)",
+    "(failed to|unable to|cannot|could not) (download|fetch|retrieve).{0,30}(media|image|video|file|content|url)",
+    "(download|fetch)(ing)?.{0,30}(media|image|video|file).{0,30}(timed out|timeout)",
 )
 # Some providers report these with a 400 or a 429.
-_BAD_ACCOUNT_OR_MODEL = re.compile(
-    "api.key.(not.valid|invalid|expired)|(valid|incorrect).api.key"
-    "|insufficient_quota|model_not_found|not a valid model",
-    re.IGNORECASE,
+_BAD_ACCOUNT_OR_MODEL = _any_of(
+    "api.key.(not.valid|invalid|expired)|(valid|incorrect).api.key",
+    "insufficient_quota|credit balance is too low|model_not_found|not a valid model|model not exist",
 )
-_MODERATED = re.compile("flagged|moderation", re.IGNORECASE)
+_MODERATED = _any_of("flagged|moderation")
+# Gemini names a wait of seconds even with these, though its quotas of a day return only at midnight.
+_QUOTA_GONE = _any_of(r"quotaId\W+\w*PerDay", r"metric: \S+, limit: 0\b")
+_DAILY = _any_of("per.day|daily")
+_LARGER_THAN_THE_LIMIT = _any_of("request too large")
+_NOT_TAKEN = _any_of(
+    "unsupported.(parameter|value)|unrecognized request argument|unknown (name|parameter|field)",
+    "extra.(inputs are not permitted|forbidden)|`temperature` (is deprecated|may only be)",
+)
+_SETTING = re.compile(r"\b(max_completion_tokens|max_tokens|temperature)\b")
+_SCHEMA = _any_of("response.?(format|schema|mime.?type)|json.(schema|mode)|structured.outputs?|guided.(json|decoding)")
 
 
 class ChatError(Exception):
@@ -31,7 +48,21 @@ class RefusedError(ChatError):
 
 
 class UnusableError(ChatError):
-    """No request to this model will be answered: its key, credit, name or endpoint is wrong."""
+    """No request to this model will be answered: its key, credit, quota, name, settings or endpoint is wrong."""
+
+
+class ParameterError(UnusableError):
+    """The endpoint does not take a parameter of the body."""
+
+    def __init__(self, message: str, parameter: str) -> None:
+        remedy = {
+            "temperature": "set model.temperature=null",
+            "max_tokens": "set model.max_tokens_key=max_completion_tokens",
+            "max_completion_tokens": "set model.max_tokens_key=max_tokens",
+            "response_format": "the endpoint takes no response_format, so set model.structured_output=false",
+        }[parameter]
+        super().__init__(f"{message} ({remedy})")
+        self.parameter = parameter
 
 
 class TransientError(ChatError):
@@ -45,24 +76,35 @@ class TransientError(ChatError):
         return min(doubled if self.retry_after_s is None else self.retry_after_s, MAX_WAIT_S)
 
 
-def classify(status: int, body: str, message: str, retry_after: str | None) -> ChatError:
+class RateLimitError(TransientError):
+    """The account is asking too fast, which says nothing against this request."""
+
+
+def classify(status: int, body: str, message: str, headers: Mapping[str, str], *, schema: bool = False) -> ChatError:
+    """`schema` says that the request had a response_format."""
+    wait_s = stated_wait_s(status, headers, body)
+    if schema and status in (400, 404, 422, 500, 501) and _SCHEMA.search(message):
+        return ParameterError(message, "response_format")
     if _MEDIA_NOT_FETCHED.search(body) or status >= 500:
-        return TransientError(message, LONG_WAIT_S, parse_retry_after(retry_after))
+        return _passing(TransientError(message, LONG_WAIT_S, wait_s))
     if status == 403 and _MODERATED.search(body):
         return RefusedError(message)
     if status < 400 or status in (401, 402, 403, 404, 405) or _BAD_ACCOUNT_OR_MODEL.search(body):
         return UnusableError(message)
-    if status in (408, 409, 429):
-        return TransientError(message, SHORT_WAIT_S, parse_retry_after(retry_after))
+    if status == 429:
+        if _LARGER_THAN_THE_LIMIT.search(body):
+            return RefusedError(message)
+        if _QUOTA_GONE.search(body) or (wait_s is None and _DAILY.search(message)):
+            return UnusableError(f"{message} (the day's quota is spent: raise it, or ask again once it is renewed)")
+        return _passing(RateLimitError(message, RATE_LIMIT_WAIT_S, wait_s))
+    if status in (408, 409):
+        return _passing(TransientError(message, SHORT_WAIT_S, wait_s))
+    if _NOT_TAKEN.search(body) and (named := _SETTING.search(message)):
+        return ParameterError(message, named[0])
     return RefusedError(message)
 
 
-def parse_retry_after(header: str | None) -> float | None:
-    """Seconds from now. The header holds seconds or a date."""
-    if header and re.fullmatch(r"\d+(\.\d*)?", header.strip()):
-        return float(header)
-    try:
-        moment = parsedate_to_datetime(header or "")
-    except (ValueError, OverflowError):
-        return None
-    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+def _passing(error: TransientError) -> ChatError:
+    if (error.retry_after_s or 0) > MAX_WAIT_S:
+        return UnusableError(f"{error} (the endpoint asks for a wait of {error.retry_after_s:,.0f} s: ask again then)")
+    return error

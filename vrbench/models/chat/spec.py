@@ -33,6 +33,7 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout_seconds: float = Field(default=300, gt=0)
     max_attempts: int = Field(default=4, ge=1, le=100)
+    drop_refused_temperature: bool = False
     backoff_scale: float = Field(default=1, ge=0, le=100)
     prompt_price: float | None = Field(default=None, ge=0)
     completion_price: float | None = Field(default=None, ge=0)

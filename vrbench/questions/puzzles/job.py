@@ -10,7 +10,7 @@ from vrbench.games.registry import default_games, difficulties, game_class, game
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.puzzles.published_config import read_published_config
 from vrbench.questions.puzzles.selection import Settings, select_levels
-from vrbench.questions.registry import Plan
+from vrbench.questions.registry import Plan, given_settings
 from vrbench.records.documents import checked
 from vrbench.render.skins import find_skin
 from vrbench.render.skins.folder import PHRASES_FILE, phrases_file
@@ -40,7 +40,7 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
         fields["skins"] = skins
     if path := _path(options.get("config_file")):
         file = read_published_config(path)
-        models, out = file.specs(), out or _path(file.output)
+        models, out = _file_models(file.specs(), models, options), out or _path(file.output)
         if out is None:
             raise InputError(f"{path}: output: Field required, unless out=DIR is given")
         if fields["dataset"] is None:
@@ -66,8 +66,22 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
     for note in select_levels(settings).notes:
         logging.getLogger(__name__).warning(note)
     if settings.published:
-        models = [model.model_copy(update={"max_attempts": PUBLISHED_ATTEMPTS}) for model in models]
+        models = [_changed(model, {"max_attempts": PUBLISHED_ATTEMPTS} | given_settings({}, model)) for model in models]
     return Plan(settings.model_dump(mode="json"), models, out)
+
+
+def _file_models(listed: list[ModelSpec], named: list[ModelSpec], options: Mapping[str, Any]) -> list[ModelSpec]:
+    """Named models replace the file's, and take its settings if it lists them. The command line's settings win."""
+    by_name = {model.name: model for model in listed}
+    pairs = [(by_name.get(model.name, model), given_settings(options, model)) for model in named]
+    return [
+        _changed(model, ({"drop_refused_temperature": False} if "temperature" in given else {}) | given)
+        for model, given in pairs or [(model, given_settings(options)) for model in listed]
+    ]
+
+
+def _changed(model: ModelSpec, settings: dict[str, Any]) -> ModelSpec:
+    return checked("model", ModelSpec, model.model_dump(exclude_unset=True) | settings)
 
 
 def _generate(settings: Settings, skins: list[str], options: Mapping[str, Any]) -> None:

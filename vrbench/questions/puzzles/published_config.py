@@ -11,6 +11,7 @@ from vrbench.models.chat.spec import ModelSpec
 from vrbench.records.documents import Fields, checked, read_yaml
 
 _DEFAULT_ENDPOINT = "https://api.openai.com/v1"
+_TIMEOUT_SECONDS = 600  # The published scripts keep the default of OpenAI's client.
 
 
 class _Model(Fields):
@@ -45,6 +46,8 @@ class PublishedConfig(Fields):
                 max_tokens=model.max_tokens,
                 temperature=model.temperature,
                 concurrency=self.workers,
+                timeout_seconds=_TIMEOUT_SECONDS,
+                drop_refused_temperature=True,
             )
             for model in self.models
         ]

@@ -27,6 +27,7 @@ _ANY_ANSWER = "[100, 100, 900, 900]"
 class VladBench(Benchmark):
     name = "vladbench"
     strict = True
+    redraws_blanks = True
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__(settings)

@@ -1,5 +1,6 @@
 """From the command line's settings to the benchmark's."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from vrbench.errors import InputError, invalid, require_choice
 from vrbench.models.chat.spec import ModelSpec
-from vrbench.questions.registry import Plan
+from vrbench.questions.registry import Plan, given_settings
 from vrbench.questions.vladbench.benchmark import VladBench
 from vrbench.questions.vladbench.dataset import REVISION
 from vrbench.questions.vladbench.protocol import (
@@ -23,6 +24,9 @@ from vrbench.questions.vladbench.settings import Condition, Settings
 from vrbench.questions.vladbench.tasks import SCORED_TASKS
 from vrbench.records.ask_folder import RUN_FILE, read_run
 from vrbench.records.documents import checked
+
+# What the command line may change under a protocol file, as it decides no answer.
+_PACE_AND_PRICE = {"concurrency", "timeout_seconds", "backoff_scale", "prompt_price", "completion_price"}
 
 
 class _Options(BaseModel):
@@ -46,7 +50,9 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
         listed = {model.id: model for model in protocol.specs()}
         for model in models:
             require_choice("models", model.id, listed)
-        models = [listed[model.id] for model in models] or list(listed.values())
+        models = [_under_protocol(listed[model.id], given_settings(options, model)) for model in models] or [
+            _under_protocol(model, given_settings(options)) for model in listed.values()
+        ]
     else:
         models = [_with_published_defaults(model) for model in models]
     try:
@@ -73,6 +79,14 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
         if own.box_convention:
             settings.registry.setdefault(model.id, RegistryEntry(label=model.id)).box_convention = own.box_convention
     return Plan(settings.model_dump(mode="json"), models)
+
+
+def _under_protocol(model: ModelSpec, given: dict[str, Any]) -> ModelSpec:
+    settings = model.model_dump()
+    wanted = checked("model", ModelSpec, settings | given).model_dump()
+    if fixed := [name for name in given if name not in {*_PACE_AND_PRICE, "name"} and wanted[name] != settings[name]]:
+        logging.getLogger(__name__).warning("%s: the protocol file decides model.%s", model.id, ", model.".join(fixed))
+    return model.model_copy(update={name: wanted[name] for name in _PACE_AND_PRICE})
 
 
 def _with_published_defaults(model: ModelSpec) -> ModelSpec:
