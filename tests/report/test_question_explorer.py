@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -188,6 +189,13 @@ def test_verdicts_and_causes_are_in_words(page, plans):
     assert all(each in remarks for each in ("several plans", "its reasoning was graded", "HTTP 401: Who are you?"))
     published = "".join(path.read_text() for path in (index.parent / "data").glob("questions*.js"))
     assert SECRET not in published and str(index.parents[1]) not in published
+
+
+def test_a_folder_of_the_first_release_has_verdicts(page, tmp_path):
+    run = shutil.copytree(Path(__file__).parents[1] / "released/0.1.0/asked", tmp_path / "run")
+    shortest = len(next(each_mark(run / "perfect")).reference)
+    open_site(page, build_site([run], tmp_path / "site"), embed="questions")
+    expect(page.locator(".q-cell").first).to_have_text(f"Wins in {shortest} moves; the shortest has {shortest}")
 
 
 def test_flags_are_filters(page, plans):

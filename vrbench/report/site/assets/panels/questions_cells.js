@@ -10,6 +10,7 @@
   // VLADBench's credits are sums of fractions, and can pass 1.
   const isFull = (credit) => credit > 1 - 1e-9;
   const has = (cell, flag) => Boolean(cell[flag] || cell.detail[flag]);
+  const isLostToLimit = (cell) => has(cell, "truncated") && cell.status === "unparsed" && !cell.credit;
 
   // A stored mark reads a box as pixels. This is the cell under the reading that the reader chose.
   function read(cell, model, inPixels) {
@@ -26,11 +27,11 @@
     if (!cell) return "Not asked";
     if (cell.answer == null) return cell.cause ?? (model.stopped ? "Not answered: the model was stopped" : "No answer");
     if (cell.credit == null) return "Not marked";
-    if (has(cell, "truncated") && cell.status === "unparsed") return "Cut off at the token limit";
+    if (isLostToLimit(cell)) return "Cut off at the token limit";
     return cell.verdict ?? `Credit ${+cell.credit.toFixed(3)}${cell.status === "unparsed" ? ", off-format" : ""}`;
   }
 
-  const notes = (cell) => Object.keys(NOTES).filter((flag) => has(cell, flag) && !(flag === "truncated" && cell.status === "unparsed")).map((flag) => NOTES[flag]);
+  const notes = (cell) => Object.keys(NOTES).filter((flag) => has(cell, flag) && !(flag === "truncated" && isLostToLimit(cell))).map((flag) => NOTES[flag]);
 
   // [class, sign, meaning]. The sign is there so that colour is never the only one.
   const GRADES = [["q-right", "✓", "full credit"], ["q-part", "◐", "some"], ["q-wrong", "✕", "none"], ["q-unmarked", "–", "not marked"]];

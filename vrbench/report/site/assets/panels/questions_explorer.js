@@ -3,9 +3,12 @@
 (() => {
   const { el, remember, address } = vrbench;
   const { words, text, table, field, cells: { read, verdict, notes, grade, tint, GRADES, FILTERS } } = vrbench.questions;
-  const PAGE_ROWS = 25, PREVIEW_CHARACTERS = 400, MOST_COLUMNS_IN_WORDS = 4;
+  const PAGE_ROWS = 25, PREVIEW_CHARACTERS = 400, MOST_COLUMNS_IN_WORDS = 4, UPRIGHT_CHARACTERS = 24;
   const SEARCH_PAUSE_MS = 350; // Safari allows a page 100 changes of address in 30 seconds.
   const clipped = (content) => el("div", { class: "q-clip" }, content.slice(0, PREVIEW_CHARACTERS));
+  // Models of one family differ at the end of their names, so the middle goes.
+  const shortened = (name) => (name.length > UPRIGHT_CHARACTERS ? `${name.slice(0, 7)}…${name.slice(8 - UPRIGHT_CHARACTERS)}` : name);
+  const spaced = (reference) => (Array.isArray(reference) ? `[${reference.map(text).join(", ")}]` : text(reference));
 
   // What the address asks for. `lacking` lists what this report doesn't have.
   function choiceOf(benchmarks, settings) {
@@ -38,7 +41,7 @@
     const [, isWanted] = FILTERS.get(show), sought = search.toLowerCase();
     return rows.filter(({ question, cells }) => {
       const asked = cells.filter(Boolean), said = asked.flatMap((cell) => [cell.answer, cell.verdict, cell.cause]);
-      return asked.length && isWanted(asked) && [question.id, question.prompt, text(question.reference), ...said].some((each) => each?.toLowerCase().includes(sought));
+      return asked.length && isWanted(asked) && [question.id, question.prompt, spaced(question.reference), ...said].some((each) => each?.toLowerCase().includes(sought));
     });
   }
 
@@ -52,8 +55,8 @@
     }
     const row = ({ question, cells, name }) => el("tr", { onclick: ({ target }) => open(name, target.closest("td")?.dataset.column) },
       el("td", {}, el("button", { class: "q-link", "data-name": name }, clipped(question.detail.game ? question.id : question.prompt))),
-      el("td", {}, clipped(text(question.reference))), models.map((model, place) => cellOf(cells[place], model)));
-    const heading = ({ name }) => el("div", { class: "q-model", title: name, style: { borderColor: vrbench.colour(name) } }, name);
+      el("td", {}, clipped(spaced(question.reference))), models.map((model, place) => cellOf(cells[place], model)));
+    const heading = ({ name }) => el("div", { class: "q-model", title: name, style: { borderColor: vrbench.colour(name) } }, isDense ? shortened(name) : name);
     return table(["Question", "Reference", ...models.map(heading)], rows.map(row), { textColumns: Infinity, kind: `q-grid${isDense ? " q-signs" : ""}` });
   }
 
@@ -94,7 +97,7 @@
           vrbench.select("Task", benchmark.tasks.map(({ name }) => [name, words(name)]), choose("task"), task.name),
           vrbench.select("Model", [["", "All models"], ...benchmark.models], choose("model"), model?.name),
           vrbench.select("Show", [...FILTERS].map(([name, [label]]) => [name, label]), choose("show"), show),
-          hasBoxes && vrbench.select("Read boxes", [["", "In each model's convention"], ["pixels", "As pixels, as TOTAL does"]], choose("boxes"), inPixels ? "pixels" : ""),
+          hasBoxes && vrbench.select("Read boxes", [["", "In each model's units"], ["pixels", "As pixels, as TOTAL does"]], choose("boxes"), inPixels ? "pixels" : ""),
         ].filter(Boolean);
       }
 
