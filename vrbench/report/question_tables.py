@@ -34,6 +34,13 @@ def print_grades(console: Console, summary: dict[str, Any], *, estimate: bool = 
             if estimate:
                 line(f"Estimate for all {counts['questions']} questions: {_spending(model['full_run_estimate'])}")
         print_list(console, "Failed", [f"{name}: {cause}" for name, cause in model["failures"].items()])
+    if len(summary["models"]) > 1 and (partial := [model["id"] for model in summary["models"] if model["partial"]]):
+        console.print()
+        line(
+            f"Don't rank these scores: some questions have no answer from {', '.join(partial)}. "
+            "The report compares the models on the questions that they share.",
+            "yellow",
+        )
 
 
 def _spending(figures: dict[str, Any]) -> str:

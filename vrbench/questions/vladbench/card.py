@@ -15,7 +15,7 @@ Answers and scores on VLADBench (arXiv 2503.21505), made with vrbench {version}.
 The questions are those of `{repo}` at revision `{revision}`{source}.
 {scope}
 
-| Model | TOTAL | TOTAL, boxes on each model's grid | TOTAL without box tasks | Billed USD | Cut off |
+| Model | TOTAL | TOTAL, boxes on each model's grid | TOTAL without box tasks | USD | Cut off |
 |---|--:|--:|--:|--:|--:|
 {leaderboard}
 
@@ -33,7 +33,7 @@ Join them on `model_id`, `task` and `question_id`.
 - The prompts name no unit for boxes. A model that answers on a 0-1000 grid loses most boxes in TOTAL.
 - Several yes/no tasks have lopsided references, and the scorer's quirks are kept.
 - Trajectory has no references and is not scored.
-- Billed cost leaves out answers that were drawn again.
+- A cost is as billed, without answers that were drawn again. A priced one is all tokens at prices that the user gave.
 
 ## Licence
 
@@ -48,9 +48,9 @@ def dataset_card(rows: Mapping[str, Sequence[Mapping[str, Any]]], dataset: Mappi
         "task_categories": ["visual-question-answering"],
         "configs": [{"config_name": name, "data_files": f"{name}.parquet"} for name in rows],
     }
-    figures = ("total", "total_grid", "total_without_boxes", "cost_usd")
+    figures = ("total", "total_grid", "total_without_boxes")
     leaderboard = [
-        [_plain(model["label"]), *(_figure(model[name]) for name in figures), str(model["truncated_answers"])]
+        [_plain(model["label"]), *(_figure(model[name]) for name in figures), _cost(model), str(model["truncated_answers"])]
         for model in sorted(rows["models"], key=lambda model: -model["total"])
         if model["featured"]
     ]
@@ -67,6 +67,10 @@ def dataset_card(rows: Mapping[str, Sequence[Mapping[str, Any]]], dataset: Mappi
         sizes="\n".join(f"| `{name}` | {len(table):,} |" for name, table in rows.items()),
     )
     return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n{body}"
+
+
+def _cost(model: Mapping[str, Any]) -> str:
+    return _figure(model["cost_usd"]) + (" (priced)" if model["cost_basis"] == "priced" else "")
 
 
 def _figure(value: float | None) -> str:

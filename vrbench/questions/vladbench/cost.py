@@ -1,15 +1,16 @@
 """What a run was billed, how long its answers took, and what an hour of video would cost."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from vrbench.errors import InputError
 from vrbench.models.chat.completion import usage_figure
+from vrbench.models.chat.spec import ModelSpec
 from vrbench.records.answers import Answer
 from vrbench.records.documents import read_json
 
@@ -86,6 +87,20 @@ def billed_cost(answers: Iterable[Answer]) -> float | None:
     """The stored answers' `usage.cost`, or None if none has one. As published, it leaves out discarded draws."""
     costs = [cost for answer in answers if (cost := usage_figure(answer.usage, "cost")) is not None]
     return sum(costs) if costs else None
+
+
+def run_cost(stored: Mapping[str, Any]) -> tuple[float | None, str | None]:
+    """From a whole scores.json: dollars, and whether they were "billed" or are its tokens "priced" as the user said."""
+    if (billed := stored["scores"]["cost"]["billed_usd"]) is not None:
+        return billed, "billed"
+    return (None, None) if stored.get("cost_usd") is None else (stored["cost_usd"], "priced")
+
+
+def given_prices(model: ModelSpec) -> Prices | None:
+    """A model's settings have them per million tokens."""
+    if model.prompt_price is None or model.completion_price is None:
+        return None
+    return Prices(model.prompt_price / 1e6, model.completion_price / 1e6)
 
 
 def prices(answers: Iterable[Answer]) -> Prices | None:

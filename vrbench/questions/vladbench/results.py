@@ -61,7 +61,7 @@ def totals(tasks: Mapping[str, Figures]) -> Figures:
 def spending(answers: Sequence[Answer], model: ModelSpec, folder: Path) -> Figures:
     rule, prices, output_tokens = (
         cost.read_rule(folder, model.id),
-        cost.prices(answers),
+        cost.prices(answers) or cost.given_prices(model),
         cost.mean_output_tokens(answers),
     )
     video = dict.fromkeys(field.name for field in fields(cost.VideoCost))

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vrbench.errors import InputError
-from vrbench.models.chat.completion import usage_figure
+from vrbench.models.chat.completion import cost_usd, usage_figure
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.grading import answers_hash, current_answers, stored_models
 from vrbench.questions.vladbench.aggregate import task_wins
 from vrbench.questions.vladbench.benchmark import VladBench
 from vrbench.questions.vladbench.card import dataset_card
-from vrbench.questions.vladbench.cost import read_rule
+from vrbench.questions.vladbench.cost import read_rule, run_cost
 from vrbench.questions.vladbench.dataset import sample_id
 from vrbench.questions.vladbench.results import rule_record, weighted_scores
 from vrbench.records.answers import Answer
@@ -103,9 +103,10 @@ def write_tables(benchmark: VladBench, run: Path, folder: Path, *, allow_subset:
         elif unscored := [name for name in benchmark.data if stored["scores"]["tasks"][name]["score"] is None]:
             problems.append(f"{model.id}: partial run: no full score for {', '.join(unscored)}")
         else:
-            scores[model.id] = stored["scores"]
+            usd, basis = run_cost(stored)
+            scores[model.id] = stored["scores"] | {"cost_usd": usd, "cost_basis": basis}
             condition = (stored["scores"]["condition"] or {}).get("name")
-            answer_rows += [_answer_row(model.id, answers[each.id], condition) for each in benchmark.questions()]
+            answer_rows += [_answer_row(model, answers[each.id], condition) for each in benchmark.questions()]
     if problems:
         raise InputError(f"{run}: {'; '.join(problems)}")
     by_task = {name: {task: each["tasks"][task] for task in benchmark.data} for name, each in scores.items()}
@@ -153,8 +154,6 @@ def _model_row(model: ModelSpec, scores: Mapping[str, Any], wins: int) -> Row:
         "single_frame_policy": "as_is" if video else "not_applicable",
         "oversize_fallback": model.oversize_fallback if video else "not_applicable",
         "carried_from_512": scores["carried_answers"],
-        "cost_usd": cost["billed_usd"],
-        "cost_basis": None if cost["billed_usd"] is None else "billed",
         **cost["video"],
         **{f"latency_{name}": seconds for name, seconds in scores["latency_seconds"].items()},
         "task_wins": wins,
@@ -184,11 +183,11 @@ def _question_rows(benchmark: VladBench) -> list[Row]:
     ]
 
 
-def _answer_row(model_id: str, answer: Answer, condition: str | None) -> Row:
+def _answer_row(model: ModelSpec, answer: Answer, condition: str | None) -> Row:
     response = answer.response if isinstance(answer.response, dict) else {}
     details = (answer.usage or {}).get("completion_tokens_details")
     return vars(answer) | {
-        "model_id": model_id,
+        "model_id": model.id,
         "question_id": answer.id,
         "answer_chars": len(answer.answer),
         "served_provider": response.get("provider"),
@@ -196,7 +195,7 @@ def _answer_row(model_id: str, answer: Answer, condition: str | None) -> Row:
         "prompt_tokens": _tokens(answer.usage, "prompt_tokens"),
         "completion_tokens": _tokens(answer.usage, "completion_tokens"),
         "reasoning_tokens": _tokens(details if isinstance(details, dict) else None, "reasoning_tokens"),
-        "cost_usd": usage_figure(answer.usage, "cost"),
+        "cost_usd": cost_usd(answer.usage, model),
         "condition": answer.condition or condition,
     }
 

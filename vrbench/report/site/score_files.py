@@ -1,15 +1,16 @@
 """Score files as the report reads them: our scores.json, published VLADBench scores and tables, and registries."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from vrbench.errors import InputError, require_choice
 from vrbench.questions.vladbench.aggregate import total
-from vrbench.questions.vladbench.cost import Prices, TokenRule
+from vrbench.questions.vladbench.cost import Prices, TokenRule, run_cost
 from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.rewording import Rewordings
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
@@ -94,21 +95,71 @@ class PuzzleScores(_Figures):
     by_game: dict[str, dict[str, float | None]]
 
 
-class _Ours(BaseModel):
+class _Ours(_Figures):
     format_version: Literal[1]
     id: str
     scores: dict[str, Any]
+    counts: dict[str, int] = Field(default_factory=dict)
+    cost_usd: Amount | None = None
+
+
+class Credit(NamedTuple):
+    task: str
+    cluster: str
+    value: float
+
+
+class TaskResult(NamedTuple):
+    """`score` is in points, and None for a task that enters no mean. `questions` are those that it covers."""
+
+    score: float | None
+    questions: int
+    whole: bool
 
 
 @dataclass
 class Scored:
-    """One model's scores. `source` is its run or imported file, and `name` tells it from the others in a report."""
+    """One model's scores. `source` is its run or imported file, and `name` tells it from the others in a report.
+
+    Only a run has `credits`. `sets` names the questions behind each task's score, and a `cohort` has the same `sets`.
+    """
 
     id: str
     source: str
     scores: VladScores | PhysVistaScores | PuzzleScores
     imported: bool = True
     name: str = ""
+    answered: int | None = None
+    cost_usd: float | None = None
+    cost_basis: str | None = None
+    box_convention: str | None = None
+    credits: dict[str, Credit] | None = None
+    sets: dict[str, str] = field(default_factory=dict)
+    cohort: int = 0
+
+    @cached_property
+    def tasks(self) -> dict[str, TaskResult]:
+        if isinstance(self.scores, VladScores):
+            return {name: TaskResult(*task, whole=True) for name, task in self.scores.weighted().items()}
+        rows: list[tuple[Any, ...]]
+        if isinstance(self.scores, PhysVistaScores):
+            rows = [(row.task, row.accuracy, row.answered, row.questions) for row in self.scores.tasks]
+        else:
+            rows = [(game, *map(its.get, ("sr", "answered", "questions"))) for game, its in self.scores.by_game.items()]
+        return {
+            name: TaskResult(share and 100 * share, int(answered), answered == questions)
+            for name, share, answered, questions in rows
+            if answered
+        }
+
+    def facts(self) -> dict[str, Any]:
+        """What every benchmark's page says of a model."""
+        names = ("name", "source", "imported", "answered", "cost_usd", "cost_basis", "sets", "cohort")
+        return {name: getattr(self, name) for name in names}
+
+
+def declared_convention(entry: RegistryEntry | None) -> str | None:
+    return entry.box_convention if entry and "box_convention" in entry.model_fields_set else None
 
 
 def read_scores(path: Path, source: str) -> Scored:
@@ -131,7 +182,9 @@ def read_imports(paths: Iterable[Path]) -> tuple[list[Scored], dict[str, Registr
         else:
             for model_id, scores in checked(path, dict[str, VladScores], value).items():
                 _require_consistent(f"{path}: {model_id}", scores)
-                models.append(Scored(model_id, path.name, scores))
+                model = Scored(model_id, path.name, scores, cost_usd=scores.cost_usd, cost_basis="billed")
+                model.answered = sum(task.questions_scored for task in scores.tasks.values())
+                models.append(replace(model, box_convention=declared_convention(scores.registry)))
     return models, registry, tables
 
 
@@ -145,15 +198,19 @@ def _json(path: Path) -> dict[str, Any]:
 def _ours(path: Path, value: dict[str, Any]) -> Scored:
     stored = checked(path, _Ours, value)
     scores, source = stored.scores, path.absolute().parent.parent.name or path.name
+    model = partial(Scored, stored.id, source, answered=stored.counts.get("answered"))
     if "by_game" in scores:
-        return Scored(stored.id, source, checked(path, PuzzleScores, scores))
+        return model(checked(path, PuzzleScores, scores), cost_usd=stored.cost_usd)
     if "stages" in scores:
-        return Scored(stored.id, source, checked(path, PhysVistaScores, scores))
+        return model(checked(path, PhysVistaScores, scores), cost_usd=stored.cost_usd)
     try:
-        published = _as_published(scores)
+        published, (usd, basis) = _as_published(scores), run_cost(value)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not the scores of puzzles, VLADBench or PhysVista: {error!r}") from error
-    return Scored(stored.id, source, checked(path, VladScores, published))
+    vlad = checked(path, VladScores, published)
+    # A model that no registry named is stored with the defaults, which declare nothing.
+    declared = declared_convention(vlad.registry) if vlad.registry != RegistryEntry(label=stored.id) else None
+    return model(vlad, cost_usd=usd, cost_basis=basis, box_convention=declared)
 
 
 def _as_published(scores: dict[str, Any]) -> dict[str, Any]:

@@ -18,19 +18,27 @@ Row = dict[str, Any]
 
 
 def board(scored: Iterable[Scored], tables: Sequence[ScoreTable]) -> Row:
-    """Models come by lab and size. Only whole runs have a TOTAL, and only the featured among them are `ranked`."""
+    """Models come by lab and size. Only whole runs have a TOTAL, and only the featured among them are `ranked`.
+
+    Wins and the frontier are found within each cohort.
+    """
     scores = {each.name: (each, each.scores) for each in scored if isinstance(each.scores, VladScores)}
     as_published = [(each, its) for each, its in scores.values() if not its.rewordings]
     models = sorted((_model(*pair) for pair in as_published), key=_by_lab_and_size)
-    ranked = [model for model in models if model["ranked"]]
-    wins = task_wins({model["name"]: scores[model["name"]][1].weighted() for model in ranked})
+    cohorts, wins = defaultdict(list), {}
+    for model in models:
+        if model["ranked"]:
+            cohorts[model["cohort"]].append(model)
+    for ranked in cohorts.values():
+        if len(ranked) > 1:
+            wins |= task_wins({model["name"]: scores[model["name"]][1].weighted() for model in ranked})
     tasks = [TASKS[name] for name in SCORED_TASKS]
     return {
         "tasks": [
             vars(task) | {"weights": task.weights._asdict(), "paired": task.family in PAIRED_FAMILIES} for task in tasks
         ],
         "models": [model | {"wins": wins.get(model["name"])} for model in models],
-        "frontier": {reading: _frontier(ranked, reading) for reading in READINGS},
+        "frontier": {cohort: {reading: _frontier(ranked, reading) for reading in READINGS} for cohort, ranked in cohorts.items()},
         "tables": list(map(_table, tables)),
         "reworded": [row for pair in scores.values() for row in _reworded(*pair, as_published)],
         "text_tokens": cost.TEXT_TOKENS,
@@ -48,6 +56,7 @@ def panels(board: Row, has_marks: bool) -> list[str]:
         "tables": board["tables"],
         "distributions": has_scores,
         "frontier": any(model["cost_usd"] is not None for model in ranked),
+        "costs": any(model["cost_usd"] is not None for model in models),
         "calculator": any(model["video"] for model in models),
         "caveats": models,
         "readings": any(not model["partial"] for model in models),
@@ -87,23 +96,19 @@ def _model(scored: Scored, scores: VladScores) -> Row:
         "grid": _reading({name: (on_grid.get(name, row[0]), row[1]) for name, row in pixels.items()}, SCORED_TASKS),
         "none": _reading(without_boxes(pixels), set(SCORED_TASKS) - set(BOX_TASKS)),
     }
-    known_pixels = scores.registry is not None and entry.box_convention == "pixels"
-    if not on_grid.keys() >= pixels.keys() & set(BOX_TASKS) and not known_pixels:
+    if not on_grid.keys() >= pixels.keys() & set(BOX_TASKS) and scored.box_convention != "pixels":
         readings["grid"] = _reading(without_boxes(pixels), SCORED_TASKS) | {"total": scores.total.get("grid")}
     if partial:
         readings = {name: reading | {"total": None} for name, reading in readings.items()}
     return {
         **entry.model_dump(include=set(RegistryEntry.model_fields) - {"label"}),
-        "box_convention": scores.registry and entry.box_convention,
-        "name": scored.name,
-        "source": scored.source,
-        "imported": scored.imported,
+        **scored.facts(),
+        "box_convention": scored.box_convention,
         "partial": partial,
         "ranked": entry.featured and not partial,
         "published_size": all(count == TASKS[name].questions for name, (_, count) in pixels.items()),
         "counts": {name: count for name, (_, count) in pixels.items()},
         "readings": readings,
-        "cost_usd": scores.cost_usd,
         "video": _video(scores.video_cost),
         "latency": scores.latency_seconds,
         "truncated": scores.truncated_answers,

@@ -1,19 +1,19 @@
 // The scores of puzzle plans, game by game.
 "use strict";
 (() => {
-  const { el } = vrbench, { fixed, tag, table, scoreCells } = vrbench.questions;
+  const { standings } = vrbench.questions;
 
   vrbench.panel({
     id: "puzzle-scores", page: "Questions", title: "Puzzle plans by game",
-    note: "The share of answered puzzles that each model's plan solved, in percent.",
+    note: "The share of answered puzzles that each model's plan solved, in percent. Models are ranked only with those that answered the same levels. "
+      + "An import does not name its levels, so it is ranked with none.",
     async render(element) {
-      const models = await vrbench.load("puzzle-scores");
-      const row = (label, figures, kind) => el("tr", { class: kind }, el("th", {}, label),
-        scoreCells(figures.map((each) => each?.sr), (share) => fixed(share && 100 * share), 1));
-      const games = [...new Set(models.flatMap((model) => Object.keys(model.by_game)))];
-      element.append(table(["Game", ...models.map(({ name, overall }) => [name, overall.answered < overall.questions && tag("partial")])], [
-        games.map((game) => row(game, models.map((model) => model.by_game[game]))),
-        row("All", models.map((model) => model.overall), "q-total")], { kind: "q-matrix" }));
+      const board = await vrbench.load("puzzle-scores");
+      const games = [...new Set(board.models.flatMap((model) => Object.keys(model.by_game)))];
+      element.append(standings(board, {
+        nouns: ["level", "game"], ordered: true, answered: ({ overall }) => [overall.answered ?? 0, overall.questions ?? 0],
+        columns: [...games.map((game) => [game, (model) => model.by_game[game]?.sr]), ["All", (model) => model.overall.sr]],
+      }));
     },
   });
 })();

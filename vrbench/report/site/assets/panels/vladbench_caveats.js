@@ -32,23 +32,26 @@
   });
 
   vrbench.panel({
-    id: "vladbench-readings", page, title: "TOTAL under each box reading", note: "The leaderboard uses the first. The place under each reading is in brackets.",
+    id: "vladbench-readings", page, title: "TOTAL under each box reading", note: "The leaderboard uses the first. In brackets is the place among models on the same questions.",
     async render(element) {
       const models = byTotal((await vrbench.load("vladbench")).models.filter((model) => !model.partial));
-      const place = (model, reading) => model.ranked && totalOf(model, reading) != null && el("span", { class: "muted" },
-        ` (${1 + models.filter((rival) => rival.ranked && totalOf(rival, reading) - totalOf(model, reading) > 1e-9).length})`);
+      const rivals = (model) => models.filter((rival) => rival.ranked && rival.cohort === model.cohort);
+      const place = (model, reading) => model.ranked && rivals(model).length > 1 && totalOf(model, reading) != null && el("span", { class: "muted" },
+        ` (${1 + rivals(model).filter((rival) => totalOf(rival, reading) - totalOf(model, reading) > 1e-9).length})`);
       element.append(table(["Model", "Its boxes", ...Object.values(READINGS)], models.map((model) => el("tr", {},
-        nameCell(model), el("td", { class: "muted" }, model.box_convention ?? "unknown"),
+        nameCell(model), el("td", { class: "muted" }, model.box_convention ?? "undeclared"),
         Object.keys(READINGS).map((reading) => number([fixed(totalOf(model, reading), 2), place(model, reading)])))), { textColumns: 2 }));
     },
   });
 
   vrbench.panel({
     id: "vladbench-saturation", page, title: "Tasks that are flawed, or no longer separate models",
-    note: `A task counts as saturated if the featured models average ${HIGH_MEAN} or more, or if two or more all lie within ${CLOSE_POINTS} points.`,
+    note: `A task counts as saturated if the featured models average ${HIGH_MEAN} or more, or if two or more all lie within ${CLOSE_POINTS} points. Only models on the largest set of questions count.`,
     async render(element) {
       const { models, tasks } = await vrbench.load("vladbench");
-      const rows = tasks.map((task) => [task, scoresOn(models.filter((model) => model.featured), task)]).filter(([, scores]) => scores.length)
+      const featured = byTotal(models.filter((model) => model.featured));
+      const alike = ({ name }) => featured.filter((model) => model.sets[name] === featured.find((each) => name in each.sets)?.sets[name]);
+      const rows = tasks.map((task) => [task, scoresOn(alike(task), task)]).filter(([, scores]) => scores.length)
         .sort((a, b) => mean(b[1]) - mean(a[1])).map(([task, scores]) => {
           const low = Math.min(...scores), high = Math.max(...scores);
           return el("tr", {}, el("th", {}, words(task.name)), el("td", {}, problemsOf(task).map((label) => tag(label))),

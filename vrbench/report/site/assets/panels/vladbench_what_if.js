@@ -42,7 +42,8 @@
       const models = byTotal(board.models.filter((model) => !model.imported && Object.keys(model.counts).length));
       const tasks = grids.tasks.map((grid) => ({ ...grid, ...board.tasks.find((task) => task.name === grid.name), rows: null }));
       const dropped = new Set(), result = el("div", { class: "q-what-if" }), list = el("div");
-      let task = tasks[0], reading = "pixels", search = "";
+      const readings = readingSwitch((value) => { reading = value; drawResult(); });
+      let task = tasks[0], reading = readings.chosen, search = "";
       const open = async (each) => (each.rows ??= await vrbench.load(each.file));
       const matching = () => task.rows.filter((row) => `${row.prompt}\n${row.group}`.toLowerCase().includes(search));
 
@@ -91,7 +92,7 @@
       }
 
       const button = (label, act) => el("button", { onclick: async () => { await act(); await draw(); } }, label);
-      element.append(el("div", { class: "controls" }, readingSwitch((value) => { reading = value; drawResult(); }),
+      element.append(el("div", { class: "controls" }, readings,
         button("Drop every reference that no model matched", dropUnmatched), button("Restore all", () => dropped.clear())), result,
         el("h3", {}, "Choose questions"), el("div", { class: "controls" },
           vrbench.select("Task", tasks.map((each, index) => [index, words(each.name)]), (index) => { task = tasks[index]; draw(); }),
