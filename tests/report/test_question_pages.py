@@ -119,26 +119,33 @@ def stored(folder, model):
 def test_standings_leave_out_partial_and_unfeatured_models(page, folder):
     open_site(page, folder / "site/index.html", at="#VLADBench")
     ranked = texts(page, "#vladbench-leaderboard tbody th")
-    assert len(ranked) == 5 and ranked[0] == "areaimported" and ranked[1].startswith(LABEL)
+    assert len(ranked) == 5 and ranked[0] == "areaimported" and ranked[3].startswith(LABEL)
+    assert texts(page, "#vladbench-leaderboard h3")[0] == "The published 11,193 questions"
+    assert texts(page, "#vladbench-leaderboard tbody td:first-child") == ["1", "2", "3", "1", "2"]
     notes = " ".join(texts(page, ".q-notes li"))
     assert "late is not ranked: a partial run" in notes and "pair is not featured: Made up." in notes
-    assert texts(page, "#vladbench-matrix thead b") == ["patch", LABEL, "area", "flat", "mixed", "pair"]
+    assert texts(page, "#vladbench-matrix thead b") == ["patch", "area", "flat", "pair", LABEL, "mixed"]
     rows = texts(page, "#vladbench-matrix tbody tr:not(.q-section) th")
     assert (len(rows), rows.count("MEAN"), rows[3], rows[-1]) == (39, 10, "MEAN", "TOTAL")
     for reading, value in stored(folder, "grid")["total"].items():
         page.select_option("#vladbench-matrix select", reading)
-        assert texts(page, ".q-total td")[1] == f"{value:.1f}"
+        assert texts(page, ".q-total td")[4] == f"{value:.1f}"
     assert texts(page, ".q-total .q-best") == ["99.0"]
-    page.select_option("#vladbench-wheel select", "tasks")
+    page.select_option("#vladbench-wheel [aria-label=View]", "tasks")
+    page.select_option("#vladbench-wheel [aria-label=Questions]", "1")
+    page.wait_for_selector("#vladbench-wheel .legendtext:text-is('mixed')")
     page.wait_for_selector("#vladbench-wheel .barlayer path", state="attached")
     assert LABEL in texts(page, "#vladbench-wheel .legendtext")
 
 
-def test_the_frontier_follows_the_box_reading(page, folder):
+def test_the_frontier_follows_the_questions_and_the_box_reading(page, folder):
     open_site(page, folder / "site/index.html", embed="vladbench-frontier")
-    assert page.inner_text(".q-lead").endswith(": flat, mixed, area.")
-    page.select_option("select", "grid")
-    assert page.inner_text(".q-lead").endswith(f": flat, mixed, area, {LABEL}.")
+    assert page.inner_text(".q-lead").endswith(": flat, area.")
+    page.select_option("[aria-label=Questions]", "1")
+    page.select_option("[aria-label='Box reading']", "grid")
+    page.reload()
+    page.wait_for_selector("body[data-ready]")
+    assert page.inner_text(".q-lead").endswith(f": mixed, {LABEL}.")
     best = stored(folder, "grid")["total"]["grid"]
     page.wait_for_function("best => document.querySelector('.js-plotly-plot').data[0].y.at(-1) === best", arg=best)
 
@@ -226,7 +233,8 @@ def test_a_table_from_elsewhere_is_shown_and_not_ranked(page, folder, tmp_path):
     assert len(texts(page, "#vladbench-leaderboard tbody th")) == len(texts(page, "#vladbench-matrix thead b")) == 2
     light = page.locator("#vladbench-distributions tr", has=page.locator("th:text-is('Light')")).locator("td")
     now = sum(stored(folder, model)["tasks"]["Light"]["score"] for model in ("grid", "mixed")) / 2
-    assert [light.nth(column).text_content() for column in (1, -1)] == ["22.0", f"{now - 22:.1f}"]
+    assert [light.nth(column).text_content() for column in (1, -1)] == ["22.0", "–"]  # On other questions.
+    assert light.nth(4).text_content() == f"{now:.1f}"
 
 
 def test_a_reworded_run_stands_beside_the_original_and_nowhere_else(page, folder, tmp_path):
@@ -258,9 +266,10 @@ def test_physvista_by_stage_from_a_run_and_an_import(page, root, tmp_path):
         put_questions(Config(benchmark="physvista", dataset=str(root), model=model, out=str(out)))
     index = build_site([out], tmp_path / "site", imports=[out / "seer/scores.json"])
     open_site(page, index, at="#PhysVista")
-    assert "our own reading" in page.inner_text("h2")
-    assert texts(page, ".q-section") == ["Perception", "Reasoning", "Assessment"]
+    assert "our own reading" in page.inner_text("#physvista h2")
+    assert texts(page, ".q-tasks .q-section") == ["Perception", "Reasoning", "Assessment"]
     assert texts(page, ".q-mean .number") == ["66.7"] * 6
+    assert texts(page, ".q-standings .q-tag") == ["imported"] and len(texts(page, ".q-standings .q-section")) == 1
     open_site(page, index, embed="questions")
     page.click(".q-link")
     assert page.locator("dialog img").count() == 5
@@ -271,7 +280,7 @@ def test_a_puzzle_opens_with_its_plan(page, tmp_path):
     model, out = {"kind": "scripted", "name": "perfect"}, tmp_path / "run"
     put_questions(Config(benchmark="puzzles", dataset=str(tmp_path / "levels"), model=model, out=str(out)))
     open_site(page, build_site([out], tmp_path / "site"), at="#Questions")
-    assert texts(page, "#puzzle-scores .q-total td") == ["100.0"]
+    assert texts(page, "#puzzle-scores td") == ["100.0", "100.0", "1 of 1"]
     page.click(".q-link")
     page.wait_for_function("document.querySelector('.q-answer img').naturalWidth > 0")
 

@@ -50,7 +50,12 @@ def dataset_card(rows: Mapping[str, Sequence[Mapping[str, Any]]], dataset: Mappi
     }
     figures = ("total", "total_grid", "total_without_boxes")
     leaderboard = [
-        [_plain(model["label"]), *(_figure(model[name]) for name in figures), _cost(model), str(model["truncated_answers"])]
+        [
+            _plain(model["label"]),
+            *(_figure(model[name]) for name in figures),
+            _cost(model),
+            str(model["truncated_answers"]),
+        ]
         for model in sorted(rows["models"], key=lambda model: -model["total"])
         if model["featured"]
     ]

@@ -34,12 +34,12 @@ def build_site(
     videos_url: str | None = None,
     tell: Callable[[str], object] = lambda notice: None,
 ) -> Path:
-    """Returns the path of index.html. `imports` are published score files.
+    """Returns the path of index.html. `imports` are published score files, and need no run.
 
     With neither `bundle_videos` nor `videos_url`, it does as the last build in `out` did.
     `tell` is given each notice that the page has, such as that of videos that were not found.
     """
-    sharing, runs = Sharing.chosen(bundle_videos, videos_url), load_runs(folders)
+    sharing, runs = Sharing.chosen(bundle_videos, videos_url), load_runs(folders) if folders or not imports else []
     data = SiteData(out, sharing, PrivatePaths(_local_folders(runs, out)))
     for page in _PAGES:
         data.require_own(page)
@@ -50,12 +50,13 @@ def build_site(
             write_pass_curves(table, data)
         for write in (write_failure_data, write_training_data, write_review_data):
             panels += write(runs, table, data)
-        panels += write_question_data(runs, imports, data)
+        question_panels, colours = write_question_data(runs, imports, data)
+        panels += question_panels
         keep_imports(imports, data)
         drawn_lines = {run.settings.get("answer") for run in runs if run.kind == "videos"} == {"line"}
-        names = [run.name for run in runs]
+        names = [run.name for run in runs] or ["none, only imports"]
         site = {"panels": panels, "models": models, "runs": names, "drawn_lines": drawn_lines}
-        data.write("site", site | {"notices": data.notices})
+        data.write("site", site | {"colours": colours, "notices": data.notices})
         _write_pages(data)
     for notice in data.notices:
         tell(notice)

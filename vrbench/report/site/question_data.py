@@ -13,7 +13,15 @@ from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site import vladbench_data
 from vrbench.report.site.question_grids import REWORDED, TITLES, write_grids
 from vrbench.report.site.question_sets import assign_sets, credits_of
-from vrbench.report.site.score_files import PhysVistaScores, PuzzleScores, Scored, VladScores, declared_convention, read_imports, read_scores
+from vrbench.report.site.score_files import (
+    PhysVistaScores,
+    PuzzleScores,
+    Scored,
+    VladScores,
+    declared_convention,
+    read_imports,
+    read_scores,
+)
 from vrbench.report.site.shared_questions import shared_questions
 from vrbench.report.site.site_data import SiteData
 

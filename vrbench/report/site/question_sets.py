@@ -14,7 +14,7 @@ def credits_of(marks: Iterable[Mark], *, by_level: bool) -> dict[str, Credit]:
     earned = defaultdict(list)
     for mark in marks:
         if mark.credit is not None:
-            asked = (mark.cluster,) if by_level else (mark.id, mark.prompt)
+            asked = (mark.cluster, mark.detail.get("state")) if by_level else (mark.id, mark.prompt)
             earned[_digest((mark.task, *asked, mark.reference)), mark.task, mark.cluster].append(mark.credit)
     return {key: Credit(task, cluster, sum(its) / len(its)) for (key, task, cluster), its in earned.items()}
 

@@ -38,7 +38,9 @@ def board(scored: Iterable[Scored], tables: Sequence[ScoreTable]) -> Row:
             vars(task) | {"weights": task.weights._asdict(), "paired": task.family in PAIRED_FAMILIES} for task in tasks
         ],
         "models": [model | {"wins": wins.get(model["name"])} for model in models],
-        "frontier": {cohort: {reading: _frontier(ranked, reading) for reading in READINGS} for cohort, ranked in cohorts.items()},
+        "frontier": {
+            cohort: {reading: _frontier(ranked, reading) for reading in READINGS} for cohort, ranked in cohorts.items()
+        },
         "tables": list(map(_table, tables)),
         "reworded": [row for pair in scores.values() for row in _reworded(*pair, as_published)],
         "text_tokens": cost.TEXT_TOKENS,
