@@ -25,21 +25,27 @@ _DECORATION = " \t\r\n`*$\"'{(\\[:=>"
 _FENCE = re.compile(r"```\w*+")
 _SENTENCE_BREAK = re.compile(r"(?<!e\.g)[.!?](?:\s|\Z)|\n")
 _CUE = re.compile(
-    rf"(?P<declares>\b(?:(?:final|correct(?:ed)?|revised) (?:\w++ )?{PLAN_NOUN}|answer)(?: is| should be|\W*+\Z)|答案"
-    rf"|\b(?:so|thus|therefore|hence),? (?:the|my) (?:\w++ )?(?:path|route|plan|solution) is\Z)"
-    r"|(?P<rejects>(?:\b(?:not|never|avoid|unlike|instead of|rather than)|n't)(?: \w++){0,2}\Z"
+    rf"(?P<declares>\b(?:(?:final|correct(?:ed)?|revised) (?:\w++ )?{PLAN_NOUN}|answer)(?: is| should be|\W*+\Z)|答案)"
+    r"|(?P<concludes>(?:^\W*+|\b(?:so|thus|therefore|hence),? )(?:the|my) (?:(?:shortest|optimal|best|full) )?"
+    r"(?:path|route|plan|solution) is\Z)"
+    r"|(?P<rejects>(?:\b(?:not|never|avoid|unlike|instead of|rather than)|n't)(?: (?:go|take|use|choose|try))?\Z"
     rf"|\b(?:wrong|incorrect|invalid|illegal|blocked|rejected|failed|tempting|naive) (?:{PLAN_NOUN}|attempt|one)"
     r"(?: is| was| would be)?\Z)"
-    r"|(?P<digresses>\b(?:alternative(?:ly)?|another|other|also|or(?=\Z)|example|e\.g|if|note|longer|compar\w++"
-    r"|considered|tried|earlier|previous|initial(?:ly)?|at first|format)\b)",
+    rf"|(?P<digresses>\b(?:alternative(?:ly)?|another|other {PLAN_NOUN}s?|also|or(?=\Z)|example|e\.g|note|longer"
+    r"|if(?=.*\b(?:were|had|could|would)\b)|compar\w++|considered|tried|earlier|previous|initial(?:ly)?|at first)\b)",
     re.IGNORECASE,
 )
 _CLOSING = r"""[ \t`*$"'})]*+"""
-_REJECTION = re.compile(
-    rf"{_CLOSING}[,(—–-]?+ ?(?:(?:which|but|that|it|this|however,?) ){{0,2}}"
-    r"(?:(?:would|could|might)\b(?! (?:work|reach|solve|win|avoid|get|take|do|be (?:the|my|correct|optimal))\b)"
-    r"|fails|hits|(?:runs|walks|crashes|bumps) into|(?:does|will|is)(?: not|n't) (?:work|reach|valid|legal|possible)"
-    r"|won't work|(?:is|was) (?:blocked|wrong|incorrect|illegal|invalid|impossible|longer|a (?:wall|trap|dead)))",
+_SUBJECT = rf"{_CLOSING}[,(—–-]?+ ?(?:(?:which|but|that|it|this|however,?) ){{0,2}}"
+_FAILS = re.compile(
+    rf"{_SUBJECT}(?:(?:would|could|might|will) )?"
+    r"(?:fails?|hits?(?! no| the (?:goal|target))|(?:run|walk|crash|bump)e?s? into"
+    r"|(?:does|would|is|wo)?(?: ?not|n't) (?:work|reach|valid|legal|possible)"
+    r"|(?:is|was|be) (?:blocked|wrong|incorrect|illegal|invalid|impossible|longer|a (?:wall|trap|dead)))\b",
+    re.IGNORECASE,
+)
+_SUPPOSED = re.compile(
+    rf"{_SUBJECT}(?:would|could|might)\b(?! (?:work|reach|solve|win|avoid|get|take|do|be (?:the|my|correct))\b)",
     re.IGNORECASE,
 )
 _ENDS_LINE = re.compile(rf"{_CLOSING},?{_CLOSING}(?:[\r\n<]|\\\]|\[/|\.?\Z|\.[\r\n])")
@@ -47,7 +53,7 @@ _ENDS_SENTENCE = re.compile(rf"""{_CLOSING}(?:[.!]|,\s*+["']\w++["']\s*+:)""")
 CORRECTION = re.compile(
     r"\b(?:wait\b(?!\W{1,3}let)|actually|correction|oops|sorry|scratch that|on second thought|(?:my|a) mistake"
     r"|instead\b(?! of)|(?:that|this|I)(?:'s| is| was) (?:wrong|incorrect|blocked|not right)"
-    r"|(?:that|this) (?:hits|fails|doesn't work)|no[,:])|等等|不对|更正",
+    r"|(?:that|this) (?:hits|fails|doesn't work)|no[,:.]|hmm|try again|redo|reconsider)|等等|不对|更正",
     re.IGNORECASE,
 )
 
@@ -63,9 +69,11 @@ def standing(form: Form, before: str, after: str) -> Standing:
     cue = cues[-1].lastgroup if cues else None
     ends_line = bool(_ENDS_LINE.match(after))
     ends = ends_line or bool(_ENDS_SENTENCE.match(after))
-    if cue == "declares":
+    if cue == "rejects" or _FAILS.match(after):
+        return Standing.REJECTED
+    if cue == "declares" or (cue == "concludes" and ends):
         return Standing.DECLARED
-    if cue == "rejects" or _REJECTION.match(after):
+    if _SUPPOSED.match(after):
         return Standing.REJECTED
     if cue == "digresses":
         return Standing.ASIDE if form >= Form.OTHER_KEY or (form == Form.LABEL and ends) else Standing.REJECTED
