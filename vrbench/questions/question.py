@@ -30,6 +30,7 @@ class Question:
     """All that a request is built from. It holds no reference answer, so none can reach a model.
 
     The frames of a `sequence` may go as one MP4. `indexes` are stored with the answer, such as its sample's place.
+    `schema` is the JSON schema of a reply, which is sent only to a model with `structured_output`.
     """
 
     id: str
@@ -40,6 +41,7 @@ class Question:
     system: str | None = None
     text_first: bool = False
     indexes: Mapping[str, int] = field(default_factory=dict)
+    schema: Mapping[str, Any] | None = None
 
 
 class Benchmark(ABC):

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import product
 from typing import Any
 
 from vrbench.errors import InputError
@@ -64,6 +65,24 @@ def require_frames(questions: Iterable[Question]) -> None:
         raise InputError("\n".join([f"{len(missing)} frame(s) missing:", *missing]))
 
 
+def require_schemas(questions: Iterable[Question], models: Iterable[ModelSpec]) -> None:
+    """Refuses a model that is to give structured output where a question has no schema."""
+    for question, model in product(questions, models):
+        _response_format(question, model)
+
+
+def _response_format(question: Question, model: ModelSpec) -> dict[str, Any]:
+    if not model.structured_output:
+        return {}
+    if question.schema is None:
+        raise InputError(
+            f"{model.id}: model.structured_output=true needs a schema of the answer, and this benchmark has none "
+            f"for {question.task}; benchmark=puzzles has one"
+        )
+    schema = {"name": "answer", "strict": True, "schema": question.schema}
+    return {"response_format": {"type": "json_schema", "json_schema": schema}}
+
+
 def _goes_as_video(question: Question, model: ModelSpec) -> bool:
     return question.sequence and bool(question.frames) and model.transport == "video_mp4"
 
@@ -96,4 +115,5 @@ def _body(question: Question, model: ModelSpec, media: list[dict[str, Any]]) -> 
     user = {"role": "user", "content": [text, *media] if question.text_first else [*media, text]}
     temperature = {} if model.temperature is None else {"temperature": model.temperature}
     limit: dict[str, int] = {model.max_tokens_key: model.max_tokens}
-    return {"model": model.name, "messages": [*system, user], **limit, **temperature, **model.extra_body}
+    form = _response_format(question, model)
+    return {"model": model.name, "messages": [*system, user], **limit, **temperature, **form, **model.extra_body}

@@ -86,6 +86,7 @@ class Puzzle:
             system=self.system,
             text_first=True,
             indexes=indexes,
+            schema=self.schema,
         )
 
     def picture(self) -> Image.Image:
