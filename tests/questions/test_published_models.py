@@ -97,6 +97,12 @@ def test_vladbench_keeps_its_redraws(config, server, reply):
     assert server.most_at_once == 1
 
 
+def test_an_id_alone_does_not_ask_all_of_a_protocols_models(config, server):
+    with pytest.raises(InputError, match=r"models=\[ID\]"):
+        ask.run(replace(config, models=[], model={"id": "stills"}))
+    assert not server.requests
+
+
 def test_a_refused_model_does_not_hold_up_the_tables(config, server):
     config = replace(config, report=False)
     ask.run(config)

@@ -63,7 +63,9 @@ def _adopt(config: Config, out: Path) -> tuple[Benchmark, dict[str, Any]]:
 
 
 def say_remedies(summary: dict[str, Any], benchmark: Benchmark) -> None:
-    again = "under another model.id" if benchmark.strict else "which asks every question anew; a plain rerun skips them"
+    again = "which asks every question anew; a plain rerun skips them"
+    if benchmark.strict:
+        again = "in the protocol file if there is one, and choose another out"
     for model in summary["models"]:
         for name, words in _REMEDIES.items():
             if count := model["replies"][name]:

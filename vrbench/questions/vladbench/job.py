@@ -48,6 +48,8 @@ def plan(options: Mapping[str, Any], models: list[ModelSpec]) -> Plan:
             raise InputError(f"{path} sets the revision, so revision={revision} can't be used")
         revision, condition = protocol.dataset_revision, Condition(name=protocol.name, sha256=digest)
         listed = {model.id: model for model in protocol.specs()}
+        if not models and "id" in given_settings(options):
+            raise InputError(f"{path} sets the ids, so model.id can't be used; models=[ID] chooses among them")
         for model in models:
             require_choice("models", model.id, listed)
         models = [_under_protocol(listed[model.id], given_settings(options, model)) for model in models] or [
