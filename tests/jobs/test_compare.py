@@ -21,7 +21,7 @@ def test_every_table_is_printed_and_exported(tmp_path, capsys):
     text = " ".join(capsys.readouterr().out.split())
     assert "[/b] 1 solved 0.500 [0.095, 0.905] 1/2 1 missing" in text and "partial, 1 unanswered" in text
     assert "[/b] - q +0.000" in text
-    assert len(list((tmp_path / "out").iterdir())) == 20
+    assert len(list((tmp_path / "out").iterdir())) == 24
     assert parquet.read_table(tmp_path / "out/marks.parquet")["answer"].to_pylist() == ["=A1"] * 2
     assert parquet.read_table(tmp_path / "out/results.parquet")["solved"].to_pylist() == [True, None, False]
     with pytest.raises(InputError, match="formats=xls"):

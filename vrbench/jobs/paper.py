@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from vrbench.errors import InputError
 from vrbench.jobs.config import Config
@@ -10,10 +11,12 @@ from vrbench.jobs.console import say
 from vrbench.records.files import write_atomically
 from vrbench.report import leaderboard
 from vrbench.report.exports import write_table
+from vrbench.report.footing.table import chosen_table, flat_rows
 from vrbench.report.locations import point_to, videos_folder
 from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.paper import plots
 from vrbench.report.paper.filmstrip import write_filmstrip
+from vrbench.report.paper.footing_table import latex_footing
 from vrbench.report.paper.places import failure_places, level_picture, telling_levels
 from vrbench.report.paper.routes import read_routes
 from vrbench.report.paper.strip_choice import Video, named_videos, telling_videos
@@ -40,17 +43,27 @@ def run(config: Config) -> None:
     if not board["models"]:
         raise InputError("these runs have no videos of levels and no answered puzzles to put in a paper")
     chosen = named_videos(runs, config.filmstrips) if config.filmstrips else telling_videos(runs)
-    cells = table_cells(table, board)
+    footing, cells = chosen_table(table, runs, levels, config.options), table_cells(table, board)
     with write_atomically(out / "table.tex") as partial:
         partial.write_text(latex_table(cells, board, runs), encoding="ascii")
     write_table(cells, out / "table", ["csv"])
     lost = [f"The dataset of {name} can't be found; say where it is with dataset=DIR." for name in levels.lost]
-    for line in (*board["notes"], *lost, "table.tex, table.csv"):
+    for line in (*board["notes"], *lost, "table.tex, table.csv", *_footing(footing, out)):
         say(printable(line))
     for part in (_lengths(table, levels, out), _places(table, runs, levels, out), _strips(chosen, out)):
         for line in part:
             say(printable(line))
     say(f"\nFor the paper: {out}")
+
+
+def _footing(found: dict[str, Any] | None, out: Path) -> list[str]:
+    write_table(flat_rows(found), out / "footing", ["csv"])
+    if not (found and found["models"]):
+        (out / "footing.tex").unlink(missing_ok=True)
+        return ["No footing.tex: no two models can be put on the same levels.", *found["notes"]] if found else []
+    with write_atomically(out / "footing.tex") as partial:
+        partial.write_text(latex_footing(found), encoding="ascii")
+    return ["footing.tex, footing.csv", *found["notes"]]
 
 
 def _lengths(table: Outcomes, levels: RunLevels, out: Path) -> Iterator[str]:

@@ -27,12 +27,13 @@ _MARKDOWN = str.maketrans(
 )
 
 
-def tables_of(board: Mapping[str, Any], runs: Sequence[Run]) -> dict[str, list[Row]]:
-    """By file name. `board` is the runs' leaderboard."""
+def tables_of(board: Mapping[str, Any], runs: Sequence[Run], footing: Sequence[Row] = ()) -> dict[str, list[Row]]:
+    """By file name. `board` is the runs' leaderboard, and `footing` the rows of their table on shared levels."""
     return {
         "leaderboard": [_flat(model) for model in board["models"]],
         "matrix": board["matrix"],
         "pairs": board["pairs"],
+        "footing": list(footing),
         "results": [row for run in runs for row in _result_rows(run)],
         "marks": [row for run in runs for row in _mark_rows(run)],
     }

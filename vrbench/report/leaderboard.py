@@ -33,8 +33,10 @@ def rank(table: Outcomes, runs: Sequence[Run]) -> dict[str, Any]:
     every = {name: rows for (name,), rows in table.by("model")}
     levels = {kind: len(np.unique(table.item[table.kind == kind])) for kind in set(table.kind)}
     models = [_model_row(name, rows, levels[rows.kind[0]]) for name, rows in every.items() if len(rows.counted)]
-    # Unanswered questions are left out of a mean, so a VLM that lacks a level isn't on the same levels as the rest.
-    alike = [row for row in models if row["kind"] == "video" or row["covered"] == row["levels"]]
+    # Unanswered questions are left out of a mean, so a VLM that lacks any isn't on the same questions as the rest.
+    alike = [
+        row for row in models if row["kind"] == "video" or (row["covered"] == row["levels"] and not row["partial"])
+    ]
     for row in alike:
         row["rank"] = 1 + sum(other["kind"] == row["kind"] and _score(other) > _score(row) for other in alike)
     models.sort(
@@ -171,7 +173,7 @@ def _model_row(name: str, every: Outcomes, levels: int) -> dict[str, Any]:
         **figures(every),
         "levels": levels,
         "rank": None,
-        "unreadable": statuses["error"],
+        "unreadable": statuses["error"] + statuses["unparsed"],
         "missing": statuses["missing"],
         "unanswered": statuses["unanswered"],
         "unsure": unsure,

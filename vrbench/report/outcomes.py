@@ -12,6 +12,7 @@ from vrbench.records.marks import Mark
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
 from vrbench.report import means
+from vrbench.report.level_contents import identities, stored_digest
 from vrbench.report.runs import Run
 from vrbench.report.statistics import Estimate, mean_interval, unit_scores
 
@@ -99,7 +100,7 @@ class _Entry(NamedTuple):
 
 
 def outcomes(runs: Sequence[Run]) -> Outcomes:
-    entries = [entry for run in runs for entry in _entries(run)]
+    entries = _namesakes_apart([entry for run in runs for entry in _entries(run)])
     models = defaultdict(list)
     for entry, label in zip(entries, _labels(entries), strict=True):
         models[label].append(entry)
@@ -114,6 +115,22 @@ def outcomes(runs: Sequence[Run]) -> Outcomes:
     return Outcomes(*columns)
 
 
+def _namesakes_apart(entries: list[_Entry]) -> list[_Entry]:
+    """Levels of one name and different contents become different items. They stay one cluster, which is cautious."""
+    digests: dict[str, dict[str, str | None]] = defaultdict(dict)
+    if len({entry.run for entry in entries}) < 2:
+        return entries
+    for entry in entries:
+        known = digests[entry.run.name]
+        for row in entry.rows:
+            known[row.item] = known.get(row.item) or stored_digest(row.record)
+    same = identities(digests)
+    return [
+        entry._replace(rows=[row._replace(item=f"{row.item}/{same[entry.run.name, row.item]}") for row in entry.rows])
+        for entry in entries
+    ]
+
+
 def _joined(parts: Sequence[_Entry], chosen: dict[str, tuple[Run, _Row]]) -> Iterator[tuple[Run, _Row]]:
     """One model's rows. A chosen level that none of its runs has a video of is missing, once."""
     seen = set().union(*map(_attempted, parts))
@@ -124,7 +141,8 @@ def _joined(parts: Sequence[_Entry], chosen: dict[str, tuple[Run, _Row]]) -> Ite
                 yield part.run, row
     for item, (run, row) in chosen.items():
         if item not in seen:
-            yield run, _video_row(means.skipped(parts[0].name, row.record), parts[0].measure, given=False)
+            skipped = _video_row(means.skipped(parts[0].name, row.record), parts[0].measure, given=False)
+            yield run, skipped._replace(item=item)
 
 
 def _entries(run: Run) -> Iterator[_Entry]:
@@ -171,4 +189,5 @@ def _are_parts_of_one(entries: Sequence[_Entry]) -> bool:
 
 
 def _settings(entry: _Entry) -> list[Any]:
-    return [entry.run.kind, entry.measure, entry.run.spec(entry.name), *map(entry.run.settings.get, _DECIDING_SETTINGS)]
+    run, draws = entry.run, entry.run.settings.get("answer") == "line"
+    return [run.kind, draws, entry.measure, run.spec(entry.name), *map(run.settings.get, _DECIDING_SETTINGS)]

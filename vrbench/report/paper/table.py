@@ -132,7 +132,7 @@ def _caption(cells: Sequence[Row], board: Mapping[str, Any], runs: Sequence[Run]
         overruled = sum(row.get("overruled", 0) for row in board["models"])
         sentences.append(f"$^{REVIEWED}$Includes a person's verdicts: {reviewed} reviewed, {overruled} overruled.")
     if any(cell["rank"] is None for cell in cells):
-        sentences.append(f"$^{UNRANKED}$Not ranked: it is not on the same levels as the others.")
+        sentences.append(f"$^{UNRANKED}$Not ranked: it did not answer the same questions as the others.")
     return " ".join(sentences)
 
 

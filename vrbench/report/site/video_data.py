@@ -15,6 +15,7 @@ from vrbench.report import leaderboard
 from vrbench.report.checkpoints import level_name
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
+from vrbench.report.site.comparison_data import write_footing
 from vrbench.report.site.packed_paths import PackedPaths
 from vrbench.report.site.site_data import SiteData
 from vrbench.report.site.video_sources import video_sources
@@ -63,6 +64,7 @@ def write_video_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> tu
         "matrix": True,
         "unpaired": unpaired,
         "videos": len(videos),
+        "footing": write_footing(runs, table, data),
         "pairs": board["pairs"],
         "pass-at-k": any(len(model["pass_at"]) > 1 for model in models),
     }

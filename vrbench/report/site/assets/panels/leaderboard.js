@@ -5,11 +5,11 @@
   const { ALPHA, points, interval, pValue, difference } = vrbench.estimates, { worded } = terms;
   const verb = (row) => (row.kind === "video" && row.measure === "sr" ? "reaching the goal in" : "solving");
   const fraction = (row) => `${row.covered.toLocaleString("en")} of ${row.levels.toLocaleString("en")}`;
-  const whyUnranked = (board, row) => (row.rank == null ? "did not answer every level" : `fewer than ${board.least_levels} levels`);
+  const whyUnranked = (board, row) => (row.rank == null ? "did not answer every question" : `fewer than ${board.least_levels} levels`);
 
   function headline(board, rows) {
     const [first, ...others] = rows.filter((row) => row.ranked), second = others[0];
-    if (!first && rows.every((row) => row.rank == null)) return ["No model answered every level, so none is ranked.", "Each score is over the levels that its model answered."];
+    if (!first && rows.every((row) => row.rank == null)) return ["No model answered every question, so none is ranked.", "Each score is over the questions that its model answered."];
     if (!first) return ["There are too few levels here to name a leader.", `A model needs ${board.least_levels} levels to be ranked.`];
     const name = el("em", {}, first.model), score = `${verb(first)} ${percent(first.mean)} of ${count(first.levels, "level")}`;
     if (!second) return [[name, ` is the only ranked model, ${score}.`], `The 95% interval is ${interval(first)}.`];
@@ -43,7 +43,7 @@
 
   function table(board, rows) {
     const isVideo = rows[0].kind === "video", isRefereed = isVideo && rows.some((row) => row.measure === "solved");
-    const tallies = isVideo ? ["unreadable", "missing", "unsure"] : ["unreadable", "missing"];
+    const tallies = isVideo ? ["unreadable", "missing", "unsure"] : ["unreadable", "unanswered"];
     const number = (text, more = "") => el("td", { class: `number ${more}` }, text);
     const heading = (text) => el("th", { class: "number" }, text);
     const line = (row) => el("tr", { class: !row.ranked && "unranked" },
@@ -78,12 +78,16 @@
         const [lead, detail] = headline(board, rows);
         const method = kind === "video"
           ? `${board.methods.join(" ")} ${worded("Missing and unreadable videos count as unsolved.")}`
-          : "Each model writes a plan of moves, which the game plays out. A missing or unreadable plan counts as unsolved.";
+          : "Each model writes a plan of moves, which the game plays out. An unreadable plan counts as unsolved. A question with no answer is left out.";
         const sr = kind === "video" ? "SR, the success rate, is the share that reach the goal, whatever rules they break." : "SR, the success rate, is the share of plans that solve their level.";
         const key = rows.some((row) => row.measure !== "solved") || kind !== "video" ? `${sr} ` : "";
         element.append(el(element.querySelector("h1") ? "h2" : "h1", { class: "headline" }, lead), el("p", { class: "standfirst" }, detail),
           table(board, rows), el("p", { class: "method" }, `${key}${method} Each level weighs the same, however many samples it has. Intervals are clustered by level.`));
         if (kind === "video") element.append(...board.notes.map((note) => el("p", { class: "warning scope" }, note)));
+      }
+      if (vrbench.site.panels.includes("footing")) {
+        element.append(el("p", { class: "warning", style: { marginTop: "12px" } }, "These models differ in kind, or in the levels that they answered. ",
+          el("a", { href: "index.html#One%20footing", target: vrbench.address.isEmbedded() && "_blank" }, "Compare them on the levels that they share"), "."));
       }
     },
   });
