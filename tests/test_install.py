@@ -81,8 +81,8 @@ def test_dependencies_are_what_the_code_imports():
     installed = packages_distributions()
     used = names(installed.get(module, [module])[0] for module in modules)
     declared = names(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-    # Parts of Ray are imported once import_extra has found it, and a trainer only by the adapter that it loads.
-    assert used - {"ray", "flow-factory", "flow-grpo"} == declared
+    # An extra's parts are imported once import_extra has found it, and a trainer only by the adapter that it loads.
+    assert used - {"ray", "tensorboard", "wandb", "flow-factory", "flow-grpo"} == declared
 
 
 def python(*arguments, cwd=ROOT, **environment):

@@ -114,3 +114,9 @@ def test_the_published_sokoban_plan_has_the_fewest_pushes():
         paper, ours = game.planning(True), game.planning()
         assert pushes(paper, paper.best_plan()) <= pushes(ours, ours.best_plan())
         assert len(paper.best_plan()) >= len(ours.best_plan())
+
+
+@pytest.mark.parametrize("name", game_names())
+def test_the_random_player_makes_only_legal_moves(name):
+    for planning in (drawn(name, level).planning() for level in range(8)):
+        assert [seed for seed in range(20) if planning.walk(planning.random_plan(Random(seed))).illegal] == []

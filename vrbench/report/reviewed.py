@@ -90,5 +90,6 @@ def agreement(results: Iterable[VideoResult]) -> dict[str, Any]:
 
 
 def agreement_in_words(found: Mapping[str, Any]) -> str:
-    sides = [f"{found[side]['agreed']} of {found[side]['reviewed']} where it was {side}" for side in ("unsure", "sure")]
+    seen = [side for side in ("unsure", "sure") if found[side]["reviewed"]]
+    sides = [f"{found[side]['agreed']} of {found[side]['reviewed']} where it was {side}" for side in seen]
     return f"{found['agreed']} of {found['reviewed']} ({found['agreement']:.0%}): {', '.join(sides)}"

@@ -84,7 +84,7 @@ class PathfinderPlanning(Planning[Pathfinder]):
         return self.game.nodes_xy[self._node_of[word]] if word in self._node_of else None
 
     def _words_of(self, actions: list[str]) -> list[str]:
-        return [action for action in actions if self._node_of[action] not in (self.game.start, self.game.goal)]
+        return [action for action in actions if self._node_of[action] != self.game.goal]
 
     def walk(self, words: Sequence[Any]) -> Walk:
         return self._published_walk(words) if self.published else super().walk(self._actions(words))

@@ -36,7 +36,7 @@
       el("div", { class: "failure-level" }, el("img", { src: level.picture, alt: `${level.game} ${level.name}` }), groups.map((group) => {
         const [{ kind, x, y }] = group, size = `${Math.min(16 * Math.sqrt(group.length), 16 + 24 * group.length / groups[0].length)}px`;
         return mark(kind, {
-          title: `${terms.faultName(kinds[kind])}: ${count(group.length, "video")}`,
+          title: `${terms.faultName(kinds[kind])}: ${count(group.length, terms.worded("video"))}`,
           style: { left: `${100 * x}%`, top: `${100 * y}%`, width: size, height: size },
         });
       })),
