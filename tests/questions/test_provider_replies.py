@@ -126,7 +126,6 @@ def test_a_question_that_loses_its_turn_to_others_keeps_its_attempts(server):
         (error(429, "Please retry after 86400 seconds."), {}, "a wait of 86,400 s"),
         (error(400, "Your credit balance is too low to access the Anthropic API."), {}, "credit balance"),
         (error(400, "Unsupported value: 'temperature' does not support 0"), {"temperature": 0}, "temperature=null"),
-        (error(400, "This response_format type is unavailable now"), {"structured_output": True}, "output=false"),
     ],
 )
 def test_what_no_wait_mends_stops_the_model_at_once(server, waits, reply, settings, words):
@@ -206,6 +205,12 @@ def test_models_keep_clear_of_the_runs_other_folders(server):
     run(server, {"name": ",".join(names)}, options={"count": 1})
     assert {path.parent.name for path in Path("out").glob("*/Echo.jsonl")} == {f"%{name}" for name in names}
     assert Path("out/report/index.html").is_file()
+
+
+def test_structured_output_without_a_schema_is_refused_before_anything_is_written(server):
+    with pytest.raises(InputError, match="needs a schema"):
+        run(server, {"structured_output": True})
+    assert not Path("out").exists()
 
 
 def test_a_model_that_never_answered_is_forgotten(server):

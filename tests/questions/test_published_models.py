@@ -62,6 +62,13 @@ def test_a_temperature_from_the_command_line_is_never_dropped():
     assert server.paid == 0
 
 
+def test_a_refused_response_format_stops_the_model_at_once():
+    refusal = Reply(400, text="This response_format type is unavailable now")
+    with ChatServer(lambda _: refusal) as server, pytest.raises(InputError, match=r"stopped.*structured_output=false"):
+        ask_file(server, ["o"], model={"structured_output": True})
+    assert len(server.requests) == 1 and "response_format" in server.requests[0]
+
+
 def test_the_command_line_changes_and_chooses_a_files_models():
     given = {"max_tokens": 7, "temperature": None, "max_attempts": 1, "timeout_seconds": 900}
     with ChatServer(lambda _: "no plan") as server:

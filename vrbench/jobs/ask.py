@@ -19,7 +19,7 @@ from vrbench.questions.asker import Asker, require_players
 from vrbench.questions.grading import current_answers, grade_run, listed_models, require_scores_kept, stored_models
 from vrbench.questions.question import Benchmark
 from vrbench.questions.registry import open_benchmark, plan_run
-from vrbench.questions.request import require_frames
+from vrbench.questions.request import require_frames, require_schemas
 from vrbench.questions.runner import ask_models
 from vrbench.questions.spending import Budget
 from vrbench.records.ask_folder import RUN_FILE, begin_run, model_folder, read_run, require_compatible
@@ -46,6 +46,7 @@ def run(config: Config) -> None:
     if not wanted:
         raise InputError(f"these settings leave {config.benchmark} with no questions")
     require_frames(wanted)
+    require_schemas(questions, plan.models)
     require_players(benchmark, plan.models, wanted[0])
     print_list(Console(), "Warnings", benchmark.warnings())
     wanted_ids = {question.id for question in wanted}

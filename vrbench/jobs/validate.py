@@ -14,7 +14,7 @@ from vrbench.jobs.console import say
 from vrbench.models.chat.keys import read_keys
 from vrbench.questions.asker import require_players
 from vrbench.questions.registry import open_benchmark, plan_run
-from vrbench.questions.request import require_frames
+from vrbench.questions.request import require_frames, require_schemas
 from vrbench.report.tables import print_list, printable
 
 
@@ -32,6 +32,7 @@ def run(config: Config) -> None:
             require_frames(questions)
             if not questions:
                 raise InputError(f"these settings leave {config.benchmark} with no questions")
+            require_schemas(questions, plan.models)
             require_players(benchmark, plan.models, questions[0])
             smoke = benchmark.smoke()
             print_list(Console(), "Warnings", benchmark.warnings())
