@@ -78,7 +78,7 @@ def test_puzzle_plans_are_ranked_on_the_same_levels_and_paired_on_shared_ones(pa
     open_site(
         page, build_site([out], tmp_path / "site", imports=[tmp_path / "theirs/perfect/scores.json"]), at="#Questions"
     )
-    assert texts(page, "#puzzle-scores .q-model") == ["lost", "perfect (theirs)imported", "perfect (run)partial"]
+    assert texts(page, "#puzzle-scores .q-name") == ["lost", "perfect (theirs)imported", "perfect (run)partial"]
     assert not texts(page, "#puzzle-scores .q-best") and "2 of 3" in texts(page, "#puzzle-scores td")
     assert page.inner_text("#puzzle-scores-shared .q-lead").startswith("All on the same 2 levels.")
     page.select_option("[aria-label=Compare]", "with lost")

@@ -3,7 +3,7 @@
 const vrbench = (window.vrbench = (() => {
   const PALETTE = ["#1f5fbf", "#d9622b", "#1b8a6b", "#8a4fb8", "#c2960f", "#c23b6e", "#2a9bb8", "#6b7a2a",
     "#7a5240", "#5b6472", "#6f7de0", "#e08a9b", "#0e4a4a", "#9c2020", "#63b04f", "#27275e"];
-  const LEAST_COLOUR_GAP = 0.09;
+  const LEAST_COLOUR_GAP = 0.08;
   // A viewer part is (entry, viewer) => an element or null, shown beside the open video.
   const panels = [], viewerParts = [], scripts = new Map(), received = new Map(), colours = new Map();
 
@@ -59,8 +59,9 @@ const vrbench = (window.vrbench = (() => {
   // `wanted`, or else the palette's next, unless it would vanish on the page or pass for one in use. Then the most unlike them.
   function freeColour(wanted) {
     const taken = [...new Set(colours.values())].map(looks), steps = ["10", "3c", "68", "94", "c0", "ec"];
-    const gap = (hex, [l, a, b] = looks(hex)) => Math.min(...taken.map((other) => Math.hypot(l - other[0], a - other[1], b - other[2])));
-    const visible = (hex) => /^#[0-9a-f]{6}$/i.test(hex) && looks(hex)[0] < 0.85;
+    // Shades of one hue are hard to tell apart in a thin line, so lightness counts for less.
+    const gap = (hex, [l, a, b] = looks(hex)) => Math.min(...taken.map((other) => Math.hypot(0.6 * (l - other[0]), a - other[1], b - other[2])));
+    const visible = (hex) => /^#[0-9a-f]{6}$/i.test(hex) && looks(hex)[0] < 0.87;
     const muted = (hex, [l, a, b] = looks(hex)) => l > 0.3 && l < 0.8 && Math.hypot(a, b) < 0.2;
     return [wanted, ...PALETTE].find((hex) => visible(hex) && gap(hex) >= LEAST_COLOUR_GAP)
       ?? steps.flatMap((r) => steps.flatMap((g) => steps.map((b) => `#${r}${g}${b}`))).filter((hex) => muted(hex))

@@ -18,7 +18,7 @@
       el("tbody", {}, rows)));
 
   // The cells of one figure, a model each. `sets` names the questions behind each value. Only those on the same
-  // questions as the first are shaded, and the best of two or more of them is marked.
+  // questions as the first are shaded, and the best of them is marked, unless all tie.
   function scoreCells(values, format, full, sets = []) {
     const first = sets[values.findIndex((value) => value != null)];
     const rivals = values.filter((value, index) => value != null && sets[index] === first), best = Math.max(...rivals);
@@ -26,7 +26,7 @@
       if (value == null) return number(format(value));
       if (sets[index] !== first) return number(format(value), { class: "number q-apart", title: "On other questions, so not compared" });
       return number(format(value), {
-        class: `number${rivals.length > 1 && best - value < 1e-9 ? " q-best" : ""}`,
+        class: `number${best - Math.min(...rivals) > 1e-9 && best - value < 1e-9 ? " q-best" : ""}`,
         style: { background: `rgba(31, 95, 191, ${0.26 * Math.max(0, value / full) ** 3})` },
       });
     });
@@ -50,7 +50,7 @@
     model.cost_usd != null && !model.cost_basis && tag("billed or priced", "The imported file does not say which.")]);
   const importTag = (model) => model.imported && tag("imported", model.source);
   const dot = (model) => el("span", { class: "q-dot", style: { background: vrbench.colour(model.name) } });
-  const modelCell = (model, ...tags) => el("th", { class: "q-model" }, dot(model), model.name, importTag(model), tags);
+  const modelCell = (model, ...tags) => el("th", { class: "q-name" }, dot(model), model.name, importTag(model), tags);
   const sectionRow = (columns, ...title) => el("tr", { class: "q-section" }, el("th", { colspan: columns }, el("span", {}, title)));
 
   // A table with a row for each model, and a section for each set of questions. Models are ordered and marked only

@@ -24,7 +24,7 @@
     const reach = Math.max(1, ...rows.filter((row) => row.questions).flatMap((row) => [row.score - row.other, ...row.interval ?? []]).map(Math.abs));
     const difference = (row) => (row.questions && row.name !== against
       ? [number(signed(row.score - row.other, 1)), number(row.interval?.map((end) => signed(end, 1)).join(" to ") ?? "no answers", { class: "number muted" }), intervalBar(row, reach)]
-      : [number("–"), number("–"), el("td")]);
+      : [number("–"), number("–"), el("td", { class: "q-interval" })]);
     return [
       el("p", { class: "q-lead" }, name == null ? `All on the same ${basis(rows[0], noun)}. Differences are from the best, ${against}.`
         : `Each row has the ${noun}s that it shares with ${against}, so compare within a row, and not between rows.`),

@@ -27,7 +27,7 @@
     importTag(model), model.partial && tag("partial"), !model.featured && tag("not featured", model.not_featured_reason),
     !model.published_size && tag("other questions", "Its question counts are not the published ones, so it can't be compared with published scores."),
   ];
-  const nameCell = (model) => el("th", { class: "q-model" }, dot(model), model.name, tagsOf(model));
+  const nameCell = (model) => el("th", { class: "q-name" }, dot(model), model.name, tagsOf(model));
   vrbench.vladbench = { READINGS, totalOf, byTotal, scoresOn, readingSwitch, isNarrow, cohortsOf, cohortTitle, cohortSwitch, nameCell };
 
   function latencyBox({ p25, p50, p75, p95 }, longest) {
@@ -154,21 +154,23 @@
       const models = cohorts.flatMap(([, members]) => members);
       const tasks = board.tasks.filter((task) => scoresOn(models, task).length), chart = el("div");
       const headings = cohorts.flatMap(([name], index) => [[el("small", {}, name), "Median"], "Mean", "SD", ...(index ? ["Change"] : [])]);
-      element.append(chart, el("details", {}, el("summary", {}, "The figures"), table(["Task", ...headings], tasks.map((task) => {
+      const tint = (index) => vrbench.PALETTE[index % vrbench.PALETTE.length];
+      const legend = el("ul", { class: "q-legend" }, cohorts.map(([name], index) => el("li", {}, el("span", { class: "q-dot", style: { background: tint(index) } }), name)));
+      element.append(legend, chart, el("details", {}, el("summary", {}, "The figures"), table(["Task", ...headings], tasks.map((task) => {
         const figures = cohorts.map(([, members]) => summary(scoresOn(members, task))), first = figures[0][1];
         return el("tr", {}, el("th", {}, words(task.name)), figures.map((each, index) =>
           [...each, ...(index ? [each[1] == null || first == null || !areAlike(cohorts[0][1][0], cohorts[index][1][0], task) ? null : each[1] - first] : [])].map((value) => number(fixed(value)))));
       }), { kind: "q-matrix" })));
-      await vrbench.plot(chart, cohorts.map(([name, members]) => {
+      await vrbench.plot(chart, cohorts.map(([name, members], index) => {
         const points = tasks.flatMap((task) => members.filter((model) => task.name in model.readings.pixels.tasks).map((model) => [task, model]));
         return {
-          type: "box", orientation: "h", name: escape(name), boxpoints: "all", pointpos: 0, jitter: 0.4, line: { width: 1 }, marker: { size: 4 }, hoveron: "points",
+          type: "box", orientation: "h", name: escape(name), boxpoints: "all", pointpos: 0, jitter: 0.4, line: { width: 1 }, marker: { size: 4, color: tint(index) }, hoveron: "points",
           y: points.map(([task]) => words(task.name)), x: points.map(([task, model]) => model.readings.pixels.tasks[task.name]),
           text: points.map(([, model]) => escape(model.name)), hovertemplate: "%{text}: %{x:.1f}<extra></extra>",
         };
-      }), { height: 110 + 20 * cohorts.length + tasks.length * (14 + 8 * cohorts.length), boxmode: "group", showlegend: true, margin: { l: 8, r: 8, t: 30 + 20 * cohorts.length, b: 48 },
-        legend: { xref: "container", x: 0, yref: "container", y: 1, yanchor: "top" }, xaxis: { title: { text: "Task score" }, range: [-2, 102] },
-        yaxis: { dtick: 1, tickfont: { size: isNarrow(element) ? 10 : 13 }, categoryarray: tasks.map((task) => words(task.name)).reverse() } });
+      }), { height: 80 + tasks.length * (14 + 8 * cohorts.length), boxmode: "group", showlegend: false, margin: { l: 8, r: 8, t: 24, b: 48 },
+        xaxis: { title: { text: "Task score" }, range: [-2, 102] },
+        yaxis: { showgrid: true, tickson: "boundaries", dtick: 1, tickfont: { size: isNarrow(element) ? 10 : 13 }, categoryarray: tasks.map((task) => words(task.name)).reverse() } });
     },
   });
 })();
