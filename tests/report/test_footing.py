@@ -66,6 +66,7 @@ def test_an_outage_is_no_loss_and_a_missing_video_is(three_kinds):
     assert column(found, "kind") == {"ink": "line", "words": "vlm", "film": "video"}
     assert found["notes"][0] == "Left out, of 6 levels: 2 (1 not given to ink; 1 unanswered by words)."
     assert found["notes"][1].startswith("Matched by name alone: 4 of the levels")
+    assert found["notes"][2] == "Missing answers, which count as unsolved: 1 of film."
     pair = next(pair for pair in found["pairs"] if (pair["a"], pair["b"]) == ("words", found["base"]))
     assert (pair["mean"], pair["clusters"]) == (0.25, 4) and pair["low"] < 0 < pair["high"]
     assert footing(*three_kinds, models=["film", "words"])["levels"] == 5

@@ -33,7 +33,8 @@ def _corrected(result: VideoResult, correction: Correction) -> VideoResult:
     stored: dict[str, Any] = {field.name: getattr(result, field.name) for field in fields(Verdict)}
     # A row of 0.1.0 has None for the lists and the reason.
     stored |= {name: stored[name] or [] for name in ("faults", "moves", "move_frames", "doubts", "after_arrival")}
-    referee = Verdict(**stored | {"unsure": bool(result.unsure), "reason": result.reason or ""})
+    stored |= {"unsure": bool(result.unsure), "reason": result.reason or ""}
+    referee = Verdict(**stored)
     solved = bool(correction.solved)
     overruled = solved != result.solved
     fault = correction.fault if overruled else None

@@ -145,6 +145,8 @@ def _notes(kept: Sequence[Entrant], shared: frozenset[int], models: Sequence[Row
             f"Matched by name alone: {count:,} of the levels, for {', '.join(each.name for each in unknown)}. "
             "The run stored no digest of them, and its dataset was not found."
         )
+    if gaps := [f"{row['missing']:,} of {row['model']}" for row in models if row["missing"]]:
+        yield f"Missing answers, which count as unsolved: {', '.join(gaps)}."
     if lacking := sum(row["without_efficiency"] for row in models):
         yield (
             f"Efficiency leaves out {lacking:,} of the solved answers: the level was not found, has changed or is "
