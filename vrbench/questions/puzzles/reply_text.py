@@ -21,10 +21,13 @@ _PLAIN = (
     }
 )
 _DECLARED = "\nFinal answer: "
-# In this order: each undoes one layer of LaTeX or of escaping.
+# In this order: each undoes one layer of Markdown, LaTeX or escaping.
 _MARKUP = [
     (re.compile(pattern), plain)
     for pattern, plain in (
+        (r"(?m)^(?: *+>)++", ""),
+        # A comment after a quoted item, whose brackets would end the list.
+        (r"""(?<=\w["'])(,?) *+(?://|#) [^\n]{0,200}+(?=\n)""", r"\1"),
         (r"\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])", ""),
         (r"\\(?:to|(?:long)?[rR]ightarrow)(?![a-zA-Z])", "→"),
         (r"\\(?:q?quad|[,;:! ])", " "),

@@ -21,6 +21,7 @@ class Form(IntEnum):
 
 
 PLAN_NOUN = r"(?:path|route|plan|solution|answer|moves|actions|sequence)"
+_BAD = r"(?:wrong|incorrect|invalid|illegal|impossible|blocked|rejected|failed)"
 _DECORATION = " \t\r\n`*$\"'{(\\[:=>"
 _FENCE = re.compile(r"```\w*+")
 _SENTENCE_BREAK = re.compile(r"(?<!e\.g)[.!?](?:\s|\Z)|\n")
@@ -29,7 +30,7 @@ _CUE = re.compile(
     r"|(?P<concludes>(?:^\W*+|\b(?:so|thus|therefore|hence),? )(?:the|my) (?:(?:shortest|optimal|best|full) )?"
     r"(?:path|route|plan|solution) is\Z)"
     r"|(?P<rejects>(?:\b(?:not|never|avoid|unlike|instead of|rather than)|n't)(?: (?:go|take|use|choose|try))?\Z"
-    rf"|\b(?:wrong|incorrect|invalid|illegal|blocked|rejected|failed|tempting|naive) (?:{PLAN_NOUN}|attempt|one)"
+    rf"|^\W*+{_BAD}\Z|\b(?:{_BAD}|tempting|naive) (?:{PLAN_NOUN}|attempt|one)"
     r"(?: is| was| would be)?\Z)"
     rf"|(?P<digresses>\b(?:alternative(?:ly)?|another|other {PLAN_NOUN}s?|also|or(?=\Z)|example|e\.g|note|longer"
     r"|if(?=.*\b(?:were|had|could|would)\b)|compar\w++|considered|tried|earlier|previous|initial(?:ly)?|at first)\b)",
@@ -41,7 +42,8 @@ _FAILS = re.compile(
     rf"{_SUBJECT}(?:(?:would|could|might|will) )?"
     r"(?:fails?|hits?(?! no| the (?:goal|target))|(?:run|walk|crash|bump)e?s? into"
     r"|(?:does|would|is|wo)?(?: ?not|n't) (?:work|reach|valid|legal|possible)"
-    r"|(?:is|was|be) (?:blocked|wrong|incorrect|illegal|invalid|impossible|longer|a (?:wall|trap|dead)))\b",
+    rf"|(?:does|would|wo)(?: not|n't)(?=\.)|{_BAD}(?=[).]|[ \r]*+(?:\n|\Z))"
+    rf"|(?:is|was|be) (?:{_BAD}|longer|a (?:wall|trap|dead)))\b",
     re.IGNORECASE,
 )
 _SUPPOSED = re.compile(
