@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
@@ -176,6 +177,36 @@ def test_finished_reasoning_alone_is_graded_and_marked(server, message):
         assert run(server, **ONE)["headline"] == {"accuracy": 1}
     assert server.paid == 1 and stored()["q0"].from_reasoning
     assert [mark.detail for mark in each_mark(Path("out/m"))] == [{"from_reasoning": True}]
+
+
+def test_a_higher_limit_buys_only_what_was_cut_off(server, capsys):
+    server.reply = in_turn(said("length", content=""), said("length", content="q"))
+    run(server, report=False)
+    for _ in range(2):
+        raised = run(server, {"max_tokens": 20_000}, report=False)
+        assert (server.paid, raised["headline"], raised["counts"]["stale"]) == (6 + 2, {"accuracy": 1}, 0)
+    grade.run(Config(out="out", report=False))
+    assert result()["replies"]["under_lower_limit"] == 4 and "4 of 6 replies finished" in capsys.readouterr().out
+    run(server, {"max_tokens": 30_000, "temperature": 1}, report=False)
+    assert server.paid == 8 + 6
+
+
+@pytest.mark.parametrize(("cap", "asked"), [(100, 6), (1.5, 1)])
+def test_a_cut_off_with_no_usage_counts_at_the_limit(server, cap, asked):
+    server.reply = in_turn(
+        error(400, "Could not finish the message because max_tokens or model output limit was reached.")
+    )
+    for _ in range(2):
+        with suppress(InputError):
+            run(server, {"prompt_price": 1, "completion_price": 100}, max_cost=cap, report=False)
+        assert len(server.requests) == result()["counts"]["answered"] == asked
+
+
+def test_a_limit_that_budgets_the_reasoning_buys_everything_again(server):
+    model = {"endpoint": f"{server.url}/openrouter", "extra_body": {"reasoning": {"effort": "high"}}}
+    for limit in 100, 200:
+        run(server, model | {"max_tokens": limit}, **ONE)
+    assert server.paid == 2
 
 
 def test_reasoning_beside_an_answer_is_not_graded(server):

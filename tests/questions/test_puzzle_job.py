@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.chat_server import ChatServer, Reply
+from tests.support.chat_server import ChatServer, Reply, said
 from vrbench.errors import InputError
 from vrbench.jobs import ask, grade
 from vrbench.jobs.config import Config
@@ -57,14 +57,26 @@ def test_a_chatty_model_is_marked_on_its_final_answer(tmp_path, mazes):
 def test_replies_with_several_plans_are_counted(tmp_path, mazes, capsys):
     benchmark = Puzzles({"dataset": str(mazes), "max_levels": 1})
     best = benchmark.scripted_answer("perfect", benchmark.questions()[0], 0)
-    replies = iter([best, f'{best} Note that the shorter route: ["down","left"] would hit the wall.'])
+    aside = f'{best} Note that the shorter route: ["down","left"] would hit the wall.'
+    replies = iter([best, said(reasoning_content=aside)])
     with ChatServer(lambda _: next(replies)) as server:
         model = {"name": "seer", "endpoint": server.url, "concurrency": 1}
         ask.run(Config(dataset=str(mazes), out=str(tmp_path), max_levels=1, samples=2, model=model, report=False))
     marks = marks_in(tmp_path / "seer")
     assert sorted((mark["credit"], mark["detail"]["several_plans"]) for mark in marks) == [(1, False), (1, True)]
+    assert [mark["detail"].get("from_reasoning") for mark in marks] == [None, True] and server.paid == 2
     assert json.loads((tmp_path / "seer/scores.json").read_text())["scores"]["overall"]["several_plans"] == 1
     assert "several_plans" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("protocol", "paid"), [("vrbench", 1), ("paper", 2)])
+def test_only_the_papers_protocol_asks_again_under_a_higher_limit(tmp_path, mazes, protocol, paid):
+    settings = {"dataset": str(mazes), "out": str(tmp_path), "max_levels": 1, "options": {"protocol_name": protocol}}
+    with ChatServer(lambda _: '{"path": ["up"]}') as server:
+        for limit in 100, 200:
+            model = {"name": "seer", "endpoint": server.url, "max_tokens": limit}
+            ask.run(Config(model=model, report=False, **settings))
+    assert server.paid == paid
 
 
 def test_a_published_file_takes_the_last_24_and_tries_three_times(tmp_path, mazes, monkeypatch):

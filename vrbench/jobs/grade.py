@@ -25,6 +25,7 @@ _REMEDIES = {
     "blank_filtered": "were withheld by the provider's filter. Try another provider, under another model.id",
     "blank_with_reasoning": "held only reasoning, which this benchmark's protocol counts as blank",
     "from_reasoning": "held only reasoning, and were graded on that",
+    "under_lower_limit": "finished under a lower max_tokens, and were kept. Another model.id asks them all anew",
     "without_temperature": "came at the model's own temperature, as the endpoint refused the one that was set",
 }
 
@@ -64,6 +65,8 @@ def _adopt(config: Config, out: Path) -> tuple[Benchmark, dict[str, Any]]:
 
 def say_remedies(summary: dict[str, Any], benchmark: Benchmark) -> None:
     again = "which asks every question anew; a plain rerun skips them"
+    if benchmark.mixes_limits():
+        again = "as a plain rerun skips them"
     if benchmark.strict:
         again = "in the protocol file if there is one, and choose another out"
     for model in summary["models"]:

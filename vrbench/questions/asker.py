@@ -117,7 +117,7 @@ class Asker:
         tries, elapsed_s, folder = 0, 0.0, self.folder / UNFINISHED_FOLDER
 
         def pay_for(draw: Completion) -> None:
-            budget.charge(self.model, draw.usage)
+            budget.charge(self.model, draw.usage, cut_off=draw.finish_reason == "length")
             draws.append(draw)
 
         try:
@@ -164,6 +164,7 @@ class Asker:
             discarded_usage=[draw.usage for draw in discarded],
             indexes=dict(question.indexes),
             adapted=adapted,
+            max_tokens=self.model.max_tokens,
         )
         return as_graded(answer, self.benchmark)
 

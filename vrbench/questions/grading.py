@@ -16,10 +16,10 @@ from typing import Any
 
 from vrbench import __version__
 from vrbench.errors import InputError
-from vrbench.models.chat.reasoning import finished_reasoning
+from vrbench.models.chat.reasoning import NORMAL_ENDS, finished_reasoning
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
-from vrbench.questions.request import json_hash, request_hash
+from vrbench.questions.request import is_hash_of, json_hash
 from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum, latency_percentiles
 from vrbench.records import ask_folder
 from vrbench.records.answers import MARKS_FILE, Answer, each_answer
@@ -59,23 +59,34 @@ def _current_among(
 ) -> tuple[dict[str, Answer], int]:
     by_id = {question.id: question for question in questions}
     answers, changed, unknown = {}, set(), set()
-    # The limit on tokens is the same under either name.
-    other_key = "max_completion_tokens" if model.max_tokens_key == "max_tokens" else "max_tokens"
-    alike = (model, model.model_copy(update={"max_tokens_key": other_key}))
     for answer in records:
         if (question := by_id.get(answer.id)) is None:
             if not benchmark.leaves_out(answer.task):
                 unknown.add(answer.id)
-        elif answer.protocol_sha256 in (request_hash(question, each) for each in alike) or benchmark.carries(
-            answer, question, model
-        ):
+        elif is_hash_of(answer.protocol_sha256, question, model) or benchmark.carries(answer, question, model):
             answers[answer.id] = as_graded(answer, benchmark)
+        elif benchmark.mixes_limits() and _finished_under_less(graded := as_graded(answer, benchmark), question, model):
+            answers.setdefault(answer.id, graded)
         else:
             changed.add(answer.id)
     changed -= answers.keys()
     if benchmark.strict:
         _refuse_strays(folder, {"an id that is not in the dataset": unknown, "the hash of another request": changed})
     return answers, len(changed)
+
+
+def _finished_under_less(answer: Answer, question: Question, model: ModelSpec) -> bool:
+    """Whether the request differs only by a lower limit on tokens, which the reply did not meet."""
+    # OpenRouter may turn an effort into a share of the limit, so that the limit shapes every reply.
+    if "openrouter" in (model.endpoint or "") and any(key.startswith("reasoning") for key in model.extra_body):
+        return False
+    if not (_had_lower_limit(answer, model) and answer.answer and (answer.finish_reason or "").lower() in NORMAL_ENDS):
+        return False
+    return is_hash_of(answer.protocol_sha256, question, model.model_copy(update={"max_tokens": answer.max_tokens}))
+
+
+def _had_lower_limit(answer: Answer, model: ModelSpec) -> bool:
+    return answer.max_tokens is not None and answer.max_tokens < model.max_tokens
 
 
 def _refuse_strays(folder: Path, ids_by_cause: Mapping[str, set[str]]) -> None:
@@ -206,6 +217,7 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
             "blank_filtered": sum(answer.filtered for answer in blanks),
             "blank_with_reasoning": sum(bool(finished_reasoning(answer.response)) for answer in blanks),
             "from_reasoning": sum(answer.from_reasoning for answer in answers.values()),
+            "under_lower_limit": sum(_had_lower_limit(answer, model) for answer in answers.values()),
             "without_temperature": sum("temperature" in answer.adapted for answer in answers.values()),
         },
         "stopped": meta.get("stopped") if unanswered else None,

@@ -76,6 +76,10 @@ class Benchmark(ABC):
         """What the user should know before paying, though it does not stop the run."""
         return ()
 
+    def mixes_limits(self) -> bool:
+        """Whether a reply that finished under a lower max_tokens is kept. A published protocol has one limit."""
+        return not self.strict
+
     def carries(self, answer: Answer, question: Question, model: ModelSpec) -> bool:
         """Whether an answer to an older form of the request still stands."""
         return False

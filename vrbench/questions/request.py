@@ -41,6 +41,14 @@ def request_hash(question: Question, model: ModelSpec) -> str:
     return json_hash(_image_body(question, model, lambda frame: frame.name))
 
 
+def is_hash_of(digest: str, question: Question, model: ModelSpec) -> bool:
+    """The limit on tokens is the same under either name."""
+    if digest == request_hash(question, model):
+        return True
+    other_key = "max_completion_tokens" if model.max_tokens_key == "max_tokens" else "max_tokens"
+    return digest == request_hash(question, model.model_copy(update={"max_tokens_key": other_key}))
+
+
 def build_request(question: Question, model: ModelSpec) -> Request:
     """Reads the frames, and may encode a video, so keep it off an event loop."""
     if not _goes_as_video(question, model):

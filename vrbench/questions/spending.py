@@ -78,7 +78,7 @@ class Budget:
         self._settled = asyncio.Event()
         for model in models if cap_usd is not None else ():
             for answer in each_paid_for(model_folder(out, model.id)):
-                self._count(model, answer_cost(answer, model))
+                self._count(model, answer_cost(answer, model), answer.truncated)
 
     def require_costs(self, models: Sequence[ModelSpec]) -> None:
         if unpriced := [model.id for model in models if self._lacks_cost(model)]:
@@ -105,8 +105,8 @@ class Budget:
         self._in_flight[model.id] -= 1
         self._settled.set()
 
-    def charge(self, model: ModelSpec, usage: dict | None) -> None:
-        self._count(model, cost_usd(usage, model))
+    def charge(self, model: ModelSpec, usage: dict | None, cut_off: bool = False) -> None:
+        self._count(model, cost_usd(usage, model), cut_off)
 
     def _expected_usd(self, model_id: str) -> float:
         return self._dearest_usd.get(model_id, max(self._dearest_usd.values(), default=0))
@@ -114,7 +114,9 @@ class Budget:
     def _lacks_cost(self, model: ModelSpec) -> bool:
         return model.id in self._unpriced and model.id not in self._dearest_usd and not _is_free(model)
 
-    def _count(self, model: ModelSpec, cost: float | None) -> None:
+    def _count(self, model: ModelSpec, cost: float | None, cut_off: bool) -> None:
+        if cost is None and cut_off and model.completion_price is not None:  # OpenAI's 400 for this states no usage.
+            cost = model.max_tokens * model.completion_price / 1e6
         if cost is None:
             self._unpriced.add(model.id)
             self._spent_usd += self._dearest_usd.get(model.id, 0)

@@ -55,6 +55,7 @@ class Answer:
     indexes: dict[str, int] = field(default_factory=dict)
     from_reasoning: bool = False
     adapted: dict[str, Any] = field(default_factory=dict)
+    max_tokens: int | None = None
 
     @property
     def truncated(self) -> bool:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-_NORMAL_ENDS = ("stop", "end_turn", "stop_sequence", "eos")
+NORMAL_ENDS = ("stop", "end_turn", "stop_sequence", "eos")
 _THINKING_PARTS = ("thinking", "reasoning")
 
 
 def finished_reasoning(response: Any) -> str:
     """Empty unless the model ended the reply itself: a thought that was cut off is no answer."""
     match response:
-        case {"choices": [{"message": dict(message), "finish_reason": str(end)}, *_]} if end.lower() in _NORMAL_ENDS:
+        case {"choices": [{"message": dict(message), "finish_reason": str(end)}, *_]} if end.lower() in NORMAL_ENDS:
             parts = message["content"] if isinstance(message.get("content"), list) else []
             thoughts = [part for part in parts if isinstance(part, dict) and part.get("type") in _THINKING_PARTS]
             # Routers give the same text in several of these.

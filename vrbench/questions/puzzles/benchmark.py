@@ -61,6 +61,9 @@ class Puzzles(Benchmark):
     def _puzzle_of(self, question: Question) -> Puzzle:
         return self._puzzles[question.id.rpartition("#")[0]]
 
+    def mixes_limits(self) -> bool:
+        return not self._settings.published
+
     def wants_again(self, question: Question, answer: str) -> bool:
         return self._settings.published and self._puzzle_of(question).parse(answer) is None
 
