@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.datasets import corridor
 from vrbench.errors import InputError
-from vrbench.levels.state_file import MAX_STATE_MIB, read_level, write_level
+from vrbench.levels.state_file import MAX_STATE_MIB, read_level, state_digest, write_level
 
 
 @pytest.fixture
@@ -57,3 +57,11 @@ def test_errors_name_the_file_and_the_field(path, old, new, cause):
 def test_absent_file(tmp_path):
     with pytest.raises(InputError, match=r"gone\.json: No such file"):
         read_level(tmp_path / "gone.json")
+
+
+def test_a_digest_is_of_what_a_file_says_and_not_of_how_it_was_saved(tmp_path):
+    saved = b'{"a": [1, 2], "b": 3}', b'\xef\xbb\xbf{\r\n "b": 3,\r\n "a": [1,2]}\r\n', b'{"a": [2, 1], "b": 3}'
+    for number, content in enumerate(saved):
+        (tmp_path / f"{number}.json").write_bytes(content)
+    clean, resaved, other = (state_digest(tmp_path / f"{number}.json") for number in range(3))
+    assert clean == resaved != other

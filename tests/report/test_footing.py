@@ -14,9 +14,9 @@ from tests.support.scored_runs import puzzle_run, video, video_run
 from vrbench.errors import InputError
 from vrbench.jobs import compare, paper
 from vrbench.jobs.config import Config
+from vrbench.levels.state_file import state_digest
 from vrbench.report import leaderboard
 from vrbench.report.footing.table import chosen_table
-from vrbench.report.level_contents import file_digest
 from vrbench.report.outcomes import outcomes
 from vrbench.report.paper.footing_table import latex_footing
 from vrbench.report.run_levels import RunLevels
@@ -47,7 +47,7 @@ def dataset(folder, count, top="P.G"):
     """Levels that differ only in rows that no route needs."""
     boards = [trapfield(top, "...", *["xxx"] * level) for level in range(count)]
     states = [save(board, folder / "maze/plain/easy", f"easy_{at:04d}") for at, board in enumerate(boards)]
-    return str(folder), list(map(file_digest, states))
+    return str(folder), list(map(state_digest, states))
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,7 +13,7 @@ from pydantic import AliasChoices, Field, StringConstraints, ValidationError, mo
 
 from vrbench.errors import InputError
 from vrbench.levels.level import Box, Entity, Level
-from vrbench.records.documents import Fields, read_file
+from vrbench.records.documents import Fields, read_file, read_json
 from vrbench.records.files import write_atomically
 
 MAX_STATE_MIB = 8
@@ -166,3 +167,8 @@ def _entity_fields(entity: Entity) -> dict[str, Any]:
     if entity.row_col is not None:
         fields["grid_pos"] = {"row": entity.row_col[0], "col": entity.row_col[1]}
     return fields
+
+
+def state_digest(path: Path) -> str:
+    """Tells a level from its namesakes. Saving the file again with other spacing or line ends doesn't change it."""
+    return sha256(json.dumps(read_json(path, object, max_mib=MAX_STATE_MIB), sort_keys=True).encode()).hexdigest()[:8]

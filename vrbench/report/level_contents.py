@@ -1,8 +1,6 @@
 """Telling a level from its namesake in another dataset, by a digest of its state file."""
 
 from collections.abc import Mapping
-from hashlib import sha256
-from pathlib import Path
 
 from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
@@ -16,10 +14,6 @@ def stored_digest(record: VideoResult | Mark) -> str | None:
     if isinstance(record, Mark):
         return record.detail.get("state")
     return (record.content or "").partition("-")[2] or None
-
-
-def file_digest(state: Path) -> str:
-    return sha256(state.read_bytes()).hexdigest()[:8]
 
 
 def identities(digests: Digests) -> dict[tuple[str, str], str]:

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from vrbench.errors import VideoError
+from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
+from vrbench.levels.state_file import state_digest
 from vrbench.scoring.pairing import Pairing
 from vrbench.video.container import require_file
 from vrbench.video.frame_folder import frame_files
@@ -31,11 +32,12 @@ class Content(NamedTuple):
     pairing: Pairing
     video: str | list[str]
     level: LevelContent
+    state: str
 
     @property
     def tie(self) -> str:
         """What a person's correction is tied to. No setting or release changes it."""
-        return f"{digest(self.video)[:12]}-{self.level.state[:8]}"
+        return f"{digest(self.video)[:12]}-{self.state}"
 
 
 Contents = dict[str, Content | None]
@@ -46,10 +48,11 @@ def read_contents(pairings: Sequence[Pairing], threads: int) -> Contents:
     paired = [(each, each.video, each.level) for each in pairings if each.video and each.level]
     videos = _read_each(_video_content, (video for _, video, _ in paired), threads)
     levels = _read_each(_level_content, (level for _, _, level in paired), threads)
+    states = _read_each(state_digest, (level.state for level in levels), threads)
     contents: Contents = {each.name: None for each in pairings if each.name}
     for each, video, level in paired:
-        if each.name and video in videos and level in levels:
-            contents[each.name] = Content(each, videos[video], levels[level])
+        if each.name and video in videos and level in levels and level.state in states:
+            contents[each.name] = Content(each, videos[video], levels[level], states[level.state])
     return contents
 
 
@@ -76,7 +79,7 @@ def _read_each(read: Callable[[_Source], _Digest], sources: Iterable[_Source], t
 def _readable(read: Callable[[_Source], _Digest], source: _Source) -> _Digest | None:
     try:
         return read(source)
-    except (OSError, VideoError):  # Scoring reports it.
+    except (OSError, InputError):  # Scoring reports it.
         return None
 
 

@@ -34,7 +34,7 @@ def keys_of(
     scorer = *(version or (SCORER_VERSION, __version__)), deciding
 
     def key(content: Content) -> str:
-        pairing, video, level = content
+        pairing, video, level, _ = content
         return digest((scorer, pairing.name, pairing.model, pairing.sample, (video, level)))[:32]
 
     return {name: key(content) if content else None for name, content in contents.items()}

@@ -4,13 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from random import Random
 from statistics import fmean
 from typing import Any
 
 from vrbench.errors import InputError, require_choice
+from vrbench.levels.state_file import state_digest
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.puzzles.metrics import Metrics, measure, unparsed_metrics
 from vrbench.questions.puzzles.picture import backdrop, draw_plan
@@ -105,7 +105,7 @@ class Puzzles(Benchmark):
         # A state's game is a registered name and the other parts are file names, so none leaves the folder.
         stem, shown, reference = f"plans/{puzzle.id}", puzzle.image, planning.best_plan()
         # As in a video's `content`, so that a level is told from its namesake in another dataset.
-        state = sha256(files.state.read_bytes()).hexdigest()[:8]
+        state = state_digest(files.state)
         for sample in range(self._settings.samples):
             question_id, prompt = puzzle.question(sample).id, f"{puzzle.system}\n\n{puzzle.text}"
             detail = {"game": files.game, "skin": files.skin, "difficulty": files.difficulty, "sample": sample}

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vrbench.errors import InputError
+from vrbench.levels.state_file import state_digest
 from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
-from vrbench.report.level_contents import file_digest, stored_digest
+from vrbench.report.level_contents import stored_digest
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.run_levels import RunLevels
 
@@ -28,7 +29,7 @@ class Replays:
     """Each level is solved once."""
 
     def __init__(self, levels: RunLevels) -> None:
-        self._levels, self._digest = levels, cache(file_digest)
+        self._levels, self._digest = levels, cache(state_digest)
         self._least: dict[str, float | None] = {}
 
     def digest(self, table: Outcomes, row: int) -> str:
