@@ -81,7 +81,7 @@ class VladBench(Benchmark):
     def grade(self, model: ModelSpec, answers: Mapping[str, Answer], folder: Path) -> Grades:
         entry = self.chosen.registry.get(model.id) or RegistryEntry(label=model.id)
         condition = self.chosen.conditions.get(model.id)
-        marks, tasks = results.score_tasks(self.data, answers, entry.box_convention)
+        marks, tasks = results.score_tasks(self.data, answers, entry.box_convention or "pixels")
         totals = results.totals({name: tasks[name] for name in self.data})
         complete = all(tasks.get(name, {}).get("status") == "complete" for name in SCORED_TASKS)
         truncated = sum(answer.truncated for answer in answers.values())

@@ -125,7 +125,7 @@ class RegistryEntry(Fields):
     size_rank: int | None = None
     featured: bool = True
     not_featured_reason: str | None = None
-    box_convention: BoxConvention = "pixels"
+    box_convention: BoxConvention | None = None
     color: str | None = None
 
 

@@ -159,7 +159,7 @@ class Scored:
 
 
 def declared_convention(entry: RegistryEntry | None) -> str | None:
-    return entry.box_convention if entry and "box_convention" in entry.model_fields_set else None
+    return entry.box_convention if entry else None
 
 
 def read_scores(path: Path, source: str) -> Scored:
@@ -208,8 +208,9 @@ def _ours(path: Path, value: dict[str, Any]) -> Scored:
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not the scores of puzzles, VLADBench or PhysVista: {error!r}") from error
     vlad = checked(path, VladScores, published)
-    # A model that no registry named is stored with the defaults, which declare nothing.
-    declared = declared_convention(vlad.registry) if vlad.registry != RegistryEntry(label=stored.id) else None
+    # 0.1.0 stored this for a model that no registry named, so it declares nothing.
+    unnamed = RegistryEntry(label=stored.id, box_convention="pixels")
+    declared = declared_convention(vlad.registry) if vlad.registry != unnamed else None
     return model(vlad, cost_usd=usd, cost_basis=basis, box_convention=declared)
 
 
