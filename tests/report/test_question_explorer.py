@@ -65,7 +65,10 @@ def plans(tmp_path_factory):
     replies |= {"mute": "I can't.", "cut": Reply(text="Let me think", finish_reason="length")}
     replies |= {"refused": Reply(400, text=f"Flagged by moderation for {SECRET} in {folder}/levels/a.png")}
     replies |= {"locked": Reply(401, text="Who are you?")}
-    replies |= {f"a-lab-with-a-long-name-model-{number}": json.dumps({"path": best}) for number in range(8)}
+    replies |= {
+        f"a_lab_with_a_very_long_name_and_its_quantised_model_{number}": json.dumps({"path": best})
+        for number in range(8)
+    }
     run = put_questions(lambda body: replies[body["model"]], replies, folder / "run", **settings)
     for name, flag in {"detour": "several_plans", "short": "from_reasoning"}.items():
         [mark] = each_mark(run / name)
@@ -217,6 +220,8 @@ def test_sixteen_models_fit_the_screen(page, plans, width):
     page.locator(".q-cell").last.click()
     expect(page.locator(".q-answer").last).to_be_in_viewport()
     assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    open_site(page, plans[0], at="#Questions")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 @pytest.mark.parametrize(

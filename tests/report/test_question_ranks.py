@@ -33,7 +33,9 @@ def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path
     out, usage = tmp_path / "run", {"prompt_tokens": 1000, "completion_tokens": 100}
     with ChatServer(lambda body: Reply(text="yes", usage=usage)) as server:
         model = {"name": "gemma431", "endpoint": server.url, "prompt_price": 2, "completion_price": 10}
-        put_questions(Config(benchmark="vladbench", dataset=str(tmp_path / "data"), model=model, out=str(out)))
+        options = {"registry": str(save(tmp_path / "models.json", {"gemma431": {"label": "gemma431", "lab": "Acme"}}))}
+        paths = {"dataset": str(tmp_path / "data"), "out": str(out)}
+        put_questions(Config(benchmark="vladbench", model=model, options=options, **paths))
     usd = 0.003 * json.loads((out / "gemma431/scores.json").read_text())["counts"]["answered"]
     open_site(page, index := build_site([out], tmp_path / "site"), at="#VLADBench%20cost")
     assert texts(page, "#vladbench-costs td")[::2] == [f"${usd:.3g}priced", "$3.00"]
@@ -93,6 +95,7 @@ def test_puzzle_plans_are_ranked_on_the_same_levels_and_paired_on_shared_ones(pa
 def test_sixteen_imports_need_no_run_and_have_one_colour_each_on_a_phone(page, tmp_path):
     scores = {f"m{index}": published(20 + 4 * index, 1 + index, "flat") for index in range(16)}
     registry = {f"m{index}": {"label": f"Model {index}", "color": "#7a7a7a"} for index in range(3)}
+    del scores["m15"]["grid_task_scores"]
     imports = [str(save(tmp_path / "scores.json", scores)), str(save(tmp_path / "models.json", registry))]
     report.run(Config(imports=imports, out=str(tmp_path / "site")))
     page.set_viewport_size({"width": 390, "height": 800})
@@ -103,5 +106,8 @@ def test_sixteen_imports_need_no_run_and_have_one_colour_each_on_a_phone(page, t
         seen.append(page.evaluate(COLOURS))
     assert seen[0] == seen[1] == seen[2] and len(set(seen[0].values())) == 16
     assert page.evaluate("['m0', 'Model 0'].map((name) => vrbench.colour(name))") == ["#7a7a7a"] * 2
+    open_site(page, tmp_path / "site/index.html", at="#VLADBench%20cost?boxes=grid")
+    assert "neither drawn nor on the frontier: m15." in page.inner_text("#vladbench-frontier")
+    assert page.locator("#vladbench-frontier .scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
     with pytest.raises(InputError, match="no runs were given"):
         report.run(Config(out=str(tmp_path / "site")))

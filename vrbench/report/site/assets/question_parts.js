@@ -54,12 +54,12 @@
   const sectionRow = (columns, ...title) => el("tr", { class: "q-section" }, el("th", { colspan: columns }, el("span", {}, title)));
 
   // A table with a row for each model, and a section for each set of questions. Models are ordered and marked only
-  // within a section. `columns` are [heading, (model) => share], and the last orders the rows if `ordered`.
+  // within a section. `columns` are [heading, (model) => share], and the first orders the rows if `ordered`.
   function standings({ models, cohorts }, { nouns, columns, answered, ordered }) {
     const sections = [...Map.groupBy(models.toSorted((a, b) => a.cohort - b.cohort), (model) => model.cohort).values()];
     const alone = sections.length > 1 ? sections.filter((members, index) => index && members.length === 1).flat() : [];
     const costs = models.some((model) => model.cost_usd != null), headings = ["Model", ...columns.map(([heading]) => heading), "Answered", ...(costs ? ["Cost"] : [])];
-    const percent = (share) => fixed(share && 100 * share), last = columns.at(-1)[1];
+    const percent = (share) => fixed(share && 100 * share), headline = columns[0][1];
     function rows(members, compared) {
       const cells = columns.map(([, pick]) => (compared ? scoreCells(members.map(pick), percent, 1)
         : members.map((model) => number(percent(pick(model)), { class: "number q-apart" }))));
@@ -73,7 +73,7 @@
       sections.filter(([first]) => !alone.includes(first)).map((members) => {
         const { questions, tasks } = cohorts[members[0].cohort];
         return [sectionRow(headings.length, `On ${members.length > 1 ? "the same " : ""}${vrbench.count(questions, nouns[0])} of ${vrbench.count(tasks, nouns[1])}`),
-          rows(ordered ? members.toSorted((a, b) => last(b) - last(a)) : members, true)];
+          rows(ordered ? members.toSorted((a, b) => headline(b) - headline(a)) : members, true)];
       }),
       alone.length > 0 && [sectionRow(headings.length, `Not ranked: not known to be on the same ${nouns[0]}s as any other`), rows(alone, false)],
     ], { kind: "q-matrix q-standings" });

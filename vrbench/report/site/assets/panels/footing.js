@@ -34,7 +34,7 @@
       function drawTable() {
         const names = view.models.map((row) => row.model), base = names.includes(wanted) ? wanted : view.base;
         body.replaceChildren(
-          ...(names.length ? [el("p", { class: "standfirst" }, `${count(names.length, "model")} on ${count(view.levels, "shared level")}.`), table(view, base)] : []),
+          ...(names.length ? [el("p", { class: "q-lead" }, `${count(names.length, "model")} on ${count(view.levels, "shared level")}.`), table(view, base)] : []),
           ...view.notes.map((note) => el("p", { class: "warning scope" }, note)), el("p", { class: "method" }, method));
         return [names, base];
       }

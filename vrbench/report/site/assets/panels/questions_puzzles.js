@@ -12,7 +12,7 @@
       const games = [...new Set(board.models.flatMap((model) => Object.keys(model.by_game)))];
       element.append(standings(board, {
         nouns: ["level", "game"], ordered: true, answered: ({ overall }) => [overall.answered ?? 0, overall.questions ?? 0],
-        columns: [...games.map((game) => [game, (model) => model.by_game[game]?.sr]), ["All", (model) => model.overall.sr]],
+        columns: [["All", (model) => model.overall.sr], ...games.map((game) => [game, (model) => model.by_game[game]?.sr])],
       }));
     },
   });

@@ -20,13 +20,13 @@
   }
 
   function comparison({ name, rows }, noun) {
-    const against = name ?? rows[0].name;
+    const against = name ?? rows[0].name, isTied = rows.slice(1).some((row) => Math.abs(row.score - rows[0].score) < 1e-9);
     const reach = Math.max(1, ...rows.filter((row) => row.questions).flatMap((row) => [row.score - row.other, ...row.interval ?? []]).map(Math.abs));
     const difference = (row) => (row.questions && row.name !== against
       ? [number(signed(row.score - row.other, 1)), number(row.interval?.map((end) => signed(end, 1)).join(" to ") ?? "no answers", { class: "number muted" }), intervalBar(row, reach)]
       : [number("–"), number("–"), el("td", { class: "q-interval" })]);
     return [
-      el("p", { class: "q-lead" }, name == null ? `All on the same ${basis(rows[0], noun)}. Differences are from the best, ${against}.`
+      el("p", { class: "q-lead" }, name == null ? `All on the same ${basis(rows[0], noun)}. Differences are from ${isTied ? "one of " : ""}the best, ${against}.`
         : `Each row has the ${noun}s that it shares with ${against}, so compare within a row, and not between rows.`),
       table(["Model", "Score", ...(name == null ? [] : [against, "Shared"]), "Difference", "95% interval", ""], rows.map((row) =>
         el("tr", { "data-model": row.name }, modelCell(row), number(fixed(row.score)),

@@ -2,7 +2,7 @@
 "use strict";
 (() => {
   const { el } = vrbench, { words, fixed, signed, number, tag, mean, table, paged } = vrbench.questions;
-  const { READINGS, totalOf, byTotal, scoresOn, nameCell } = vrbench.vladbench;
+  const { READINGS, totalOf, byTotal, scoresOn, nameCell, cohortsOf, cohortTitle } = vrbench.vladbench;
   const page = "VLADBench caveats", HIGH_MEAN = 75, CLOSE_POINTS = 5;
   const CAVEATS = {
     "Boxes have no stated unit": "The prompts never say whether to answer in pixels. A model that uses a 0–1000 grid misses most boxes, in three tasks that make 11.9% of TOTAL. A digit in a JSON key, as in box_2d, joins the first coordinate and spoils it under every reading.",
@@ -34,13 +34,16 @@
   vrbench.panel({
     id: "vladbench-readings", page, title: "TOTAL under each box reading", note: "The leaderboard uses the first. In brackets is the place among models on the same questions.",
     async render(element) {
-      const models = byTotal((await vrbench.load("vladbench")).models.filter((model) => !model.partial));
+      const board = await vrbench.load("vladbench"), models = board.models.filter((model) => !model.partial);
       const rivals = (model) => models.filter((rival) => rival.ranked && rival.cohort === model.cohort);
       const place = (model, reading) => model.ranked && rivals(model).length > 1 && totalOf(model, reading) != null && el("span", { class: "muted" },
         ` (${1 + rivals(model).filter((rival) => totalOf(rival, reading) - totalOf(model, reading) > 1e-9).length})`);
-      element.append(table(["Model", "Its boxes", ...Object.values(READINGS)], models.map((model) => el("tr", {},
-        nameCell(model), el("td", { class: "muted" }, model.box_convention ?? "undeclared"),
-        Object.keys(READINGS).map((reading) => number([fixed(totalOf(model, reading), 2), place(model, reading)])))), { textColumns: 2 }));
+      const row = (model) => el("tr", {}, nameCell(model), el("td", { class: "muted" }, model.box_convention ?? "undeclared"),
+        Object.keys(READINGS).map((reading) => number([fixed(totalOf(model, reading), 2), place(model, reading)])));
+      const sets = cohortsOf(models);
+      element.append(...sets.flatMap(([cohort, members]) => [
+        sets.length > 1 ? el("h3", {}, cohortTitle(board, cohort)) : "",
+        table(["Model", "Its boxes", ...Object.values(READINGS)], members.map(row), { textColumns: 2, kind: "q-compact" })]));
     },
   });
 
@@ -85,7 +88,7 @@
       const draw = (task) => holder.replaceChildren(paged(task ? all.filter((row) => row.task === task) : unmatched, (some) =>
         table(["Task", "Reference", "Questions", "Accuracy", ""], some.map((row) => el("tr", {},
           el("td", {}, words(row.task)), el("td", {}, row.reference, row.unmatched && tag("no model matched")), number(row.questions),
-          number(vrbench.percent(row.accuracy)), el("td", { class: "q-bar" }, el("i", { style: { width: `${100 * row.accuracy}%` } })))), { textColumns: 2 }), 12));
+          number(vrbench.percent(row.accuracy)), el("td", { class: "q-bar" }, el("i", { style: { width: `${100 * row.accuracy}%` } })))), { textColumns: 2, kind: "q-compact" }), 12));
       element.append(el("div", { class: "controls" }, vrbench.select("References",
         [["", `No model matched (${unmatched.length})`], ...tasks.map((task) => [task.name, words(task.name)])], draw)), holder);
       draw("");

@@ -23,16 +23,18 @@
         const decades = shown.length ? shown.map((model) => Math.log10(model.cost_usd)) : [0], range = [Math.min(...decades) - 0.3, Math.max(...decades) + 0.3];
         const tickvals = ticks(range[1] - range[0] > (isNarrow(element) ? 2 : 6) ? [1] : [1, 2, 5]);
         const undrawn = board.models.filter((model) => model.ranked && model.cohort === cohort.chosen && !model.cost_usd).map((model) => model.name);
+        const unread = listed.filter((model) => totalOf(model, reading) == null).map((model) => model.name);
         const elsewhere = costed.filter((model) => !listed.includes(model)).map((model) => model.name);
         members.replaceChildren(`On the frontier, cheapest first: ${frontier[reading].join(", ") || "none"}.`);
         below.replaceChildren(
           el("p", { class: "note" }, undrawn.length > 0 && `Free or of unknown cost, so not drawn: ${undrawn.join(", ")}. `,
+            unread.length > 0 && `No TOTAL under this reading, so neither drawn nor on the frontier: ${unread.join(", ")}. `,
             elsewhere.length > 0 && `On other questions, which the menu above has: ${elsewhere.join(", ")}.`),
-          el("h3", {}, "Frontier membership"),
-          table(["Point", "Model", "Run", ...Object.values(READINGS)], listed.map((model, index) => el("tr", {}, el("td", { class: "muted" }, index + 1), nameCell(model), costCell(model),
+          el("h3", {}, "The numbered points, and which are on the frontier"),
+          table(["#", "Model", "Run", ...Object.values(READINGS)], listed.map((model, index) => el("tr", {}, el("td", { class: "muted" }, index + 1), nameCell(model), costCell(model),
             Object.keys(READINGS).map((each) => (frontier[each].includes(model.name)
               ? number(`● ${fixed(totalOf(model, each), 2)}`, { class: "number q-right", title: "On the frontier" })
-              : number(fixed(totalOf(model, each), 2), { class: "number muted" }))))), { textColumns: 2 }));
+              : number(fixed(totalOf(model, each), 2), { class: "number muted" }))))), { textColumns: 2, kind: "q-compact" }));
         // Names would overlap, so each point has its number in the table.
         return vrbench.plot(chart, [
           { ...points(shown.filter(isOn)), mode: "lines", line: { shape: "hv", color: "#8b9099", width: 1.5, dash: "dot" }, hoverinfo: "skip" },
@@ -56,7 +58,7 @@
       const models = (await vrbench.load("vladbench")).models.filter((model) => model.cost_usd != null);
       element.append(table(["Model", "Run", "Answers", "Per 1,000 answers"], models.map((model) => el("tr", { "data-model": model.name },
         nameCell(model), costCell(model), number(model.answered?.toLocaleString("en") ?? "–"),
-        number(dollars(model.answered ? 1000 * model.cost_usd / model.answered : null))))));
+        number(dollars(model.answered ? 1000 * model.cost_usd / model.answered : null)))), { kind: "q-compact" }));
     },
   });
 
