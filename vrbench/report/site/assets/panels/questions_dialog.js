@@ -4,7 +4,7 @@
   const { el, count, colour } = vrbench;
   const { words, text, cells: { verdict, notes, tint, FLAGS } } = vrbench.questions;
   // These are in the verdict or the drawing, or only say where the question is stored.
-  const UNLISTED = [...FLAGS, "grid", "kind", "dimension", "moves_made", "illegal", "sample_index", "question_index"];
+  const UNLISTED = [...FLAGS, "grid", "kind", "dimension", "state", "moves_made", "illegal", "sample_index", "question_index"];
   const NAMES = { sr: "SR", pr: "PR", mr: "MR", parsed: "read as", instruction: "format credit", other: "judgment credit", pair: "pair credit" };
 
   function facts(detail, hidden = []) {
