@@ -28,7 +28,7 @@ def scripted(name):
     return {"kind": "scripted", "name": name}
 
 
-def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path):
+def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path, capsys):
     write_dataset(tmp_path / "data", samples=1)
     out, usage = tmp_path / "run", {"prompt_tokens": 1000, "completion_tokens": 100}
     with ChatServer(lambda body: Reply(text="yes", usage=usage)) as server:
@@ -37,6 +37,7 @@ def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path
         paths = {"dataset": str(tmp_path / "data"), "out": str(out)}
         put_questions(Config(benchmark="vladbench", model=model, options=options, **paths))
     usd = 0.003 * json.loads((out / "gemma431/scores.json").read_text())["counts"]["answered"]
+    assert f"These answers: ${usd:.4f} at your prices (not a bill)," in capsys.readouterr().out
     open_site(page, index := build_site([out], tmp_path / "site"), at="#VLADBench%20cost")
     assert texts(page, "#vladbench-costs td")[::2] == [f"${usd:.3g}priced", "$3.00"]
     assert texts(page, "#vladbench-frontier .q-lead") == ["On the frontier, cheapest first: gemma431."]

@@ -20,7 +20,14 @@ from vrbench.models.chat.reasoning import NORMAL_ENDS, finished_reasoning
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.questions.question import Benchmark, Question
 from vrbench.questions.request import is_hash_of, json_hash
-from vrbench.questions.spending import answer_cost, answer_tokens, extrapolate, known_sum, latency_percentiles
+from vrbench.questions.spending import (
+    answer_cost,
+    answer_tokens,
+    cost_basis,
+    extrapolate,
+    known_sum,
+    latency_percentiles,
+)
 from vrbench.records import ask_folder
 from vrbench.records.answers import MARKS_FILE, Answer, each_answer
 from vrbench.records.documents import checked
@@ -225,6 +232,7 @@ def _grade_model(benchmark: Benchmark, questions: Sequence[Question], model: Mod
         "headline": grades.headline,
         "table": grades.table,
         **{name: known_sum(values) for name, values in figures.items()},
+        "cost_basis": cost_basis(answers.values(), model),
         "spent_usd": known_sum(answer_cost(answer, model) for answer in paid_for),
         "full_run_estimate": {name: extrapolate(questions, answers.values(), each) for name, each in figures.items()},
         "latency_seconds": latency_percentiles(answers.values()),

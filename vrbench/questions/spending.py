@@ -33,6 +33,14 @@ def answer_cost(answer: Answer, model: ModelSpec) -> float | None:
     return known_sum(cost_usd(usage, model) for usage in (*answer.discarded_usage, answer.usage))
 
 
+def cost_basis(answers: Iterable[Answer], model: ModelSpec) -> str | None:
+    """Whether the host billed every known cost, or any is tokens at the user's prices."""
+    costed = [answer for answer in answers if answer_cost(answer, model) is not None]
+    if not costed:
+        return None
+    return "priced" if any(usage_figure(answer.usage, "cost") is None for answer in costed) else "billed"
+
+
 def answer_tokens(answer: Answer, name: str) -> float | None:
     if not answer.discarded_usage:
         return usage_figure(answer.usage, name)

@@ -14,6 +14,7 @@ _NOTES = {
     "blank": "blank",
     "truncated": "cut off",
 }
+_BASES = {"billed": " billed", "priced": " at your prices (not a bill)"}
 
 
 def print_grades(console: Console, summary: dict[str, Any], *, estimate: bool = False) -> None:
@@ -30,7 +31,7 @@ def print_grades(console: Console, summary: dict[str, Any], *, estimate: bool = 
         if notes := [f"{counts[name]} {words}" for name, words in _NOTES.items() if counts[name]]:
             line(", ".join(notes))
         if model["prompt_tokens"] is not None or model["cost_usd"] is not None:
-            line(f"These answers: {_spending(model)}")
+            line(f"These answers: {_spending(model, _BASES.get(model['cost_basis'], ''))}")
             if estimate:
                 line(f"Estimate for all {counts['questions']} questions: {_spending(model['full_run_estimate'])}")
         print_list(console, "Failed", [f"{name}: {cause}" for name, cause in model["failures"].items()])
@@ -43,8 +44,8 @@ def print_grades(console: Console, summary: dict[str, Any], *, estimate: bool = 
         )
 
 
-def _spending(figures: dict[str, Any]) -> str:
-    cost = "cost unknown" if figures["cost_usd"] is None else f"${figures['cost_usd']:.4f}"
+def _spending(figures: dict[str, Any], basis: str = "") -> str:
+    cost = "cost unknown" if figures["cost_usd"] is None else f"${figures['cost_usd']:.4f}{basis}"
     return f"{cost}, {figures['prompt_tokens'] or 0:,.0f} tokens in, {figures['completion_tokens'] or 0:,.0f} out"
 
 

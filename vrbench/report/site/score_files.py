@@ -101,6 +101,7 @@ class _Ours(_Figures):
     scores: dict[str, Any]
     counts: dict[str, int] = Field(default_factory=dict)
     cost_usd: Amount | None = None
+    cost_basis: Literal["billed", "priced"] | None = None
 
 
 class Credit(NamedTuple):
@@ -200,9 +201,9 @@ def _ours(path: Path, value: dict[str, Any]) -> Scored:
     scores, source = stored.scores, path.absolute().parent.parent.name or path.name
     model = partial(Scored, stored.id, source, answered=stored.counts.get("answered"))
     if "by_game" in scores:
-        return model(checked(path, PuzzleScores, scores), cost_usd=stored.cost_usd)
+        return model(checked(path, PuzzleScores, scores), cost_usd=stored.cost_usd, cost_basis=stored.cost_basis)
     if "stages" in scores:
-        return model(checked(path, PhysVistaScores, scores), cost_usd=stored.cost_usd)
+        return model(checked(path, PhysVistaScores, scores), cost_usd=stored.cost_usd, cost_basis=stored.cost_basis)
     try:
         published, (usd, basis) = _as_published(scores), run_cost(value)
     except (KeyError, TypeError, AttributeError) as error:
