@@ -21,6 +21,8 @@ def cached_njit(**options: Any) -> Callable[[Any], Any]:
         # Numba has no public way to do this, and with NUMBA_DISABLE_JIT there is no cache.
         if index := getattr(getattr(kernel, "_cache", None), "_cache_file", None):
             index._source_stamp = _stamp(Path(function.__code__.co_filename))
+            # Only the version is checked before an index is unpickled, and a stale one may name a class that is gone.
+            index._version = index._version, index._source_stamp
         return kernel
 
     return decorate
