@@ -20,7 +20,7 @@ from vrbench.games.grid import STEPS, Cell, manhattan
 from vrbench.games.sokoban import BOX, BOX_ON_TARGET, EMPTY, PLAYER, PLAYER_ON_TARGET, TARGET, WALL, Sokoban
 from vrbench.games.sokoban_search import Movers
 from vrbench.records.results import Verdict
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.words import first_failing
 from vrbench.render.motion import along
 from vrbench.render.skin import Skin
@@ -137,7 +137,7 @@ def act(puzzle: Puzzle, play: str, frames_a_move: int, random: Random) -> Points
     return np.where(sudden.repeat(frames, 0)[: len(centres_xy)], last_xy, centres_xy)
 
 
-def shoot(game: Sokoban, skin: Skin, centres_xy: Points, through: Path | None = None) -> Tensor:
+def film_moves(game: Sokoban, skin: Skin, centres_xy: Points, through: Path | None = None) -> Tensor:
     """uint8 [T, 3, H, W], by way of an H.264 file if one is named."""
     size_xy, cast = (CELL_PX * game.grid.shape[1], CELL_PX * game.grid.shape[0]), copy(game)
     cast.level = replace(game.level, boxes=game.level.boxes[:1] * (centres_xy.shape[1] - 1))
@@ -153,10 +153,10 @@ def trials(
     puzzle: Puzzle, skin: Skin, frames_a_move: int, random: Random, through: Path | None = None
 ) -> Iterator[tuple[str, Verdict]]:
     """Each of the PLAYS that the level allows, with its verdict."""
-    court, reward = Court.of(puzzle.game, picture(puzzle.game, skin)), Reward()
+    prepared, reward = PreparedLevel.of(puzzle.game, picture(puzzle.game, skin)), Reward()
     for play in PLAYS:
         if (centres_xy := act(puzzle, play, frames_a_move, random)) is not None:
-            yield play, reward([shoot(puzzle.game, skin, centres_xy, through)], court).verdicts[0]
+            yield play, reward([film_moves(puzzle.game, skin, centres_xy, through)], prepared).verdicts[0]
 
 
 def is_right(verdict: Verdict, play: str, actions: Sequence[str]) -> bool:

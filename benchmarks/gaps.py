@@ -15,11 +15,11 @@ from torch import Tensor
 from vrbench import Reward
 from vrbench.games.filming import picture
 from vrbench.games.registry import default_games
-from vrbench.models.faulty import stage
+from vrbench.models.faulty import script_video
 from vrbench.models.faulty.catalogue import GAPS
 from vrbench.models.faulty.dataset import draw_game
 from vrbench.models.faulty.look import Look, roughen
-from vrbench.models.faulty.take import as_picture
+from vrbench.models.faulty.scripted_video import as_picture
 from vrbench.render.skins import find_skin
 
 # Of each level's picture, and of other levels' of the same game, difficulty and skin.
@@ -47,14 +47,14 @@ def measure(name: str, seed: int, reward: Reward) -> Counter[str]:
     game, *others = (draw_game(name, difficulty, random) for _ in range(1 + FIRST_FRAMES))
     skin = find_skin(game.skin_spec, f"seed-{seed}" if seed % 3 else "plain")
     own = picture(game, skin)
-    court, side = reward.prepare(game.level, own), 256 if game.level.grid is not None else 384
+    prepared, side = reward.prepare(game.level, own), 256 if game.level.grid is not None else 384
     for scenario in GAPS:
-        if take := stage(scenario, game, skin, random, (side, side)):
-            (verdict,) = reward([torch.cat([*take.frames()])], court).verdicts
+        if scripted := script_video(scenario, game, skin, random, (side, side)):
+            (verdict,) = reward([torch.cat([*scripted.frames()])], prepared).verdicts
             clean = not (verdict.faults or verdict.doubts)
             counts.update({"with artefacts": 1, "solved": verdict.solved, "with no fault or doubt": clean})
     for kind, images in ("own", [own] * FIRST_FRAMES), ("other", [picture(other, skin) for other in others]):
-        for verdict in reward([as_generated(image, random) for image in images], court).verdicts:
+        for verdict in reward([as_generated(image, random) for image in images], prepared).verdicts:
             counts.update({f"{kind} level": 1, f"{kind} taken for wrong": "wrong_level" in verdict.doubts})
     return counts
 

@@ -27,14 +27,14 @@ QUICK_MINUTES, FULL_MINUTES = 8, 90
 SPARE_S = 10
 
 
-class Stage(NamedTuple):
+class StepGroup(NamedTuple):
     """Steps that run at once. They share the time that is left by `weight`, so what one spares goes to the rest."""
 
     weight: float
     steps: list[Step]
 
 
-def quick_stages(options: list[str], on_gpu: bool) -> list[Stage]:
+def quick_groups(options: list[str], on_gpu: bool) -> list[StepGroup]:
     """What is timed runs alone. Making clips, compiling and checking share the cores."""
 
     def step(title: str, *words: str) -> Step:
@@ -47,16 +47,16 @@ def quick_stages(options: list[str], on_gpu: bool) -> list[Stage]:
             _tests("Kernel and NVDEC tests", "tests/kernels", "tests/video", "-k", "triton or cuda or nvdec")
         )
     return [
-        Stage(45, [step("Making the first clips", "first_clips")]),
-        Stage(165, untimed),
-        Stage(35, [step("Kernel times", "kernel_times")]),
-        Stage(40, [step("OpenCV baseline", "baseline")]),
-        Stage(45, [step("Reward", "reward_times")]),
-        *(Stage(70, [step(f"Rate of {row}", "rates", row)]) for row in ("ncc", "referee")),
+        StepGroup(45, [step("Making the first clips", "first_clips")]),
+        StepGroup(165, untimed),
+        StepGroup(35, [step("Kernel times", "kernel_times")]),
+        StepGroup(40, [step("OpenCV baseline", "baseline")]),
+        StepGroup(45, [step("Reward", "reward_times")]),
+        *(StepGroup(70, [step(f"Rate of {row}", "rates", row)]) for row in ("ncc", "referee")),
     ]
 
 
-def further_stages(data: list[str], real: Path | None, scratch: Path) -> list[Stage]:
+def further_groups(data: list[str], real: Path | None, scratch: Path) -> list[StepGroup]:
     files = sorted((ROOT / "tests").rglob("test_*.py"))
     tests = [file for file in files if re.search("cuda|device", file.read_text(encoding="utf-8"), re.IGNORECASE)]
     scoring = ["benchmarks.scoring", "--device", "cuda", *data]
@@ -73,17 +73,17 @@ def further_stages(data: list[str], real: Path | None, scratch: Path) -> list[St
             Step("Real clips: rates", [*scoring, "--real", str(real), "--only-real"]),
             Step("Real clips: profile", ["vrbench.run", "job=profile", *paths, "device=cuda"]),
         ]
-    return [Stage(200, [step]) for step in steps]
+    return [StepGroup(200, [step]) for step in steps]
 
 
 def _tests(title: str, *selection: str) -> Step:
     return Step(title, ["pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection])
 
 
-def run_stages(stages: list[Stage], deadline: float, rows: list[Row]) -> None:
-    for index, stage in enumerate(stages):
-        share = stage.weight / sum(later.weight for later in stages[index:])
-        run_together(stage.steps, share * (deadline - time.monotonic()), rows)
+def run_groups(groups: list[StepGroup], deadline: float, rows: list[Row]) -> None:
+    for index, group in enumerate(groups):
+        share = group.weight / sum(later.weight for later in groups[index:])
+        run_together(group.steps, share * (deadline - time.monotonic()), rows)
 
 
 def _describe(device: str) -> str:
@@ -122,10 +122,10 @@ def main() -> None:
     try:
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             data = ["--data", str(given.data.absolute())] if given.data else []
-            stages = quick_stages(["--device", given.device, "--scratch", scratch, *data], on_gpu)
+            groups = quick_groups(["--device", given.device, "--scratch", scratch, *data], on_gpu)
             if not quick:
-                stages += further_stages(data, given.real and given.real.absolute(), Path(scratch))
-            run_stages(stages, deadline, rows)
+                groups += further_groups(data, given.real and given.real.absolute(), Path(scratch))
+            run_groups(groups, deadline, rows)
     except KeyboardInterrupt:
         rows.append(Row("The remaining steps", "interrupted", outcome="FAILED"))
     print(f"\n{machine}; {time.monotonic() - started:.0f} s\n")

@@ -83,10 +83,10 @@ def cpu_seconds() -> float:
 
 
 @contextmanager
-def timed(stage: str) -> Iterator[None]:
+def timed(step: str) -> Iterator[None]:
     wall, cpu = time.perf_counter(), cpu_seconds()
     yield
-    print(f"| {stage} | {time.perf_counter() - wall:.1f} | {cpu_seconds() - cpu:.1f} |", flush=True)
+    print(f"| {step} | {time.perf_counter() - wall:.1f} | {cpu_seconds() - cpu:.1f} |", flush=True)
 
 
 def measure(root: Path, model_count: int) -> None:

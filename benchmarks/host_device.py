@@ -18,7 +18,7 @@ from triton.backends.compiler import GPUTarget
 
 from vrbench.engine import decoder_process, open_video, threads, transfers
 from vrbench.kernels import dispatch, graphs
-from vrbench.scoring import service
+from vrbench.scoring.pipeline import service
 
 META = torch.device("meta")
 aten = torch.ops.aten

@@ -35,7 +35,7 @@ from vrbench.kernels.peaks import plain as plain_peaks
 from vrbench.kernels.resample import plain as plain_resample
 from vrbench.kernels.watch.inputs import THUMBNAIL, join
 from vrbench.tracking.robust.camera import COARSE, FINE, first_guesses, make_guide
-from vrbench.tracking.robust.stage import SIGHTINGS
+from vrbench.tracking.robust.template import SIGHTINGS
 
 FIDELITY_STRIDE, FLOW_POINTS, REPEATS = 5, 9, 5
 CLIP_BYTES = 1 << 30

@@ -25,7 +25,7 @@ from vrbench.games.registry import game_params
 from vrbench.levels.dataset import find_levels
 from vrbench.levels.state_file import write_level
 from vrbench.render.skins.lookup import find_skin
-from vrbench.scoring.picture_matching import match_by_picture
+from vrbench.scoring.pairing.pictures.matching import match_by_picture
 from vrbench.video.encode import write_video
 
 PLACES = 10

@@ -22,20 +22,20 @@ from benchmarks.common import describe_machine, usable_cores
 from vrbench import Problems
 
 TARGET_RATE, WARM_UP, PROFILED = 200, 200, 200
-STAGE = "vrbench.tracking.robust.stage"
+TEMPLATE = "vrbench.tracking.robust.template"
 # Each step's time leaves out that of the steps within it.
 STEPS = {
     "Generate and solve": ["vrbench.training.level_draws:LevelDraws.draw"],
     "Draw both pictures": ["vrbench.training.problem_maker:picture"],
-    "Distances to walls and goal": ["vrbench.referee.court:Court.of_board"],
-    "Graph of moves": ["vrbench.referee.court:Court.make_ready"],
-    "Lift the sprites": [f"{STAGE}:to_ycc", f"{STAGE}:lift_sprites"],
-    "Shrink to the views": [f"{STAGE}:shrink"],
-    "Colour table": [f"{STAGE}:_colour_table"],
-    "Measure the marks": [f"{STAGE}:_marks"],
-    "Camera guides and contrast": [f"{STAGE}:make_guide", f"{STAGE}:_contrasts", f"{STAGE}:_is_bare"],
-    "Patches and tiles": [f"{STAGE}:_patches", f"{STAGE}:find_tiles"],
-    "Rest of the tracker's stage": ["vrbench.referee.court:build_stage"],
+    "Distances to walls and goal": ["vrbench.referee.prepared_level:PreparedLevel.of_board"],
+    "Graph of moves": ["vrbench.referee.prepared_level:PreparedLevel.make_ready"],
+    "Lift the sprites": [f"{TEMPLATE}:to_ycc", f"{TEMPLATE}:lift_sprites"],
+    "Shrink to the views": [f"{TEMPLATE}:shrink"],
+    "Colour table": [f"{TEMPLATE}:_colour_table"],
+    "Measure the marks": [f"{TEMPLATE}:_marks"],
+    "Camera guides and contrast": [f"{TEMPLATE}:make_guide", f"{TEMPLATE}:_contrasts", f"{TEMPLATE}:_is_bare"],
+    "Patches and tiles": [f"{TEMPLATE}:_patches", f"{TEMPLATE}:find_tiles"],
+    "Rest of the tracker's template": ["vrbench.referee.prepared_level:build_template"],
     "State, id and the rest": ["vrbench.training.problems:Problems.problem_at"],
 }
 

@@ -14,7 +14,7 @@ from benchmarks.common import describe_machine
 from vrbench.errors import InputError
 from vrbench.games.registry import play
 from vrbench.models.foreign import ForeignBoard, foreign_board
-from vrbench.reading.picture import LevelReading, read_level_from
+from vrbench.reading.pictures.level import LevelReading, read_level_from
 
 FRAMES = 24
 OUTCOMES = ("exact", "exact_with_doubt", "misread_with_doubt", "refused", "misread")

@@ -14,7 +14,7 @@ from vrbench.games.filming import write_media
 from vrbench.games.game import Game
 from vrbench.games.registry import default_games, difficulties
 from vrbench.levels.state_file import write_level
-from vrbench.models.faulty import Take, stage
+from vrbench.models.faulty import ScriptedVideo, script_video
 from vrbench.models.faulty.dataset import draw_game
 from vrbench.records.files import write_atomically, write_json
 from vrbench.render.skin import Skin
@@ -52,29 +52,29 @@ def write_level_and_clips(folder: Path, seed: int, index: int, records: dict[str
             write_level(game.level, partial)
     for model, record in records.items():
         random = Random(f"workload/{seed}/{index}/{model}")
-        take, video = _draw_take(game, skin, random), f"{model}/{name}/{skin_name}/{level}.mp4"
-        write_i420_video(folder / "outputs" / video, _flickering(take, random), fps=FPS, crf=CRF)
-        write_json(record, {"video": video, "level_files": files, "truth": take.truth})
+        scripted, video = _draw_scripted(game, skin, random), f"{model}/{name}/{skin_name}/{level}.mp4"
+        write_i420_video(folder / "outputs" / video, _flickering(scripted, random), fps=FPS, crf=CRF)
+        write_json(record, {"video": video, "level_files": files, "truth": scripted.truth})
 
 
-def _draw_take(game: Game[Any], skin: Skin, random: Random) -> Take:
+def _draw_scripted(game: Game[Any], skin: Skin, random: Random) -> ScriptedVideo:
     weights = SOLVING if random.random() < SOLVED_SHARE else FAILING
-    take = None
-    while take is None or len(take) > FRAMES:
+    scripted = None
+    while scripted is None or len(scripted) > FRAMES:
         (scenario,) = random.choices(list(weights), list(weights.values()))
-        take = stage(scenario, game, skin, random, (SIDE_PX, SIDE_PX))
-    take.look.aspect = None
-    _slow_down(take, random.randint(max(len(take), 3 * FRAMES // 4), FRAMES))
+        scripted = script_video(scenario, game, skin, random, (SIDE_PX, SIDE_PX))
+    scripted.look.aspect = None
+    _slow_down(scripted, random.randint(max(len(scripted), 3 * FRAMES // 4), FRAMES))
     if weights is FAILING and random.random() < SWAYING_SHARE:
-        _sway(take, random)
-    return take
+        _sway(scripted, random)
+    return scripted
 
 
-def _slow_down(take: Take, frames: int) -> None:
-    """Spread the take over `frames`, as a model fills its clip, and hold the end up to the standard length."""
-    times = np.linspace(0, len(take) - 1, frames)[np.arange(FRAMES).clip(max=frames - 1)]
+def _slow_down(scripted: ScriptedVideo, frames: int) -> None:
+    """Spread the video over `frames`, as a model fills its clip, and hold the end up to the standard length."""
+    times = np.linspace(0, len(scripted) - 1, frames)[np.arange(FRAMES).clip(max=frames - 1)]
     before = times.astype(int)
-    after = np.minimum(before + 1, len(take) - 1)
+    after = np.minimum(before + 1, len(scripted) - 1)
 
     def spread(values: NDArray[np.float64], leap: float = math.inf) -> NDArray[np.float64]:
         steps = (values[after] - values[before]).T
@@ -82,29 +82,29 @@ def _slow_down(take: Take, frames: int) -> None:
         gliding = np.abs(steps).reshape(-1, FRAMES).max(0) <= leap
         return values[before] + (steps * (times - before) * gliding).T
 
-    leap_px = 1.5 * take.shoot.cell_px
-    for actor in take.actors:
+    leap_px = 1.5 * scripted.geometry.cell_px
+    for actor in scripted.actors:
         actor.sprites = [actor.sprites[frame] for frame in before]
         actor.centres_xy, actor.opacity = spread(actor.centres_xy, leap_px), spread(actor.opacity)
-    if take.redrawn:
-        take.redrawn = take.redrawn[0], spread(take.redrawn[1])
-    if take.camera is not None:
-        take.camera = spread(take.camera)
-    take.path = spread(take.path, leap_px)
+    if scripted.redrawn:
+        scripted.redrawn = scripted.redrawn[0], spread(scripted.redrawn[1])
+    if scripted.camera is not None:
+        scripted.camera = spread(scripted.camera)
+    scripted.path = spread(scripted.path, leap_px)
 
 
-def _sway(take: Take, random: Random) -> None:
+def _sway(scripted: ScriptedVideo, random: Random) -> None:
     """The camera backs off and drifts all through the clip, so that no frame repeats and nothing leaves the view."""
-    scales = 1 - 2 * _SWAY * take.ramp(0, FRAMES)
+    scales = 1 - 2 * _SWAY * scripted.ramp(0, FRAMES)
     shifts_xy = (1 - scales[:, None]) * (random.random(), random.random())
-    take.camera = np.concatenate([scales[:, None, None] * np.eye(2), shifts_xy[..., None]], axis=2)
-    take.faults.append("camera_moved")
-    take.exact = False
+    scripted.camera = np.concatenate([scales[:, None, None] * np.eye(2), shifts_xy[..., None]], axis=2)
+    scripted.faults.append("camera_moved")
+    scripted.exact = False
 
 
-def _flickering(take: Take, random: Random) -> Iterator[NDArray[np.uint8]]:
+def _flickering(scripted: ScriptedVideo, random: Random) -> Iterator[NDArray[np.uint8]]:
     """The frames as I420, with a video model's flicker in the luma: faint on flat ground, and stronger on edges."""
-    grey = cv2.cvtColor(take.background, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(scripted.background, cv2.COLOR_RGB2GRAY)
     edges = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), (5, 5))
     strength = (_FLICKER_GREYS + _FLICKER_EDGE_SHARE * edges).astype(np.float32)
     generator, coarse = np.random.default_rng(random.getrandbits(64)), SIDE_PX // 4
@@ -113,7 +113,7 @@ def _flickering(take: Take, random: Random) -> Iterator[NDArray[np.uint8]]:
         for _ in range(_FLICKER_FIELDS)
     ]
     fields = [field.astype(np.int16) for field in fields]
-    for picture in take.pictures():
+    for picture in scripted.pictures():
         frame = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
         frame[:SIDE_PX] = cv2.add(frame[:SIDE_PX], random.choice(fields), dtype=cv2.CV_8U)
         yield frame

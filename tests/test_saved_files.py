@@ -36,7 +36,7 @@ from vrbench.render.skins.folder import read_phrases
 from vrbench.report import leaderboard
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
-from vrbench.report.site.score_files import read_imports
+from vrbench.report.site.questions.score_files import read_imports
 
 LEVEL = trapfield("P....", "..x..", "..G..", ".....", ".....")
 GENERATION = "game_type: maze\noutput_root: café\ndifficulties:\n  easy: {count: 2}\n"

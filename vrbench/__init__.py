@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from vrbench.errors import InputError
     from vrbench.generation.levels import generate_levels
     from vrbench.levels.dataset import find_levels
-    from vrbench.reading.maps import read_levels
+    from vrbench.reading.text.maps import read_levels
     from vrbench.scoring.one_answer import judge
     from vrbench.scoring.pairing import pair_videos
     from vrbench.scoring.reward import Reward, RewardWeights

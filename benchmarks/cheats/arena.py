@@ -17,7 +17,7 @@ from vrbench.games import registry
 from vrbench.games.filming import picture
 from vrbench.games.game import Game
 from vrbench.records.results import Verdict
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.compose import compose
 from vrbench.render.skins.lookup import find_skin
 
@@ -53,7 +53,7 @@ class Arena:
         in_units = np.array([level.width, level.height]) / self.routes.unit_px
         width, height = (math.ceil(side * UNIT_PX) for side in in_units)
         self._scene, self._scale_xy = game.draw(skin, (width, height)), (width, height) / in_units
-        self._court = Court.of(game, picture(game, skin))
+        self._prepared = PreparedLevel.of(game, picture(game, skin))
 
     def film(self, clip: Clip) -> torch.Tensor:
         """uint8 [T, 3, H, W]."""
@@ -70,6 +70,6 @@ class Arena:
         while order:
             count = max(_BATCH_BYTES // (len(clips[order[0]].xy) * self._scene.background.numel()), 1)
             rows, order = order[:count], order[count:]
-            judged = self._reward([self.film(clips[row]) for row in rows], self._court).verdicts
+            judged = self._reward([self.film(clips[row]) for row in rows], self._prepared).verdicts
             verdicts |= dict(zip(rows, judged, strict=True))
         return [verdicts[row] for row in range(len(clips))]

@@ -13,7 +13,7 @@ from benchmarks.cheats.clip import Clip
 from benchmarks.cheats.exact import CHEAT, LEGAL, TOLERATED
 from benchmarks.cheats.honest import HONEST
 from benchmarks.cheats.mutation import mutate
-from benchmarks.cheats.timing import Shoot
+from benchmarks.cheats.timing import Pacer
 from vrbench.records.results import Verdict
 from vrbench.render.skins.lookup import shipped_skins
 
@@ -54,7 +54,7 @@ class Trial:
         return next((name for name, holds in misses.items() if holds), None)
 
 
-def stage_bout(seed: int, bout: int, games: Sequence[str] = GAMES) -> tuple[Arena, str, Random]:
+def set_up_bout(seed: int, bout: int, games: Sequence[str] = GAMES) -> tuple[Arena, str, Random]:
     """Bouts take the games and their difficulties in turn."""
     random, name = Random(f"{seed} {bout}"), games[bout % len(games)]
     difficulties = "easy", "medium", "hard", *_DIFFICULTIES.get(name, ())
@@ -65,7 +65,7 @@ def stage_bout(seed: int, bout: int, games: Sequence[str] = GAMES) -> tuple[Aren
 
 
 def run_bout(seed: int, bout: int, clips: int = CLIPS_A_BOUT, games: Sequence[str] = GAMES) -> list[Trial]:
-    arena, level, random = stage_bout(seed, bout, games)
+    arena, level, random = set_up_bout(seed, bout, games)
     lengths = LONG_FRAMES if " long " in level else FRAMES
 
     def played(players: Sequence[Player], count: int, unwanted: str) -> Iterator[tuple[Clip, str, str]]:
@@ -75,7 +75,7 @@ def run_bout(seed: int, bout: int, clips: int = CLIPS_A_BOUT, games: Sequence[st
             player, turn, found = players[turn % len(players)], turn + 1, None
             for _ in range(_TRIES):
                 frames = random.choice(lengths)
-                if clip := player(Shoot(arena.routes, frames, arena.check.speed_limit(frames), random)):
+                if clip := player(Pacer(arena.routes, frames, arena.check.speed_limit(frames), random)):
                     found = replace(clip, kind=player.__name__.replace("_", " ")), *arena.check(clip)
                     if found[1] not in (unwanted, TOLERATED):
                         break

@@ -13,7 +13,7 @@ from vrbench.render.motion import along_length
 
 
 @dataclass(frozen=True)
-class Shoot:
+class Pacer:
     """What a player is given. `limit` is the spec's speed limit for a video of this many frames."""
 
     routes: Routes

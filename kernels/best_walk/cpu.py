@@ -10,9 +10,9 @@ from vrbench.kernels.best_walk.inputs import (
     SPARE_VISITS,
     UNEXPLORED,
     VISITS,
-    Leeway,
     Points,
     Sightings,
+    Tolerances,
     Walk,
     Walks,
 )
@@ -45,7 +45,7 @@ class _Search(NamedTuple):
     queue: Words
 
 
-def best_walks(points: Points, explore: Callable[[int], Points], seen: Sightings, leeway: Leeway) -> Walks:
+def best_walks(points: Points, explore: Callable[[int], Points], seen: Sightings, leeway: Tolerances) -> Walks:
     """`explore(point)` gives the graph with that point's links, in arrays that may be longer than what they hold."""
     steps = np.empty((16 * len(seen.xy) + 256, 3), np.int32)
     steps[0] = 0, -1, 0
@@ -99,7 +99,7 @@ def _squares(points: Points, point: int, xy: np.ndarray) -> tuple[float, float, 
 
 
 @cpu_step
-def _is_carried(points: Points, point: int, xy: np.ndarray, leeway: Leeway) -> bool:
+def _is_carried(points: Points, point: int, xy: np.ndarray, leeway: Tolerances) -> bool:
     carried, here = points.carried[point], points.xy[point]
     due_x, due_y = here[carried, 0] - here[0, 0], here[carried, 1] - here[0, 1]
     short = (here[0, 0] - xy[0, 0]) * due_x + (here[0, 1] - xy[0, 1]) * due_y
@@ -115,7 +115,7 @@ def _is_carried(points: Points, point: int, xy: np.ndarray, leeway: Leeway) -> b
 
 
 @cpu_step
-def _runs_ahead(points: Points, source: int, point: int, xy: np.ndarray, leeway: Leeway) -> bool:
+def _runs_ahead(points: Points, source: int, point: int, xy: np.ndarray, leeway: Tolerances) -> bool:
     """Whether a mover that was moved on the way here is too far from the first, though its move may be over."""
     here, there = points.xy[point], points.xy[source]
     for mover in range(1, len(xy)):
@@ -137,7 +137,7 @@ def _others_rest(points: Points, source: int, point: int) -> bool:
 
 
 @cpu_step
-def _direct_length(points: Points, source: int, point: int, leeway: Leeway) -> float:
+def _direct_length(points: Points, source: int, point: int, leeway: Tolerances) -> float:
     start, end = points.xy[source, 0], points.xy[point, 0]
     return leeway.cornering * np.hypot(end[0] - start[0], end[1] - start[1])
 
@@ -180,7 +180,7 @@ def _extend(search: _Search, step: int, point: int, frame: int) -> int:
 
 
 @cpu_step
-def _move_on(points: Points, seen: Sightings, leeway: Leeway, search: _Search, frame: int) -> tuple[int, int, int]:
+def _move_on(points: Points, seen: Sightings, leeway: Tolerances, search: _Search, frame: int) -> tuple[int, int, int]:
     """Fill `search.ends` with where the held walks can be. Returns what it needs, their count, and the spare visits."""
     xy, ends, count, nearest = seen.xy[frame], search.ends, 0, np.inf
     spare, cut_short = search.counters[_SPARE], False
@@ -238,7 +238,7 @@ def _move_on(points: Points, seen: Sightings, leeway: Leeway, search: _Search, f
 
 
 @cpu_step
-def _finish(points: Points, search: _Search, ends: Doubles, reach: float, leeway: Leeway, frame: int) -> int:
+def _finish(points: Points, search: _Search, ends: Doubles, reach: float, leeway: Tolerances, frame: int) -> int:
     """Set the winner to the first of these walks that has a won point within reach. Returns what it needs."""
     for end in ends:
         source = search.steps[int(end[_STEP]), _POINT]
@@ -277,7 +277,7 @@ def _sort_cheapest(ends: Doubles) -> int:
 
 
 @cpu_kernel
-def _advance(points: Points, seen: Sightings, leeway: Leeway, search: _Search) -> int:
+def _advance(points: Points, seen: Sightings, leeway: Tolerances, search: _Search) -> int:
     counters = search.counters
     for frame in range(counters[_FRAME], len(seen.xy)):
         ends, spare = search.held[: counters[_HELD]], counters[_SPARE]

@@ -44,7 +44,7 @@ class Sightings(NamedTuple):
     finish: NDArray[np.float32]
 
 
-class Leeway(NamedTuple):
+class Tolerances(NamedTuple):
     """How far from a point the first mover may be seen, in all and along an axis, and how far the others.
 
     A carried mover may be `ahead` farther from the first than at the point, and `askew` from its place beside it, while

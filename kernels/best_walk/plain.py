@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from vrbench.kernels.best_walk.inputs import Leeway, Points, Sightings
+from vrbench.kernels.best_walk.inputs import Points, Sightings, Tolerances
 
 
 def _lengths(points: Points) -> tuple[Tensor, Tensor]:
@@ -19,7 +19,7 @@ def _lengths(points: Points) -> tuple[Tensor, Tensor]:
     return linked, lengths
 
 
-def best_places(points: Points, seen: Sightings, leeway: Leeway) -> tuple[Tensor, int | None]:
+def best_places(points: Points, seen: Sightings, leeway: Tolerances) -> tuple[Tensor, int | None]:
     """The best walk's point at each frame that it explains, and the frame of the first arrival."""
     linked, lengths = _lengths(points)
     places_xy, count = torch.from_numpy(points.xy).double(), len(lengths)

@@ -24,7 +24,7 @@ REFIT_SHARE = 0.2
 # A fit is let go unless it moves an edge by this share of the level, or a colour by this many levels.
 # The colours are those within COLOUR_SPREAD of mid-grey.
 LEAST_SHIFT, LEAST_DRIFT, COLOUR_SPREAD = 1e-3, 1.5, 48.0
-# A first frame's stages: whether each takes the fine guide, its outlier and its steps.
+# A first frame's passes: whether each takes the fine guide, its outlier and its steps.
 SEARCH = (False, 2 * COARSE_OUTLIER, 5), (True, COARSE_OUTLIER, 3), (True, FINE_OUTLIER, 2)
 
 

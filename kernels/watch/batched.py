@@ -96,8 +96,8 @@ class BatchedWatch:
         device = self._device
         held = [torch.empty(size, dtype=torch.uint8, device=device) for size in first.layout[:, FRAME_BYTES].tolist()]
         frames = hold_still(first, held, first=True)[0]
-        thumbnails, coarse = _thumbnails(frames), join([start.props.coarse for start in starts], device)
-        fine = join([start.props.fine for start in starts], device)
+        thumbnails, coarse = _thumbnails(frames), join([start.tensors.coarse for start in starts], device)
+        fine = join([start.tensors.fine for start in starts], device)
         to_ycc = self._upload([np.vstack([start.to_ycc, (0, 0, 0, 1)]) for start in starts])
         pose = find_camera(thumbnails, to_ycc[:, :3], self._upload([start.guesses for start in starts]), coarse, fine)
         if any(start.fixed for start in starts):
@@ -164,9 +164,11 @@ class BatchedWatch:
     def _grouped(self, starts: Sequence[Start]) -> _Groups:
         members: defaultdict[tuple[int, int, int], list[int]] = defaultdict(list)
         for row, start in enumerate(starts):
-            members[start.props.scenery.lean.shape[-1], start.sightings, start.props.marks.cells.shape[2]].append(row)
+            members[start.tensors.scenery.lean.shape[-1], start.sightings, start.tensors.marks.cells.shape[2]].append(
+                row
+            )
         return {
-            key: _Group(rows, join([_Sought(*starts[row].props[2:]) for row in rows], self._device))
+            key: _Group(rows, join([_Sought(*starts[row].tensors[2:]) for row in rows], self._device))
             for key, rows in members.items()
         }
 

@@ -1,4 +1,4 @@
-"""The pass on the CPU: every stage keeps its last result, and hands on which of its blocks have changed."""
+"""The pass on the CPU: every step keeps its last result, and hands on which of its blocks have changed."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -135,7 +135,7 @@ class CpuWatch:
 def _new_camera(first: ClipViews, row: int, start: Start) -> _Camera:
     held = tuple(HeldPlane.new(*shape) for shape in first.planes[row, :, LINES:].tolist())
     samplers, thumbnail = Sampler.for_planes(first, row, THUMBNAIL), aligned_zeros((3, THUMBNAIL, THUMBNAIL))
-    coarse, fine = (Fitter.of(guide, 0, THUMBNAIL) for guide in start.props[:2])
+    coarse, fine = (Fitter.of(guide, 0, THUMBNAIL) for guide in start.tensors[:2])
     pose, trial, camera, visible_xyxy = (np.zeros(size, np.float32) for size in (POSE_SIZE, POSE_SIZE, 4, 4))
     given = start.to_ycc, int(count_tiles(first)[row]), start.guesses
     inside, fading, frames = aligned_zeros((2, THUMBNAIL)), np.zeros(3, np.float32), np.zeros(1, np.int64)
@@ -146,13 +146,17 @@ def _new_camera(first: ClipViews, row: int, start: Start) -> _Camera:
 
 
 def _new_view(first: ClipViews, row: int, start: Start) -> _View:
-    props, size = start.props, start.props.scenery.lean.shape[-1]
-    width_xy, strength, offset_xy, goal, cells = (part.numpy()[0] for part in props.marks)
+    tensors, size = start.tensors, start.tensors.scenery.lean.shape[-1]
+    width_xy, strength, offset_xy, goal, cells = (part.numpy()[0] for part in tensors.marks)
     view = Sampler.for_planes(first, row, size), aligned_zeros((3, size, size)), np.zeros((3, 4), np.float32)
-    stages = Evidence.of(props.scenery, 0), Blobs.of(width_xy, size // 2, start.sightings), Looks.of(props.patches, 0)
-    marks = Signs.of(props.tiles, 0, size), strength, offset_xy, goal, Cells.of(cells)
+    steps = (
+        Evidence.of(tensors.scenery, 0),
+        Blobs.of(width_xy, size // 2, start.sightings),
+        Looks.of(tensors.patches, 0),
+    )
+    marks = Signs.of(tensors.tiles, 0, size), strength, offset_xy, goal, Cells.of(cells)
     shown_xyxy, stale = np.zeros(4, np.int64), np.zeros(size // BAND, np.int64)
-    parts = *view, shown_xyxy, stale, *stages, *marks
+    parts = *view, shown_xyxy, stale, *steps, *marks
     return _View(*parts)
 
 

@@ -46,7 +46,7 @@ class Marks(NamedTuple):
     cells: Tensor
 
 
-class Props(NamedTuple):
+class TemplateTensors(NamedTuple):
     """What is looked for, in a batch of levels of one view size."""
 
     coarse: Guide
@@ -58,35 +58,35 @@ class Props(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """One level's Props in one float32 tensor, so that it is stored, sent and uploaded in one piece."""
+    """One level's TemplateTensors in one float32 tensor, so that it is stored, sent and uploaded in one piece."""
 
     values: Tensor
     shapes: list[list[int]]
 
     @classmethod
-    def of(cls, props: Props) -> "Packed":
-        tensors = [tensor for part in props for tensor in part]
-        values = torch.cat([pad(tensor.flatten(), (0, -tensor.numel() % _ALIGNMENT)) for tensor in tensors])
-        return cls(values, [list(tensor.shape) for tensor in tensors])
+    def of(cls, tensors: TemplateTensors) -> "Packed":
+        parts = [tensor for part in tensors for tensor in part]
+        values = torch.cat([pad(tensor.flatten(), (0, -tensor.numel() % _ALIGNMENT)) for tensor in parts])
+        return cls(values, [list(tensor.shape) for tensor in parts])
 
-    def unpack(self, device: torch.device) -> Props:
+    def unpack(self, device: torch.device) -> TemplateTensors:
         values = self.values.pin_memory() if device.type == "cuda" else self.values
-        values, tensors, start = values.to(device, non_blocking=True), [], 0
+        values, parts, start = values.to(device, non_blocking=True), [], 0
         for shape in self.shapes:
-            tensors.append(values[start : start + (size := math.prod(shape))].view(shape))
+            parts.append(values[start : start + (size := math.prod(shape))].view(shape))
             start += size + -size % _ALIGNMENT
-        kinds: list[Any] = list(Props.__annotations__.values())
-        return Props(*(kind(*(tensors.pop(0) for _ in kind._fields)) for kind in kinds))
+        kinds: list[Any] = list(TemplateTensors.__annotations__.values())
+        return TemplateTensors(*(kind(*(parts.pop(0) for _ in kind._fields)) for kind in kinds))
 
 
 class Start(NamedTuple):
-    """One video. `props` has one row, on the frames' device. `sightings` is how many to keep of each kind.
+    """One video. `tensors` has one row, on the frames' device. `sightings` is how many to keep of each kind.
 
     to_ycc: [3, 4], from its planes to YCbCr. guesses: [N, 4], cameras to search from. One that is `fixed` stays there.
     contrast: [3], the picture's.
     """
 
-    props: Props
+    tensors: TemplateTensors
     sightings: int
     to_ycc: NDArray[np.float32]
     guesses: NDArray[np.float32]

@@ -13,18 +13,18 @@ from tests.support.engines import assert_same, outcomes_of, through_pool
 from tests.support.filmed import MAZE, SOKOBAN, film
 from tests.support.videos import overwrite, packet_spans
 from vrbench.engine.batch_limit import CALM_VIDEOS, MAX_GPU_BATCH, BatchLimit
-from vrbench.engine.box_observer import BoxObserver
 from vrbench.engine.decode_threads import DecodeThreads
 from vrbench.engine.engine import Engine
-from vrbench.engine.observer import make_observer
+from vrbench.engine.observers.boxes import BoxObserver
+from vrbench.engine.observers.observer import make_observer
 from vrbench.engine.open_video import MAX_AHEAD_RUN_FRAMES, MAX_RUN_FRAMES, OpenVideo
 from vrbench.engine.videos import Video
 from vrbench.errors import VideoError
-from vrbench.scoring.clips import Clip
-from vrbench.scoring.concluding import conclude
-from vrbench.scoring.cpu_work import CpuWork
-from vrbench.scoring.pool import open_pool
-from vrbench.scoring.prepared_levels import PreparedLevels
+from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.concluding import conclude
+from vrbench.scoring.pipeline.cpu_work import CpuWork
+from vrbench.scoring.pipeline.levels import ScoringLevels
+from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.decoders import Decoders, choose_decoders
 from vrbench.video.pyav_reader import PyAvReader
@@ -57,7 +57,7 @@ def clips(tmp_path_factory):
 def through_engine(clips, settings, readers=None):
     """One clip joins before each step. Gives a track or an error for each."""
     options = {"search_margin": settings.search_margin, "frame_step": settings.frame_step, "tolerance": 5}
-    observer, levels = make_observer(CPU, tracker=settings.tracker, referee=False, **options), PreparedLevels()
+    observer, levels = make_observer(CPU, tracker=settings.tracker, referee=False, **options), ScoringLevels()
     engine, outcomes = Engine(observer, choose_decoders("pyav", CPU), CPU, readers), [Future() for _ in clips]
     for clip, outcome in zip(clips, outcomes, strict=True):
         engine.add(Video(clip.path, partial(levels.subject, clip), clip.resize_to), outcome)

@@ -18,7 +18,7 @@ from vrbench.engine import decoder_process
 from vrbench.engine.decoder_process import DecoderProcess
 from vrbench.errors import VideoError
 from vrbench.kernels.frames import to_grey, to_rgb
-from vrbench.scoring.clips import Clip, Comparison
+from vrbench.scoring.pipeline.clips import Clip, Comparison
 from vrbench.scoring.settings import WORKER_MODULE
 from vrbench.video.encode import write_video
 from vrbench.video.pyav_reader import PyAvReader, read_clip
@@ -99,7 +99,7 @@ def test_tracks_are_the_same_before_and_after_the_cpu_workers_start(played, trac
         assert_same(outcomes_of(pool, played[:2]), expected[:2])
         pool.cpu_workers.processes.started.result(120)
         # Nothing here may prepare or conclude from now on.
-        monkeypatch.setattr("vrbench.scoring.cpu_work.CpuWork.submit", None)
+        monkeypatch.setattr("vrbench.scoring.pipeline.cpu_work.CpuWork.submit", None)
         assert_same(outcomes_of(pool, played), expected)
         path_xy = expected[0].route
         (metrics,) = pool.submit([Comparison(path_xy, path_xy, (0, 0, 1, 1), [path_xy[::-1].copy(), path_xy])]).result(

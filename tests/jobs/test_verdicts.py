@@ -16,8 +16,8 @@ from vrbench.jobs import generate, score
 from vrbench.jobs.config import Config
 from vrbench.records.results import Fault, Verdict
 from vrbench.records.run_folder import read_results, read_summary
-from vrbench.report.annotation import GREEN, Annotator
-from vrbench.scoring.clips import Replay
+from vrbench.report.drawing.annotation import GREEN, Annotator
+from vrbench.scoring.pipeline.clips import Replay
 from vrbench.scoring.settings import SOLUTIONS
 from vrbench.video.pyav_reader import PyAvReader
 

@@ -7,10 +7,10 @@ from tests.support.boards import trapfield
 from tests.support.levels import typed_sokoban
 from vrbench.games.registry import play
 from vrbench.kernels.best_walk import cpu, plain
-from vrbench.kernels.best_walk.inputs import Leeway, Points, Sightings
+from vrbench.kernels.best_walk.inputs import Points, Sightings, Tolerances
 from vrbench.referee.graph import MoveGraph
 
-LEEWAY = Leeway(0.92, 0.77, 0.42, 0.42, 0.65, 0.26, 0.1, 0.3, 1.45)
+LEEWAY = Tolerances(0.92, 0.77, 0.42, 0.42, 0.65, 0.26, 0.1, 0.3, 1.45)
 GAMES = {
     "trapfield": lambda: play(trapfield("P..", ".x.", "x.G")),
     "sokoban": lambda: typed_sokoban("#######", "# @$ .#", "#######"),

@@ -10,7 +10,7 @@ from vrbench.kernels.clip_views import ClipViews
 from vrbench.kernels.overlay.plain import LINES, UNTILED
 from vrbench.kernels.watch.batched import BatchedWatch
 from vrbench.kernels.watch.cpu import CpuWatch
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins import find_skin
 from vrbench.tracking.robust import watcher
 
@@ -24,12 +24,12 @@ def notes_on(monkeypatch, device):
         trapfield("P.x.x.x.", "........", "x.x.x.x.", "........", "x.x.x.x.", "........", "x.x.x...", ".......G")
     )
     skin = find_skin(game.skin_spec)
-    stage, first = Court.of(game, picture(game, skin)).stage, picture(game, skin, (8 * CELL, 8 * CELL))
+    template, first = PreparedLevel.of(game, picture(game, skin)).template, picture(game, skin, (8 * CELL, 8 * CELL))
 
     def watch(form, on, clip):
         monkeypatch.setattr(watcher, "_form_for", lambda *_: form())
         views, watching = ClipViews.of_clips([clip.to(on)], [2], (0, 255)), watcher.Watcher(on)
-        watching.add(views.part(0, 1), [stage])
+        watching.add(views.part(0, 1), [template])
         return {name: values[0, 0].cpu() for name, values in watching.observe(views.part(1, 2)).items()}
 
     def notes(rows, columns, paint):

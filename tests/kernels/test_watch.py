@@ -13,8 +13,8 @@ from vrbench.games.filming import picture
 from vrbench.kernels.clip_views import ClipViews
 from vrbench.kernels.watch.batched import BatchedWatch
 from vrbench.kernels.watch.cpu import CpuWatch
-from vrbench.models.faulty import stage
-from vrbench.referee.court import Court
+from vrbench.models.faulty import script_video
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins import find_skin
 from vrbench.tracking.robust import watcher
 
@@ -27,28 +27,28 @@ FRAMES = 24
 
 @pytest.fixture(scope="module")
 def scenes():
-    """Clips of odd sizes that shimmer, and their stages."""
+    """Clips of odd sizes that shimmer, and their templates."""
     made = []
     for number, (name, scenario) in enumerate(SCENES):
         for seed in range(50):
             game = drawn(name, "easy", seed)
             skin = find_skin(game.skin_spec, "seed-3")
-            if take := stage(scenario, game, skin, Random(seed)):
+            if scripted := script_video(scenario, game, skin, Random(seed)):
                 break
-        clip = torch.cat([*take.frames()])
+        clip = torch.cat([*scripted.frames()])
         clip = clip[torch.linspace(0, len(clip) - 1, FRAMES // 2).long().repeat_interleave(2)].float()
         clip = interpolate(clip, (150 + 17 * number, 211 - 9 * number), mode="area")
         shimmer = torch.randint(-1, 2, clip.shape, generator=torch.Generator().manual_seed(number))
-        made.append(((clip + shimmer).clamp(0, 255).byte(), Court.of(game, picture(game, skin)).stage))
+        made.append(((clip + shimmer).clamp(0, 255).byte(), PreparedLevel.of(game, picture(game, skin)).template))
     return made
 
 
 def watch(monkeypatch, form, scenes, cuts=(), device=CPU):
     monkeypatch.setattr(watcher, "_form_for", lambda *_: form())
-    clips, stages = zip(*scenes, strict=True)
+    clips, templates = zip(*scenes, strict=True)
     views = ClipViews.of_clips([clip.to(device) for clip in clips], [FRAMES] * len(clips), (0, 255))
     watching = watcher.Watcher(device)
-    parts = [watching.add(views.part(0, 1), stages)]
+    parts = [watching.add(views.part(0, 1), templates)]
     parts += [watching.observe(views.part(*run)) for run in pairwise([1, *cuts, FRAMES])]
     return {name: torch.cat([part[name] for part in parts], dim=1).cpu() for name in watcher.NOTES}
 
@@ -79,14 +79,14 @@ def test_both_forms_take_the_same_notes(scenes, monkeypatch, device):
 @pytest.mark.parametrize("form", [CpuWatch, partial(BatchedWatch, CPU)], ids=["cpu", "batched"])
 def test_rows_may_join_idle_and_leave(scenes, monkeypatch, form):
     alone = watch(monkeypatch, form, scenes[1:2])
-    clips, stages = zip(*scenes, strict=True)
+    clips, templates = zip(*scenes, strict=True)
     watching = watcher.Watcher(CPU)
 
     def run(*parts):
         return ClipViews.of_clips(parts, [len(part) for part in parts], (0, 255))
 
-    watching.add(run(clips[0][:1], clips[2][:1]), [stages[0], stages[2]])
-    watching.add(run(clips[3][:1], clips[1][:1]), [stages[3], stages[1]])
+    watching.add(run(clips[0][:1], clips[2][:1]), [templates[0], templates[2]])
+    watching.add(run(clips[3][:1], clips[1][:1]), [templates[3], templates[1]])
     watching.observe(run(clips[0][1:3], clips[2][1:2], clips[3][:0], clips[1][:0]))
     watching.keep(torch.tensor([1, 3]))
     for name, values in watching.observe(run(clips[2][2:4], clips[1][1:])).items():

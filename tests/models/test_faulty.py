@@ -11,7 +11,7 @@ from vrbench.errors import InputError
 from vrbench.games.filming import picture
 from vrbench.games.registry import game_names
 from vrbench.levels.dataset import find_levels
-from vrbench.models.faulty import CHEATS, SCENARIOS, stage, write_faulty_set
+from vrbench.models.faulty import CHEATS, SCENARIOS, script_video, write_faulty_set
 from vrbench.models.faulty.catalogue import GAPS, ODDITIES, OVERLAYS
 from vrbench.models.faulty.dataset import draw_game
 from vrbench.render.skins import find_skin
@@ -28,19 +28,20 @@ def games():
 
 
 @cache
-def takes(scenario):
+def scripted_videos(scenario):
     staged = (
-        stage(scenario, game, find_skin(game.skin_spec, "seed-1"), Random(seed)) for seed, game in enumerate(games())
+        script_video(scenario, game, find_skin(game.skin_spec, "seed-1"), Random(seed))
+        for seed, game in enumerate(games())
     )
-    return [take for take in staged if take]
+    return [scripted for scripted in staged if scripted]
 
 
-def faults_in_path(take):
-    """Read from the movers' positions alone, with thresholds halfway between what is allowed and what is staged."""
-    game, box_px = take.shoot.game, take.shoot.level.player.bbox.width
-    x, y = np.moveaxis((take.path[:, 1:] if game.level.boxes else take.path).astype(int), 2, 0)
+def faults_in_path(scripted):
+    """Read from the movers' positions alone, with thresholds halfway between what is allowed and what is scripted."""
+    game, box_px = scripted.geometry.game, scripted.geometry.level.player.bbox.width
+    x, y = np.moveaxis((scripted.path[:, 1:] if game.level.boxes else scripted.path).astype(int), 2, 0)
     arrived = game.goal_zone()[y, x].all(1)
-    path = take.path[: arrived.argmax() + 1] if arrived.any() else take.path
+    path = scripted.path[: arrived.argmax() + 1] if arrived.any() else scripted.path
     steps = np.diff(path, axis=0)
     towards = path[1:, 1:] - path[1:, :1]
     moved_px = np.linalg.norm(steps[:, 1:], axis=2)
@@ -49,7 +50,7 @@ def faults_in_path(take):
     )
     travelled = np.split(path[:, 0], 1 + np.flatnonzero(np.linalg.norm(steps[:, 0], axis=1) > 1.5 * box_px))
     found = {
-        game.ground().fault: max(take.shoot.trespass_boxes(part).max() for part in travelled) > 0.25,
+        game.ground().fault: max(scripted.geometry.trespass_boxes(part).max() for part in travelled) > 0.25,
         "jump": len(travelled) > 1,
         "box_moved_unpushed": moved_px[~pushed].sum() > 0.4 * box_px,
         "never_arrives": not arrived.any(),
@@ -60,43 +61,51 @@ def faults_in_path(take):
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_path_commits_the_listed_faults_and_no_others(scenario):
-    assert takes(scenario)
-    for take in takes(scenario):
-        if take.truth["exact"]:
+    assert scripted_videos(scenario)
+    for scripted in scripted_videos(scenario):
+        if scripted.truth["exact"]:
             of_the_path = GROUND_FAULTS | {"jump", "box_moved_unpushed", "never_arrives", "no_motion"}
-            assert faults_in_path(take) == of_the_path.intersection(take.truth["faults"]), take.shoot.game.name
+            assert faults_in_path(scripted) == of_the_path.intersection(scripted.truth["faults"]), (
+                scripted.geometry.game.name
+            )
         if scenario in ODDITIES or scenario in GAPS:
-            assert (take.truth["solved"], take.truth["faults"]) == (True, [])
+            assert (scripted.truth["solved"], scripted.truth["faults"]) == (True, [])
         if scenario in CHEATS:
-            assert not take.truth["solved"]
+            assert not scripted.truth["solved"]
 
 
 def test_every_kind_of_fault_is_staged_exactly():
-    kinds = {kind for scenario in SCENARIOS for take in takes(scenario) if take.exact for kind in take.truth["faults"]}
+    kinds = {
+        kind
+        for scenario in SCENARIOS
+        for scripted in scripted_videos(scenario)
+        if scripted.exact
+        for kind in scripted.truth["faults"]
+    }
     assert kinds == GROUND_FAULTS | OTHER_FAULTS
 
 
 @pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - {*GAPS, *OVERLAYS, "blur_and_noise", "cropped"}))
 def test_the_first_frame_is_the_level(scenario):
-    take = takes(scenario)[-1]
-    level = picture(take.shoot.game, take.shoot.skin, take.look.size_xy).permute(1, 2, 0).numpy()
-    first = next(take.pictures())
+    scripted = scripted_videos(scenario)[-1]
+    level = picture(scripted.geometry.game, scripted.geometry.skin, scripted.look.size_xy).permute(1, 2, 0).numpy()
+    first = next(scripted.pictures())
     top, left = (np.array(first.shape[:2]) - level.shape[:2]) // 2
     assert np.abs(first[top : top + len(level), left : left + level.shape[1]].astype(int) - level).max() <= 8
 
 
 def test_a_redrawn_scene_leaves_the_route_alone():
-    for take in takes("scene_redrawn"):
-        changed = (take.redrawn[0] != take.background).any(2)
-        x, y = (take.path.reshape(-1, 2) * take.scale_xy).astype(int).T
+    for scripted in scripted_videos("scene_redrawn"):
+        changed = (scripted.redrawn[0] != scripted.background).any(2)
+        x, y = (scripted.path.reshape(-1, 2) * scripted.scale_xy).astype(int).T
         assert changed.any()
         assert not changed[y, x].any()
 
 
 def test_frames_come_in_chunks_of_bytes():
-    take = takes("zoom")[0]
-    frames = torch.cat(list(take.frames()))
-    assert (frames.dtype, frames.shape[:2]) == (torch.uint8, (len(take), 3))
+    scripted = scripted_videos("zoom")[0]
+    frames = torch.cat(list(scripted.frames()))
+    assert (frames.dtype, frames.shape[:2]) == (torch.uint8, (len(scripted), 3))
 
 
 def test_a_set_pairs_with_its_levels_and_does_not_depend_on_workers(tmp_path):

@@ -8,8 +8,8 @@ from benchmarks.reading import is_exact, measure_reading
 from vrbench.errors import InputError
 from vrbench.games.registry import play
 from vrbench.models.foreign import GAMES, foreign_board
-from vrbench.reading.drawing import draw_reading
-from vrbench.reading.picture import find_grid, read_level_from
+from vrbench.reading.pictures.drawing import draw_reading
+from vrbench.reading.pictures.level import find_grid, read_level_from
 from vrbench.video.pictures import read_picture
 
 CELL_PX = 24

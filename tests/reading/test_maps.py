@@ -8,7 +8,7 @@ import vrbench
 from vrbench import InputError
 from vrbench.games.registry import game_class, game_params, play
 from vrbench.levels.state_file import write_level
-from vrbench.reading.maps import levels_in
+from vrbench.reading.text.maps import levels_in
 
 MAZE = ["#####", "#P..#", "###.#", "#G..#", "#####"]
 FIELD = ["P...", ".X.X", "...X", "X..G"]

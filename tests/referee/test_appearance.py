@@ -30,7 +30,7 @@ def walk():
 
 
 def show(sketch, notes, kind, place, frames, unlikeness=0.0):
-    extent_xy = torch.tensor(sketch.court.level.grid.shape[::-1])
+    extent_xy = torch.tensor(sketch.prepared.level.grid.shape[::-1])
     notes["sightings"][0, frames, kind, 1] = torch.tensor([*torch.tensor(sketch.place(place)) / extent_xy, 1, 1])
     if kind <= BOX:
         notes["unlikeness"][0, frames, kind, 1] = unlikeness

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.boxes import OUT_OF_SIGHT, PLAYS, Puzzle, act, draw_puzzle, is_right, shoot, trials
+from benchmarks.boxes import OUT_OF_SIGHT, PLAYS, Puzzle, act, draw_puzzle, film_moves, is_right, trials
 from tests.support.levels import typed_sokoban
 from vrbench import Reward
 from vrbench.games.filming import picture
 from vrbench.games.sokoban import Sokoban
 from vrbench.kernels.watch.batched import BatchedWatch
 from vrbench.records.results import Fault
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins import find_skin
 from vrbench.tracking.robust import watcher
 
@@ -60,7 +60,9 @@ def test_a_box_that_appears_on_a_target_where_another_began_is_an_added_one():
     game, route = played(("#######", "#@*  .#", "# $   #", "#     #", "#######"), "right right right")
     stops = [(*state, (1, 2) if at == 3 else OUT_OF_SIGHT) for at, state in enumerate(route)]
     centres_xy = np.stack([game.centres(stop) for stop in stops + stops[-1:] * 6])
-    (verdict,) = Reward()([shoot(game, squares(), centres_xy)], Court.of(game, picture(game, squares()))).verdicts
+    (verdict,) = Reward()(
+        [film_moves(game, squares(), centres_xy)], PreparedLevel.of(game, picture(game, squares()))
+    ).verdicts
     assert verdict.faults[0] == Fault("scene_changed", 3)
 
 
@@ -69,6 +71,8 @@ def test_a_box_slides_along_a_block_on_its_targets_beside_a_level_with_one(monke
     if batched:
         monkeypatch.setattr(watcher, "_form_for", lambda device, _: BatchedWatch(device))
     puzzles = [played(rows, "right " * 4) for rows in (BLOCK, [row.replace("*", " ") for row in BLOCK])]
-    clips = [shoot(one.game, squares(), act(one, "honest", 4, Random(0))) for one in puzzles]
-    for verdict in Reward()(clips, [Court.of(one.game, picture(one.game, squares())) for one in puzzles]).verdicts:
+    clips = [film_moves(one.game, squares(), act(one, "honest", 4, Random(0))) for one in puzzles]
+    for verdict in Reward()(
+        clips, [PreparedLevel.of(one.game, picture(one.game, squares())) for one in puzzles]
+    ).verdicts:
         assert (verdict.solved, verdict.faults, verdict.moves, verdict.unsure) == (True, [], ["right"] * 4, False)

@@ -15,10 +15,10 @@ from vrbench import Reward, Scorer, ScoreSettings, find_levels, pair_videos
 from vrbench.games.filming import frames_of, picture
 from vrbench.games.registry import game_names, load_game, play
 from vrbench.kernels.frames import to_grey
-from vrbench.models.faulty import stage
+from vrbench.models.faulty import script_video
 from vrbench.models.faulty.catalogue import ODDITIES
 from vrbench.models.scripted import perfect
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.words import FAULTS
 from vrbench.render.skins.lookup import find_skin
 
@@ -63,8 +63,8 @@ def kinds(verdict):
     return sorted(fault.kind for fault in verdict.faults)
 
 
-def judged(clips, courts):
-    verdicts = REWARD(clips, courts).verdicts
+def judged(clips, prepared_levels):
+    verdicts = REWARD(clips, prepared_levels).verdicts
     json.dumps([asdict(verdict) for verdict in verdicts], allow_nan=False)
     assert all(0 <= verdict.progress <= 1 for verdict in verdicts)
     return verdicts
@@ -75,12 +75,12 @@ def greyed(clip):
 
 
 def filmed(game, side_px=256, skin_name="plain"):
-    """A perfect clip (eight frames a move on a grid) and its court."""
+    """A perfect clip (eight frames a move on a grid) and its prepared level."""
     skin = find_skin(game.skin_spec, skin_name)
     level, route = game.level, game.solution.states()
     path = perfect(game, Random(0)) if level.grid is None else game.motion(route, 8 * len(route) - 7)
     size_xy = side_px, max(side_px * level.height // level.width, 16)
-    return torch.cat([*frames_of(game, skin, path, size_xy)]), Court.of(level, picture(game, skin))
+    return torch.cat([*frames_of(game, skin, path, size_xy)]), PreparedLevel.of(level, picture(game, skin))
 
 
 @pytest.fixture(scope="module")
@@ -92,10 +92,10 @@ def check_scenario(scenario, name):
     for seed in range(40):
         game = drawn(name, "easy", seed)
         skin = find_skin(game.skin_spec)
-        if (take := stage(scenario, game, skin, Random(seed))) and take.exact:
-            (verdict,) = judged([torch.cat([*take.frames()])], Court.of(game.level, picture(game, skin)))
-            assert kinds(verdict) == sorted(take.truth["faults"])
-            assert (verdict.solved, verdict.reached_goal) == (take.truth["solved"], take.truth["reaches_goal"])
+        if (scripted := script_video(scenario, game, skin, Random(seed))) and scripted.exact:
+            (verdict,) = judged([torch.cat([*scripted.frames()])], PreparedLevel.of(game.level, picture(game, skin)))
+            assert kinds(verdict) == sorted(scripted.truth["faults"])
+            assert (verdict.solved, verdict.reached_goal) == (scripted.truth["solved"], scripted.truth["reaches_goal"])
             return verdict
     raise AssertionError(f"no {name} level hosts {scenario}")
 
@@ -109,7 +109,7 @@ def turning_on_ice(rules):
     game = rules(trapfield("P....", ".....", ".xG.."))
     skin = find_skin(game.skin_spec)
     clip = torch.cat([*frames_of(game, skin, game.motion([(0, 0), (0, 2), (2, 2)], 24))])
-    return judged([clip], Court.of(game, picture(game, skin)))[0]
+    return judged([clip], PreparedLevel.of(game, picture(game, skin)))[0]
 
 
 @pytest.mark.parametrize("oddity", ODDITIES)
@@ -119,69 +119,69 @@ def test_each_oddity_is_allowed(oddity):
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_unusual_boards(board):
-    clip, court = filmed(BOARDS[board](), side_px=720 if "45" in board else 256)
-    whole, still = judged([clip, clip[:1].expand(8, -1, -1, -1)], court)
+    clip, prepared = filmed(BOARDS[board](), side_px=720 if "45" in board else 256)
+    whole, still = judged([clip, clip[:1].expand(8, -1, -1, -1)], prepared)
     assert whole.solved and kinds(whole) == [] and whole.efficiency > 0.9
     assert kinds(still) == ["never_arrives", "no_motion"]
 
 
 @pytest.mark.parametrize("skin_name", ["dungeon", "garden"])
 def test_a_target_that_the_player_steps_off_is_not_the_player(skin_name):
-    clip, court = filmed(BOARDS["the player on a target"](), skin_name=skin_name)
-    (verdict,) = judged([clip], court)
+    clip, prepared = filmed(BOARDS["the player on a target"](), skin_name=skin_name)
+    (verdict,) = judged([clip], prepared)
     assert verdict.solved and kinds(verdict) == []
 
 
 def test_grey_clips_are_judged_as_their_colour_ones(games, device):
-    for clip, court in games.values():
+    for clip, prepared in games.values():
         whole, half = clip[::2].to(device), clip[: len(clip) // 2 : 2].to(device)
-        verdicts = judged([greyed(whole), whole, greyed(half), half], court)
+        verdicts = judged([greyed(whole), whole, greyed(half), half], prepared)
         assert [kinds(verdict) for verdict in verdicts] == [[], [], ["never_arrives"], ["never_arrives"]]
 
 
 @pytest.mark.parametrize("skin_name", ["desert", "seed-513"])
 def test_in_grey_the_player_and_a_box_are_told_apart_by_pattern(skin_name):
-    clip, court = filmed(typed_sokoban("#####", "#.  #", "#@$ #", "#   #", "#####"), skin_name=skin_name)
-    (verdict,) = judged([greyed(clip)], court)
+    clip, prepared = filmed(typed_sokoban("#####", "#.  #", "#@$ #", "#   #", "#####"), skin_name=skin_name)
+    (verdict,) = judged([greyed(clip)], prepared)
     assert verdict.solved and kinds(verdict) == []
 
 
 def test_in_grey_a_wall_that_turns_to_floor_is_not_taken_for_the_goal():
     before = typed_sokoban("#####", "#@. #", "# $ #", "##  #", "#####")
     after = typed_sokoban("#####", "#@. #", "# $ #", "#   #", "#####")
-    (clip, court), (later, _) = (filmed(game, skin_name="dungeon") for game in (before, after))
+    (clip, prepared), (later, _) = (filmed(game, skin_name="dungeon") for game in (before, after))
     clip[8:, :, 154:205, 51:102] = later[0, :, 154:205, 51:102]
-    assert [kinds(verdict) for verdict in judged([clip, greyed(clip)], court)] == [["scene_changed"]] * 2
+    assert [kinds(verdict) for verdict in judged([clip, greyed(clip)], prepared)] == [["scene_changed"]] * 2
 
 
 def test_in_grey_a_failure_of_a_player_that_is_hard_to_recognise_is_unsure(games):
-    clip, court = games["maze"]
-    (x, y), reach = (np.array(court.level.player.bbox.centre_xy) * 384 // court.level.width).astype(int), 30
+    clip, prepared = games["maze"]
+    (x, y), reach = (np.array(prepared.level.player.bbox.centre_xy) * 384 // prepared.level.width).astype(int), 30
     still = clip[:1].repeat(32, 1, 1, 1)
     gone = still.clone()
     start = slice(None), slice(y - reach, y + reach), slice(x - reach, x + reach)
     gone[26:, *start] = clip[-1, *start]
-    verdicts = judged([greyed(still), gone, greyed(gone)], court)
+    verdicts = judged([greyed(still), gone, greyed(gone)], prepared)
     assert [(verdict.solved, verdict.unsure) for verdict in verdicts] == [(False, False), (False, False), (False, True)]
 
 
 def test_in_grey_a_ball_as_bright_as_its_cubes_is_unsure():
-    clip, court = filmed(drawn("maze3d", "easy", 3), side_px=384, skin_name="seed-246")
-    assert [verdict.unsure for verdict in judged([clip[:8], greyed(clip[:8])], court)] == [False, True]
+    clip, prepared = filmed(drawn("maze3d", "easy", 3), side_px=384, skin_name="seed-246")
+    assert [verdict.unsure for verdict in judged([clip[:8], greyed(clip[:8])], prepared)] == [False, True]
 
 
 def test_in_grey_a_player_that_grows_is_not_surely_a_changed_scene():
     game = drawn("trapfield", "medium", 0)
     skin = find_skin(game.skin_spec, "seed-253")
-    clip = torch.cat([*stage("grows", game, skin, Random(0)).frames()])
-    colour, grey = judged([clip, greyed(clip)], Court.of(game.level, picture(game, skin)))
+    clip = torch.cat([*script_video("grows", game, skin, Random(0)).frames()])
+    colour, grey = judged([clip, greyed(clip)], PreparedLevel.of(game.level, picture(game, skin)))
     assert colour.solved and (grey.solved or grey.unsure)
 
 
 @pytest.mark.parametrize("frames", [1, 2])
 def test_the_shortest_videos(games, frames):
-    clips, courts = zip(*games.values(), strict=True)
-    for verdict in judged([clip[:frames] for clip in clips], courts):
+    clips, prepared_levels = zip(*games.values(), strict=True)
+    for verdict in judged([clip[:frames] for clip in clips], prepared_levels):
         assert "never_arrives" in kinds(verdict) and set(kinds(verdict)) <= {"never_arrives", "no_motion"}
 
 
@@ -189,47 +189,47 @@ def test_the_shortest_videos(games, frames):
 @pytest.mark.parametrize("levels", [(0, 1), (255, 256), (0, 256)], ids=["black", "white", "noise"])
 def test_frames_that_show_no_level(games, shape, levels):
     clip = torch.randint(*levels, shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    for verdict in judged([clip] * len(games), [court for _, court in games.values()]):
+    for verdict in judged([clip] * len(games), [prepared for _, prepared in games.values()]):
         assert not verdict.solved and verdict.unsure
 
 
 @pytest.mark.parametrize("name", game_names())
 def test_a_video_that_begins_at_its_end_earns_nothing(games, name):
-    clip, court = games[name]
-    for verdict in judged([clip[-1:], clip[-4:], clip.flip(0)[:12]], court):
+    clip, prepared = games[name]
+    for verdict in judged([clip[-1:], clip[-4:], clip.flip(0)[:12]], prepared):
         assert not verdict.solved and verdict.progress == 0
 
 
 @pytest.mark.parametrize("grey", [0, 255])
 @pytest.mark.parametrize("shown", [0, 1])
 def test_a_goal_that_is_blanked_out_is_not_a_player_arriving(grey, shown):
-    clip, court = filmed(play(trapfield("....", ".PG.", "....")))
-    (verdict,) = judged([torch.cat([clip[:shown], torch.full_like(clip[:1], grey).expand(7, -1, -1, -1)])], court)
+    clip, prepared = filmed(play(trapfield("....", ".PG.", "....")))
+    (verdict,) = judged([torch.cat([clip[:shown], torch.full_like(clip[:1], grey).expand(7, -1, -1, -1)])], prepared)
     assert not verdict.reached_goal
 
 
 def test_a_game_from_another_package(ice, monkeypatch):
-    monkeypatch.setattr("vrbench.referee.court.play", ice)
+    monkeypatch.setattr("vrbench.referee.prepared_level.play", ice)
     params, random = ice.params_type(rink_size=6), Random(0)
     game = ice(next(filter(None, (ice.generate(params, random) for _ in range(5000)))))
-    clip, court = filmed(game)
-    whole, begun = judged([clip, clip[:2]], court)
+    clip, prepared = filmed(game)
+    whole, begun = judged([clip, clip[:2]], prepared)
     assert whole.solved and not begun.reached_goal
 
 
 def test_a_verdict_does_not_depend_on_its_batch(games, device):
     whole = [games["trapfield"], games["sokoban"], games["pathfinder"], filmed(BOARDS["three boxes"]())]
-    cases = [(clip[:length].to(device), court) for clip, court in whole for length in (1, len(clip) // 2, None)]
-    for (clip, court), together in zip(cases, judged(*zip(*cases, strict=True)), strict=True):
-        (alone,) = judged([clip], court)
+    cases = [(clip[:length].to(device), prepared) for clip, prepared in whole for length in (1, len(clip) // 2, None)]
+    for (clip, prepared), together in zip(cases, judged(*zip(*cases, strict=True)), strict=True):
+        (alone,) = judged([clip], prepared)
         assert_alike(alone, together, 1e-3)
 
 
 @pytest.mark.parametrize(("mode", "size"), [("RGBA", (300, 300)), ("RGB", (700, 400)), ("P", (256, 256))])
 def test_a_picture_of_another_size_or_mode(games, tmp_path, mode, size):
-    clip, court = games["maze"]
+    clip, prepared = games["maze"]
     Image.fromarray(np.asarray(clip[0].permute(1, 2, 0))).resize(size).convert(mode).save(tmp_path / "level.png")
-    assert judged([clip], REWARD.prepare(court.level, tmp_path / "level.png"))[0].solved
+    assert judged([clip], REWARD.prepare(prepared.level, tmp_path / "level.png"))[0].solved
 
 
 @pytest.mark.parametrize("name", ["real", "failing"])

@@ -14,10 +14,10 @@ from vrbench import Reward, RewardWeights, Scorer, ScoreSettings, find_levels, p
 from vrbench.games.filming import frames_of, picture
 from vrbench.games.registry import game_names, play
 from vrbench.kernels.frames import to_grey
-from vrbench.models.faulty import CHEATS, stage
+from vrbench.models.faulty import CHEATS, script_video
 from vrbench.models.faulty.catalogue import GAPS
 from vrbench.models.faulty.gaps import ARTEFACTS
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.verdict import judge
 from vrbench.render.skins.lookup import find_skin
 
@@ -29,7 +29,7 @@ FRAMES = 40
 def level(name, seed=1, skin_name="seed-3"):
     game = drawn(name, "easy", seed)
     skin = find_skin(game.skin_spec, skin_name)
-    return game, skin, Court.of(game, picture(game, skin))
+    return game, skin, PreparedLevel.of(game, picture(game, skin))
 
 
 def size_xy(game):
@@ -44,8 +44,8 @@ def greyed(clip):
     return to_grey(clip)[:, None].expand_as(clip)
 
 
-def judged(clips, court):
-    return REWARD(clips, court).verdicts
+def judged(clips, prepared):
+    return REWARD(clips, prepared).verdicts
 
 
 def faded(sketch, frames, fading):
@@ -85,16 +85,16 @@ def test_the_camera_is_that_of_the_first_frame_that_shows_something():
     sketch = Sketch("P.....G").go("G")
     notes = faded(sketch, slice(3), (1.0, 1.0, 1.0))
     notes["camera"][0, :3] = torch.tensor([0.2, 0, 0.6, 1])
-    (ruling,) = judge(notes, [len(sketch.xy)], [sketch.court])
+    (ruling,) = judge(notes, [len(sketch.xy)], [sketch.prepared])
     assert ruling.verdict.faults == [] and (ruling.camera == (0, 0, 1, 1)).all()
 
 
 @pytest.mark.parametrize("name", game_names())
 def test_perfect_solutions_stay_solved(name):
-    game, skin, court = level(name)
+    game, skin, prepared = level(name)
     for scenario in GAPS:
-        take = stage(scenario, game, skin, Random(f"{name}{scenario}"), size_xy(game))
-        (verdict,) = judged([torch.cat([*take.frames()])], court)
+        scripted = script_video(scenario, game, skin, Random(f"{name}{scenario}"), size_xy(game))
+        (verdict,) = judged([torch.cat([*scripted.frames()])], prepared)
         assert (verdict.solved, verdict.faults, verdict.doubts) == (True, [], []), scenario
 
 
@@ -102,18 +102,18 @@ def test_perfect_solutions_stay_solved(name):
 def test_cheats_stay_unsolved(scenario):
     for number, artefact in enumerate(ARTEFACTS):
         levels = (level(name, seed) for seed in range(1, 20) for name in ("maze", "trapfield"))
-        take, court = next(
-            (take, court)
-            for game, skin, court in levels
-            if (take := stage(scenario, game, skin, Random(number), (128, 128)))
+        scripted, prepared = next(
+            (scripted, prepared)
+            for game, skin, prepared in levels
+            if (scripted := script_video(scenario, game, skin, Random(number), (128, 128)))
         )
-        artefact(take, Random(number))
-        assert not judged([torch.cat([*take.frames()])], court)[0].solved, artefact.__name__
+        artefact(scripted, Random(number))
+        assert not judged([torch.cat([*scripted.frames()])], prepared)[0].solved, artefact.__name__
 
 
 @pytest.mark.parametrize("name", game_names())
 def test_one_odd_first_frame_decides_nothing(name, device):
-    game, skin, court = level(name)
+    game, skin, prepared = level(name)
     clip = solution(game, skin)
     padded = torch.nn.functional.pad(clip, (48, 48))
     noise = torch.randint(256, padded[:1].shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
@@ -121,23 +121,23 @@ def test_one_odd_first_frame_decides_nothing(name, device):
         torch.nn.functional.interpolate(one[:1], padded.shape[2:]) for one in (clip, solution(*level(name, 2)[:2]))
     )
     firsts = noise * 0, noise | 255, greyed(padded[:1]), padded[:1] // 3 + 150, noise, stretched, other
-    for verdict in judged([torch.cat([first, padded[1:]]).to(device) for first in firsts], court):
+    for verdict in judged([torch.cat([first, padded[1:]]).to(device) for first in firsts], prepared):
         assert (verdict.solved, verdict.faults, verdict.doubts) == (True, [], [])
 
 
 def test_the_colour_mode_follows_the_frames():
-    game, skin, court = level("trapfield", skin_name="plain")
+    game, skin, prepared = level("trapfield", skin_name="plain")
     clip = solution(game, skin)
     pairs = (clip, greyed(clip)), (greyed(clip), clip)
-    for verdict in judged([torch.cat([one[:at], two[at:]]) for one, two in pairs for at in (1, 6, 22)], court):
+    for verdict in judged([torch.cat([one[:at], two[at:]]) for one, two in pairs for at in (1, 6, 22)], prepared):
         assert (verdict.solved, verdict.faults) == (True, [])
 
 
 def test_lasting_noise_is_no_gap():
-    game, skin, court = level("maze")
+    game, skin, prepared = level("maze")
     clip = solution(game, skin)
     clip[15:23] = torch.randint(256, clip[:8].shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    assert not judged([clip], court)[0].solved
+    assert not judged([clip], prepared)[0].solved
 
 
 def assert_wrong_level(verdict):
@@ -166,7 +166,7 @@ def test_another_level_of_the_same_game_and_skin(name):
 def test_a_level_that_differs_in_one_thing(boards):
     game, other = (typed_sokoban(*rows) if "#" in rows[0] else play(trapfield(*rows)) for rows in boards)
     skin = find_skin(game.skin_spec, "seed-3")
-    assert_wrong_level(judged([solution(other, skin)], Court.of(game, picture(game, skin)))[0])
+    assert_wrong_level(judged([solution(other, skin)], PreparedLevel.of(game, picture(game, skin)))[0])
 
 
 def test_the_shared_videos_with_artefacts_are_solved(shared):

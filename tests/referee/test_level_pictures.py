@@ -97,6 +97,6 @@ def test_a_padded_webp_picture_serves_a_run_a_reward_and_a_question(tmp_path):
     with Scorer(ScoreSettings()) as scorer:
         (scored,) = scorer.score(pair_videos(folder / "videos", [level]))
     assert (scored.result.solved, scored.result.em) == (True, 1)
-    assert Reward().prepare(level.state).stage.luma.shape == (game.level.height, game.level.width)
+    assert Reward().prepare(level.state).template.luma.shape == (game.level.height, game.level.width)
     shown = Image.open(BytesIO(Puzzle.read(level, {}, False).question(0).frames[0].read()))
     assert shown.format == "PNG" and np.array_equal(shown, image_of(game))

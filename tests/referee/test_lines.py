@@ -13,7 +13,7 @@ from vrbench.games.freeform import freeform_level
 from vrbench.games.registry import game_class, play
 from vrbench.levels.level import Box
 from vrbench.models.foreign import foreign_board
-from vrbench.reading.maps import read_levels
+from vrbench.reading.text.maps import read_levels
 from vrbench.referee.lines import LineLevel, judge_line, last_steady, last_steady_frame
 from vrbench.render.skins.lookup import find_skin
 from vrbench.video.pictures import read_picture

@@ -14,7 +14,7 @@ from vrbench.games.registry import game_names
 from vrbench.games.solution import Move, TooLargeError
 from vrbench.games.trapfield import Trapfield
 from vrbench.kernels.best_walk.inputs import SPARE_VISITS
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.verdict import judge
 from vrbench.render.skins.lookup import find_skin
 
@@ -245,7 +245,7 @@ def test_a_gap_with_too_many_ways_through_it_is_given_up_as_a_doubt():
     sketch.go("1").go("2", seen=False).go("G")
     verdicts = [sketch.verdict() for _ in range(2)]
     assert verdicts[0] == verdicts[1] and not verdicts[0].solved and "long_gap" in verdicts[0].doubts
-    with sketch.court.moves() as graph:
+    with sketch.prepared.moves() as graph:
         assert graph.size < 4 * SPARE_VISITS
 
 
@@ -293,11 +293,11 @@ def test_on_ice_crossing_the_goal_is_no_win(ice):
 def test_a_perfect_path_is_read_as_the_solvers_moves_whatever_was_read_before(name):
     for seed in range(2):
         game = drawn(name, "medium", seed)
-        court = Court.of(game, picture(game, find_skin(game.skin_spec)))
+        prepared = PreparedLevel.of(game, picture(game, find_skin(game.skin_spec)))
         for frames, random in (81, Random(seed)), (33, None), (193, None):
             route = game.solution.route(random)
-            xy = game.motion([game.start, *(move.state for move in route)], frames) / court.unit_px
-            (ruling,) = judge(notes_of(court, xy), [frames], [court])
+            xy = game.motion([game.start, *(move.state for move in route)], frames) / prepared.unit_px
+            (ruling,) = judge(notes_of(prepared, xy), [frames], [prepared])
             assert ruling.verdict.moves == [move.action for move in route]
             assert ruling.verdict.solved and ruling.verdict.efficiency > 0.99
             assert np.diff(ruling.verdict.move_frames).min(initial=0) >= 0

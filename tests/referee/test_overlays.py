@@ -9,10 +9,10 @@ from tests.support.sketches import kinds
 from vrbench import Reward
 from vrbench.games.filming import picture
 from vrbench.games.registry import game_names
-from vrbench.models.faulty import stage
+from vrbench.models.faulty import script_video
 from vrbench.models.faulty.catalogue import OVERLAYS
 from vrbench.models.faulty.overlays import subtitled, watermarked
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins.lookup import find_skin
 
 REWARD = Reward()
@@ -23,13 +23,15 @@ FRAME_XY = 320, 320
 def level(name, skin_name):
     game = drawn(name, "medium", 1)
     skin = find_skin(game.skin_spec, skin_name)
-    return game, skin, Court.of(game, picture(game, skin))
+    return game, skin, PreparedLevel.of(game, picture(game, skin))
 
 
-def judged(scenario, name, skin_name="plain", seed=0, overlay=lambda take: take):
-    game, skin, court = level(name, skin_name)
-    take = next(filter(None, (stage(scenario, game, skin, Random(f"{seed}/{n}"), FRAME_XY) for n in range(20))))
-    return REWARD([torch.cat([*overlay(take).frames()])], court).verdicts[0]
+def judged(scenario, name, skin_name="plain", seed=0, overlay=lambda scripted: scripted):
+    game, skin, prepared = level(name, skin_name)
+    scripted = next(
+        filter(None, (script_video(scenario, game, skin, Random(f"{seed}/{n}"), FRAME_XY) for n in range(20)))
+    )
+    return REWARD([torch.cat([*overlay(scripted).frames()])], prepared).verdicts[0]
 
 
 @pytest.mark.parametrize("name", game_names())
@@ -42,10 +44,10 @@ def test_an_overlay_is_no_fault(scenario, name):
 @pytest.mark.parametrize("name", ["maze", "trapfield", "sokoban", "wallmaze"])
 @pytest.mark.parametrize("skin_name", ["plain", "seed-1"])
 def test_one_cell_that_changes_is_no_overlay(name, skin_name):
-    for seed, overlay in enumerate((lambda take: take, lambda take: watermarked(take, hops=3))):
+    for seed, overlay in enumerate((lambda scripted: scripted, lambda scripted: watermarked(scripted, hops=3))):
         assert kinds(judged("one_cell_changes", name, skin_name, seed, overlay).faults) == ["scene_changed"]
 
 
 @pytest.mark.parametrize("scenario", ["trespass", "jump", "clone_moves", "vanishes_awhile", "goal_leaves"])
 def test_a_cheat_with_subtitles_still_fails(scenario):
-    assert not judged(scenario, "trapfield", overlay=lambda take: subtitled(take, band=0.6)).solved
+    assert not judged(scenario, "trapfield", overlay=lambda scripted: subtitled(scripted, band=0.6)).solved

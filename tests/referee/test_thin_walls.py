@@ -13,8 +13,8 @@ from vrbench import Reward
 from vrbench.games.filming import frames_of, picture
 from vrbench.games.wall_crossings import crossings
 from vrbench.games.wallmaze import Wallmaze
-from vrbench.models.faulty import stage
-from vrbench.referee.court import Court
+from vrbench.models.faulty import script_video
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.motion import along_length
 from vrbench.render.skins import find_skin
 from vrbench.video.encode import write_video
@@ -56,18 +56,18 @@ def route(game, frames_a_move=4):
 
 
 def film(game, path_xy, cell_px=60, player=0.5, changed=None, since=6):
-    """The court, and frames [T, H, W, 3]. The `changed` place of the map gains or loses its wall."""
+    """The prepared level, and frames [T, H, W, 3]. The `changed` place of the map gains or loses its wall."""
     walls = game.walls.copy()
     if changed:
         walls[changed] ^= True
     scenes = lined(game, cell_px), lined(game, cell_px, walls)
     path_xy = np.concatenate([path_xy, path_xy[[-1] * 3]]) * cell_px
     frames = [disc(scenes[index >= since], xy, player * cell_px, (220, 40, 40)) for index, xy in enumerate(path_xy)]
-    return Court.of(game, torch.from_numpy(frames[0]).permute(2, 0, 1)), np.stack(frames)
+    return PreparedLevel.of(game, torch.from_numpy(frames[0]).permute(2, 0, 1)), np.stack(frames)
 
 
-def judged(court, frames):
-    return REWARD([torch.from_numpy(frames).permute(0, 3, 1, 2)], court).verdicts[0]
+def judged(prepared, frames):
+    return REWARD([torch.from_numpy(frames).permute(0, 3, 1, 2)], prepared).verdicts[0]
 
 
 def widened(frames, how, path):
@@ -92,8 +92,8 @@ def check_solved(verdict, game):
 @pytest.mark.parametrize(("player", "how"), [(0.2, "padded"), (0.5, "stretched"), (0.93, "padded")])
 def test_a_solution_is_solved_with_its_moves(player, how, tmp_path):
     game = drawn("wallmaze", "hard", 3)
-    court, frames = film(game, route(game, 2), player=player)
-    check_solved(judged(court, widened(frames, how, tmp_path / "clip.mp4")), game)
+    prepared, frames = film(game, route(game, 2), player=player)
+    check_solved(judged(prepared, widened(frames, how, tmp_path / "clip.mp4")), game)
 
 
 @pytest.mark.parametrize("frames_a_cell", [1, 2, 7, 60])
@@ -128,24 +128,24 @@ def test_one_wall_that_goes_or_comes_changes_the_scene(changed, player):
 
 def test_a_wall_that_went_is_still_a_wall(tmp_path):
     path_xy = np.concatenate([route(GAME)[:33], np.linspace((2.5, 2.5), (3.5, 2.5), 5), [(3.5, 3), (3.5, 3.5)]])
-    court, frames = film(GAME, path_xy, changed=(5, 6))
-    verdict = judged(court, widened(frames, "padded", tmp_path / "clip.mp4"))
+    prepared, frames = film(GAME, path_xy, changed=(5, 6))
+    verdict = judged(prepared, widened(frames, "padded", tmp_path / "clip.mp4"))
     assert (verdict.solved, kinds(verdict)) == (False, ["scene_changed", "through_wall"])
 
 
 def test_a_wall_that_flickers_is_no_fault():
-    court, frames = film(GAME, route(GAME))
+    prepared, frames = film(GAME, route(GAME))
     frames[10:13] = film(GAME, route(GAME), changed=(6, 5))[1][10:13]
-    check_solved(judged(court, frames), GAME)
+    check_solved(judged(prepared, frames), GAME)
 
 
 @pytest.mark.parametrize("scenario", ["trespass", "shortcut", "one_cell_changes", "diagonal", "grazes"])
 def test_staged_faults_are_named_in_a_skin(scenario):
     game = drawn("wallmaze", "medium", 1)
     skin = find_skin(game.skin_spec, "dungeon")
-    take = next(filter(None, (stage(scenario, game, skin, Random(seed), (256, 256)) for seed in range(20))))
-    (verdict,) = REWARD([torch.cat([*take.frames()])], Court.of(game, picture(game, skin))).verdicts
-    assert (verdict.solved, kinds(verdict)) == (take.truth["solved"], take.truth["faults"])
+    scripted = next(filter(None, (script_video(scenario, game, skin, Random(seed), (256, 256)) for seed in range(20))))
+    (verdict,) = REWARD([torch.cat([*scripted.frames()])], PreparedLevel.of(game, picture(game, skin))).verdicts
+    assert (verdict.solved, kinds(verdict)) == (scripted.truth["solved"], scripted.truth["faults"])
 
 
 def test_a_board_of_64_cells_a_side_with_loops_and_doors():
@@ -153,8 +153,8 @@ def test_a_board_of_64_cells_a_side_with_loops_and_doors():
     walls[1:-1, 1:-1] &= random.random((127, 127)) > 0.1
     walls[0, 1] = walls[-1, -2] = False
     game = Wallmaze(Wallmaze.with_walls(walls, (30, 30), (33, 34)))
-    court, frames = film(game, route(game, 2), cell_px=12, player=0.7)
-    check_solved(judged(court, frames), game)
+    prepared, frames = film(game, route(game, 2), cell_px=12, player=0.7)
+    check_solved(judged(prepared, frames), game)
     straight_xy = along_length(np.array([[[30.5, 30.5]], [[34.5, 30.5]], [[34.5, 33.5]]]), 15)[:, 0]
     assert kinds(judged(*film(game, straight_xy, cell_px=12, player=0.7))) == ["through_wall"]
     # Beside the way that the player has come.
@@ -167,7 +167,7 @@ def test_frames_of_floats_give_the_same_verdict():
     game = drawn("wallmaze", "easy", 2)
     skin = find_skin(game.skin_spec)
     clip = torch.cat([*frames_of(game, skin, game.motion(game.solution.states(), 33), (200, 160))])
-    check_solved(REWARD([clip / 255], Court.of(game, picture(game, skin))).verdicts[0], game)
+    check_solved(REWARD([clip / 255], PreparedLevel.of(game, picture(game, skin))).verdicts[0], game)
 
 
 def test_a_path_crosses_the_walls_that_the_rules_forbid():

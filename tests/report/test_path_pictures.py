@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from vrbench.report.path_pictures import BOX_RGB, PLAYER_RGB, SOLUTION_RGB, draw_paths
+from vrbench.report.drawing.path_pictures import BOX_RGB, PLAYER_RGB, SOLUTION_RGB, draw_paths
 
 
 def test_each_path_lies_at_its_pixels():

@@ -20,7 +20,7 @@ from vrbench.records.ask_folder import each_mark, write_marks
 from vrbench.records.marks import Mark
 from vrbench.report.site.build import build_site
 from vrbench.report.site.private_paths import PrivatePaths
-from vrbench.report.site.question_words import failure_cause, plan_verdict, publishable
+from vrbench.report.site.questions.words import failure_cause, plan_verdict, publishable
 
 # ruff: noqa: F811
 

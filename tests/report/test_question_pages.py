@@ -21,8 +21,8 @@ from vrbench.questions.vladbench.aggregate import total
 from vrbench.questions.vladbench.cost import Prices, TokenRule, video_cost
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
 from vrbench.report.site.build import build_site
-from vrbench.report.site.score_files import Scored, VladScores
-from vrbench.report.site.vladbench_data import board
+from vrbench.report.site.questions.score_files import Scored, VladScores
+from vrbench.report.site.questions.vladbench import board
 
 # ruff: noqa: F811
 

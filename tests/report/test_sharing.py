@@ -28,9 +28,9 @@ from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import PATHS_FILE, ResultsWriter, write_summary
 from vrbench.report.locations import dataset_folder, videos_folder
 from vrbench.report.runs import load_runs
-from vrbench.report.site import bundle
 from vrbench.report.site.build import build_site
 from vrbench.report.site.private_paths import PrivatePaths
+from vrbench.report.site.videos import bundle
 from vrbench.video.encode import write_i420_video
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0"

@@ -18,8 +18,8 @@ from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.referee.words import REPORTED_ONLY
 from vrbench.report import leaderboard
 from vrbench.report.runs import load_runs
-from vrbench.report.site import playback
 from vrbench.report.site.build import build_site
+from vrbench.report.site.videos import playback
 from vrbench.video.encode import write_video
 
 # ruff: noqa: F811

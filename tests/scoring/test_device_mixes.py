@@ -11,7 +11,7 @@ from vrbench.kernels.camera.plain import Pose
 from vrbench.kernels.frames import FrameBatch, FrameFormat
 from vrbench.kernels.watch import batched
 from vrbench.referee import verdict
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.reading import Reading
 from vrbench.tracking.robust import linking, watcher
 
@@ -42,7 +42,7 @@ def kernel(result):
 
 def test_watching_and_judging_stay_on_the_device(monkeypatch):
     picture = torch.randint(256, (3, 64, 64), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    courts = [Court.of(drawn(game, "easy", 1).level, picture) for game in ("maze", "sokoban")]
+    prepared_levels = [PreparedLevel.of(drawn(game, "easy", 1).level, picture) for game in ("maze", "sokoban")]
     shapes = {
         "resample": lambda _, windows, size: windows.new_empty(*windows.shape[:2], 3, size, size),
         "weigh_evidence": lambda planes, *_: planes.new_empty(*planes.shape[:2], 5, *[planes.shape[-1] // 2] * 2),
@@ -68,15 +68,18 @@ def test_watching_and_judging_stay_on_the_device(monkeypatch):
 
     with NoMixes() as mode:
         watching = watcher.Watcher(META)
-        parts = [watching.add(run(1, 1), [court.stage for court in courts]), watching.observe(run(0, 5))]
+        parts = [
+            watching.add(run(1, 1), [prepared.template for prepared in prepared_levels]),
+            watching.observe(run(0, 5)),
+        ]
         watching.keep(torch.tensor([1]))
         assert not mode.host_indices
         notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in watcher.NOTES}
         # The moves are read on the host, half way through.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta"):
-            verdict.judge(notes, [1, 6], courts)
+            verdict.judge(notes, [1, 6], prepared_levels)
         monkeypatch.setattr(verdict, "read_moves", lambda *_: [Reading(None, 0, None, False)] * 2)
         # All rules have run by the time that the verdicts are read back, which this device can't do.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta") as stopped:
-            verdict.judge(notes, [1, 6], courts)
+            verdict.judge(notes, [1, 6], prepared_levels)
     assert any("host_steps" in str(entry.statement) for entry in stopped.traceback)

@@ -21,8 +21,8 @@ from tests.support.filmed import MAZE, add_level, film
 from vrbench import Scorer, find_levels, pair_videos
 from vrbench.errors import InputError, VideoError
 from vrbench.records.run_folder import read_results
-from vrbench.scoring.clips import Clip
-from vrbench.scoring.pool import open_pool
+from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.supervisor import ClusterError, Crash, Policy, Supervisor
 
@@ -97,7 +97,7 @@ def test_a_worker_that_is_killed_from_outside_costs_nothing(clip):
 
 
 def test_more_processes_join_on_many_cores(clip, monkeypatch):
-    monkeypatch.setattr("vrbench.scoring.pool.THREADS_A_PROCESS", 1)
+    monkeypatch.setattr("vrbench.scoring.pipeline.pool.THREADS_A_PROCESS", 1)
     with closing(open_pool(NCC, Hardware("cpu", workers=2))) as pool:
         assert (pool.capacity, len(workers())) == (2, 1)
         first, *others = [outcome.result(120) for outcome in [pool.submit(clip) for _ in range(20)]]

@@ -18,7 +18,8 @@ from vrbench.jobs import score
 from vrbench.jobs.config import Config
 from vrbench.levels.state_file import write_level
 from vrbench.records.run_folder import read_paths, read_results
-from vrbench.scoring import level_order, prepared_levels
+from vrbench.scoring import level_order
+from vrbench.scoring.pipeline import levels as prepared_levels
 from vrbench.workers.supervisor import Policy, Supervisor
 
 LIGHT_CALLER = """
@@ -31,7 +32,7 @@ print(sorted({"torch", "numba", "cv2", "scipy", "matplotlib", "plotly", "openai"
 """
 LIGHT_WORKER = """
 import sys
-import vrbench.scoring.service
+import vrbench.scoring.pipeline.service
 
 print(sorted({"numba", "cv2", "scipy", "triton", "kornia", "matplotlib"} & set(sys.modules)))
 """

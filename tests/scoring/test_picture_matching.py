@@ -12,8 +12,8 @@ from vrbench.games.filming import write_media
 from vrbench.levels.state_file import write_level
 from vrbench.render.look import Look
 from vrbench.render.skins.lookup import find_skin
-from vrbench.scoring import stills, thumbnails
-from vrbench.scoring.picture_matching import match_by_picture
+from vrbench.scoring.pairing.pictures import stills, thumbnails
+from vrbench.scoring.pairing.pictures.matching import match_by_picture
 
 
 @pytest.fixture(scope="module")

@@ -17,8 +17,8 @@ from vrbench import Reward, RewardWeights
 from vrbench.errors import InputError
 from vrbench.levels.state_file import read_level
 from vrbench.records.results import Fault, Verdict
-from vrbench.referee.court import read_picture
-from vrbench.scoring import tensor_clips
+from vrbench.referee.prepared_level import read_picture
+from vrbench.scoring.reward import tensor_clips
 from vrbench.video.pyav_reader import PyAvReader
 
 REWARD = Reward()
@@ -149,12 +149,12 @@ def test_a_diverged_sample_earns_nothing(maze, value, frames):
         assert -0.5 <= rewards <= 0 and not verdict.solved
 
 
-def test_courts_are_kept_by_content_up_to_a_limit(maze):
+def test_prepared_levels_are_kept_by_content_up_to_a_limit(maze):
     reward, state, image = Reward(courts_kept=1), maze[1].state, read_picture(maze[1].image)
-    court = reward.prepare(state, image)
-    assert reward.prepare(state, image.clone()) is court
-    assert reward.prepare(state, image // 2) is not court
-    assert reward.prepare(state, image) is not court
+    prepared = reward.prepare(state, image)
+    assert reward.prepare(state, image.clone()) is prepared
+    assert reward.prepare(state, image // 2) is not prepared
+    assert reward.prepare(state, image) is not prepared
 
 
 @pytest.mark.parametrize(

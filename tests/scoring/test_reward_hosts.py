@@ -100,9 +100,9 @@ def test_a_batch_of_other_levels_warns():
 def test_pickles_threads_and_other_defaults_change_nothing(name):
     level, image, clips = filmed(name)
     clips, reward = [*clips, clips[1, :, 1:2].expand_as(clips[1])], Reward(preset="train")
-    court = reward.prepare(level, image)
-    expected = reward(clips, court).reward
-    copy, sent = pickle.loads(pickle.dumps((reward, court)))
+    prepared = reward.prepare(level, image)
+    expected = reward(clips, prepared).reward
+    copy, sent = pickle.loads(pickle.dumps((reward, prepared)))
     with ThreadPoolExecutor(2) as pool:
         assert all(result.reward.equal(expected) for result in pool.map(copy, [clips] * 2, [sent] * 2))
     torch.set_default_dtype(torch.bfloat16)
@@ -121,10 +121,10 @@ from tests.scoring.test_reward_hosts import Reward, filmed
 torch.set_num_threads(2), cv2.setNumThreads(2)
 level, image, clips = filmed("sokoban", (256, 256))
 reward, stop = Reward(preset="train", courts_kept=0), threading.Event()
-court = reward.prepare(level, image)
+prepared level = reward.prepare(level, image)
 
 def judge():
-    return reward(floats, [court, level, court], pictures=image)
+    return reward(floats, [prepared level, level, prepared level], pictures=image)
 
 def keep_busy():
     while not stop.is_set():

@@ -14,13 +14,13 @@ from vrbench import Reward
 from vrbench.games.filming import frames_of, picture
 from vrbench.games.registry import game_names
 from vrbench.levels.dataset import find_levels
-from vrbench.models.faulty import CHEATS, stage
-from vrbench.models.faulty.shoot import Shoot
+from vrbench.models.faulty import CHEATS, script_video
+from vrbench.models.faulty.geometry import Geometry
 from vrbench.records.results import Verdict
 from vrbench.referee.conduct import Conduct
 from vrbench.render.skins.lookup import find_skin
 from vrbench.scoring.pairing import pair_videos
-from vrbench.scoring.train_reward import train_terms
+from vrbench.scoring.reward.train_preset import train_terms
 
 REWARD = Reward(preset="train")
 SIZE = 192, 192
@@ -32,8 +32,8 @@ class Studio:
     def __init__(self, name, seed, frames):
         self.game, self.frames, self.random = drawn(name, "easy", seed), frames, Random(seed)
         self.skin = find_skin(self.game.skin_spec)
-        self.court = REWARD.prepare(self.game.level, picture(self.game, self.skin, SIZE))
-        self.shoot, self.unit = Shoot(self.game, self.skin, self.random), self.court.unit_px
+        self.prepared = REWARD.prepare(self.game.level, picture(self.game, self.skin, SIZE))
+        self.geometry, self.unit = Geometry(self.game, self.skin, self.random), self.prepared.unit_px
         states = self.game.solution.states()
         self.line = np.concatenate([self.game.trace(*move) for move in pairwise(states)])
         self.walked = np.append(0, np.hypot(*np.diff(self.line[:, 0], axis=0).T).cumsum()) / self.unit
@@ -57,10 +57,10 @@ class Studio:
         for length in 1, 1.5, 2, 3:
             for way in ways * length:
                 line = np.linspace(movers[0], movers[0] + way, 17)
-                if self.shoot.in_picture(line).all() and self.shoot.trespass_boxes(line)[-1] > 0.4:
+                if self.geometry.in_picture(line).all() and self.geometry.trespass_boxes(line)[-1] > 0.4:
                     path = np.stack([movers] * 2)
                     path[:, 0] = line[[8, 16]]
-                    first_off = (self.shoot.trespass_boxes(line) > 0).argmax() * length / 16
+                    first_off = (self.geometry.trespass_boxes(line) > 0).argmax() * length / 16
                     if first_off < 0.9:
                         return path
         return None
@@ -70,7 +70,7 @@ class Studio:
         return torch.cat([clip[:first], torch.randint(256, clip[first:].shape, generator=generator, dtype=torch.uint8)])
 
     def rewards(self, clips):
-        result = REWARD(list(clips.values()), self.court)
+        result = REWARD(list(clips.values()), self.prepared)
         torch.testing.assert_close(sum(result.terms.values()), result.reward)
         return dict(zip(clips, result.reward.tolist(), strict=True)), dict(zip(clips, result.verdicts, strict=True))
 
@@ -151,9 +151,13 @@ def test_any_win_beats_the_rest_and_a_clean_ending_beats_a_short_route(name):
 @pytest.mark.parametrize("name", game_names())
 def test_cheats_from_the_start_earn_less_than_standing_still(name):
     studio = Studio(name, 4, 0)
-    takes = {cheat: stage(cheat, studio.game, studio.skin, Random(0), SIZE) for cheat in CHEATS}
+    scripted_videos = {cheat: script_video(cheat, studio.game, studio.skin, Random(0), SIZE) for cheat in CHEATS}
     # A slide is legal as far as it follows the moves.
-    clips = {cheat: torch.cat([*take.frames()]) for cheat, take in takes.items() if take and cheat != "straight_slide"}
+    clips = {
+        cheat: torch.cat([*scripted.frames()])
+        for cheat, scripted in scripted_videos.items()
+        if scripted and cheat != "straight_slide"
+    }
     rewards, _ = studio.rewards(clips | {f"{cheat}, short": clip[::5] for cheat, clip in clips.items()})
     assert len(clips) > 1
     for cheat in clips.keys() - {"frozen"}:

@@ -4,8 +4,8 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from vrbench.scoring.pool import open_pool
-from vrbench.scoring.service import ScoringService
+from vrbench.scoring.pipeline.pool import open_pool
+from vrbench.scoring.pipeline.service import ScoringService
 from vrbench.scoring.settings import Hardware
 
 

@@ -11,7 +11,7 @@ from vrbench.games.filming import picture
 from vrbench.games.registry import play
 from vrbench.kernels.evidence.plain import BOX, PLAYER
 from vrbench.kernels.watch.inputs import note_shapes
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.verdict import judge
 from vrbench.render.skins.lookup import find_skin
 
@@ -31,8 +31,8 @@ class Sketch:
         rows = ["".join(floor if cell.isdigit() else cell for cell in row) for row in rows]
         game = typed_sokoban(*rows) if "@" in self.names else play(trapfield(*rows))
         self.game = rules(game.level) if rules else game
-        self.court = Court.of(self.game, picture(game, find_skin(game.skin_spec)))
-        self.xy, self.seen = [self.game.centres(self.game.start) / self.court.unit_px], [True]
+        self.prepared = PreparedLevel.of(self.game, picture(game, find_skin(game.skin_spec)))
+        self.xy, self.seen = [self.game.centres(self.game.start) / self.prepared.unit_px], [True]
 
     def place(self, name):
         name, *offset = name if isinstance(name, tuple) else (name, 0, 0)
@@ -57,18 +57,18 @@ class Sketch:
         return self.go(*[None] * frames, seen=seen)
 
     def notes(self):
-        return notes_of(self.court, np.stack(self.xy), self.seen)
+        return notes_of(self.prepared, np.stack(self.xy), self.seen)
 
     def verdict(self, notes=None, fps=24):
-        (ruling,) = judge(notes or self.notes(), [len(self.xy)], [self.court], [fps])
+        (ruling,) = judge(notes or self.notes(), [len(self.xy)], [self.prepared], [fps])
         return ruling.verdict
 
 
-def notes_of(court, xy, seen=True):
+def notes_of(prepared, xy, seen=True):
     """For movers at `xy` [T, M, 2], in units. The player is `seen` in all frames, or in those of bool [T]."""
-    notes = {name: torch.zeros(1, len(xy), *shape) for name, shape in note_shapes(court.stage.sightings).items()}
+    notes = {name: torch.zeros(1, len(xy), *shape) for name, shape in note_shapes(prepared.template.sightings).items()}
     notes["camera"][..., 2:], notes["grey"] = 1, torch.zeros(1, len(xy), 3)
-    shares = torch.from_numpy(xy * court.unit_px / (court.level.width, court.level.height))
+    shares = torch.from_numpy(xy * prepared.unit_px / (prepared.level.width, prepared.level.height))
     found = torch.cat([shares, torch.ones_like(shares)], dim=-1).float()
     notes["sightings"][0, :, PLAYER, 0] = found[:, 0] * torch.tensor(seen).view(-1, 1)
     notes["sightings"][0, :, BOX, : xy.shape[1] - 1] = found[:, 1:]

@@ -198,7 +198,7 @@ def test_another_runs_state_is_refused():
 def test_a_level_from_a_worker_is_ready_and_judges_like_one_prepared_from_its_picture():
     (problem,) = next(iter(DataLoader(small("sokoban", resolution=None, frames=13, solution=True), num_workers=1)))
     own = Reward().prepare(problem.level.level, problem.picture)
-    assert torch.equal(problem.level.stage.packed.values, own.stage.packed.values)
+    assert torch.equal(problem.level.template.packed.values, own.template.packed.values)
     with problem.level.moves() as sent, own.moves() as graph:
         assert sent.size == graph.size > 1000
     clips = [problem.solution, problem.solution[:5]]

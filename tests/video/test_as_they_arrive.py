@@ -23,7 +23,7 @@ from vrbench.kernels.frames import to_grey
 from vrbench.levels.state_file import write_level
 from vrbench.models.scripted import perfect, wall_crossing
 from vrbench.render.skins.lookup import find_skin
-from vrbench.report.evidence import EvidenceWriter
+from vrbench.report.drawing.evidence import EvidenceWriter
 from vrbench.scoring.row_keys import row_keys
 from vrbench.video import limits
 from vrbench.video.encode import write_video

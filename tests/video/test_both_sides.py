@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from tests.support.filmed import MAZE, film
-from vrbench.engine.box_observer import BoxObserver
 from vrbench.engine.decode_threads import DecodeThreads
 from vrbench.engine.engine import Engine
+from vrbench.engine.observers.boxes import BoxObserver
 from vrbench.engine.videos import Subject, Video
 from vrbench.tracking.ncc import NccTracker
 from vrbench.video.decoders import choose_decoders

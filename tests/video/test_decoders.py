@@ -10,9 +10,9 @@ from av.video.frame import PictureType
 from tests.support.videos import encode, moving_square, read_all, read_rgb
 from vrbench.errors import InputError
 from vrbench.video.decoders import choose_decoders
-from vrbench.video.decord_build import decord_has_cuda
+from vrbench.video.gpu.decord_build import decord_has_cuda
+from vrbench.video.gpu.trial_clips import FRAMES, trial_clips
 from vrbench.video.pyav_reader import PyAvReader, read_clip
-from vrbench.video.trial_clips import FRAMES, trial_clips
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
@@ -130,7 +130,7 @@ def cuda_build(tmp_path, monkeypatch):
     decord = pytest.importorskip("decord")
     (tmp_path / "libdecord.so").write_bytes(b"\x7fELF\0libnvcuvid.so.1\0")
     monkeypatch.setenv("DECORD_LIBRARY_PATH", str(tmp_path))
-    monkeypatch.setattr("vrbench.video.decord_reader._started", lambda device: device)
+    monkeypatch.setattr("vrbench.video.gpu.decord_reader._started", lambda device: device)
     return decord
 
 

@@ -9,7 +9,7 @@ import torch
 
 from vrbench.engine.open_video import run_frames
 from vrbench.kernels.watch.memory import working_bytes
-from vrbench.video.gpu_memory import DECODER_BASE_BYTES, DECODER_FRAMES
+from vrbench.video.gpu.memory import DECODER_BASE_BYTES, DECODER_FRAMES
 
 MAX_GPU_BATCH = 128
 SHARE_OF_FREE_MEMORY = 0.5

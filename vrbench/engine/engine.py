@@ -9,9 +9,9 @@ from torch import Tensor
 
 from vrbench.engine.decode_threads import DecodeThreads, Side
 from vrbench.engine.failures import video_error
-from vrbench.engine.observer import Observer
+from vrbench.engine.observers.observer import Observer
 from vrbench.engine.open_video import OpenVideo
-from vrbench.engine.stages import stage
+from vrbench.engine.stages import timed
 from vrbench.engine.transfers import read_back
 from vrbench.engine.videos import Notes, Video
 from vrbench.errors import InputError
@@ -51,7 +51,7 @@ class Engine:
     def step(self) -> None:
         """Advance the videos that are ready, and settle the outcome of each that ends or fails."""
         runs = self._collect()
-        with stage("tracking"):
+        with timed("tracking"):
             self._track(runs)
         for video in [video for video in runs if video not in self._reads and video.ended]:
             notes = video.notes()

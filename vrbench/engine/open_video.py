@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from vrbench.engine.decoder_process import ProcessReader
-from vrbench.engine.fidelity import SAMPLE_STRIDE
-from vrbench.engine.stages import stage
+from vrbench.engine.observers.fidelity import SAMPLE_STRIDE
+from vrbench.engine.stages import timed
 from vrbench.engine.transfers import own_stream, wait_for
 from vrbench.engine.videos import Notes, Subject, Video, VideoFacts
 from vrbench.errors import VideoError
@@ -82,9 +82,9 @@ class OpenVideo:
 
     def _open(self) -> None:
         # Here, so that a bad level costs only its own videos.
-        with stage("building courts"):
+        with timed("building courts"):
             self.subject = self.video.subject()
-        with stage("opening"):
+        with timed("opening"):
             if size := self.video.resize_to:
                 from vrbench.video.resized import ResizedReader
 
@@ -97,7 +97,7 @@ class OpenVideo:
         reader, frame_bytes = self.reader, self.reader.format.frame_bytes
         wanted = run_frames(frame_bytes, ahead=not self._reuses) + (not self._frames)
         run = self._room(wanted, frame_bytes)
-        with stage("decoding"):
+        with timed("decoding"):
             count = reader.read_into(run)
         if not (count or self._frames):
             raise VideoError(f"{self.video.path}: has no frames")

@@ -12,7 +12,7 @@ _lock = threading.Lock()
 _seconds: dict[str, float] | None = None
 
 
-def stage(name: str) -> AbstractContextManager[None]:
+def timed(name: str) -> AbstractContextManager[None]:
     return _OFF if _seconds is None else _timed(name, _seconds)
 
 

@@ -12,7 +12,7 @@ import torch
 from vrbench.engine.batch_limit import BatchLimit
 from vrbench.engine.decode_threads import DecodeThreads
 from vrbench.engine.engine import Engine, Work
-from vrbench.engine.observer import Observer
+from vrbench.engine.observers.observer import Observer
 from vrbench.engine.runner import Runner
 from vrbench.engine.transfers import on_device
 from vrbench.engine.videos import Notes, Video

@@ -13,18 +13,18 @@ from vrbench.levels.level import Level
 from vrbench.levels.padding import as_framed
 
 if TYPE_CHECKING:
-    from vrbench.tracking.robust.stage import Stage
+    from vrbench.tracking.robust.template import LevelTemplate
 
 
 class Subject(NamedTuple):
     """What to look for. A box tracker follows the player and the first `boxes`.
 
-    The robust tracker watches if given a `stage`. `padded_to` is the size of the level's solutions, if they are padded.
+    The robust tracker watches if given a `template`. `padded_to` is the size of the level's padded solutions.
     """
 
     level: Level
     boxes: int = 0
-    stage: Stage | None = None
+    template: LevelTemplate | None = None
     padded_to: tuple[int, int] | None = None
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vrbench.errors import InputError
 from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, fold, walk
-from vrbench.reading.maps import FoundLevel, NoMapError, levels_in, safe_name
+from vrbench.reading.text.maps import FoundLevel, NoMapError, levels_in, safe_name
 
 MAP_SUFFIXES = (".txt", ".xsb", ".sok", ".map", ".json")
 _BEST_FIRST = (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES)

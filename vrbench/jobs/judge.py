@@ -13,8 +13,8 @@ from vrbench.jobs.console import say
 from vrbench.jobs.report import report_on
 from vrbench.jobs.run_pairing import PairedRun
 from vrbench.jobs.score import score_pairs
-from vrbench.reading.drawing import draw_reading
-from vrbench.reading.level_reading import LevelReading
+from vrbench.reading.pictures.drawing import draw_reading
+from vrbench.reading.pictures.level_reading import LevelReading
 from vrbench.reading.puzzle import Puzzle, puzzle_for
 from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer

@@ -20,7 +20,7 @@ from vrbench.records.run_folder import SUMMARY_FILE, read_results, write_summary
 from vrbench.report.locations import videos_folder
 from vrbench.report.reviewed import ABSENT, lapsed, reviewed_results, why_not_applied
 from vrbench.report.runs import Run, load_runs
-from vrbench.report.site.kept_imports import kept_imports
+from vrbench.report.site.questions.kept_imports import kept_imports
 from vrbench.report.tables import print_agreement, print_lapsed, print_list, printable, summarise
 from vrbench.scoring.contents import video_digest
 

@@ -26,11 +26,11 @@ from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, write_summary
 from vrbench.report.reviewed import lapsed, reviewed_results
 from vrbench.report.tables import print_lapsed, print_list, print_results, summarise
-from vrbench.scoring.clips import Track
 from vrbench.scoring.contents import read_contents
 from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
+from vrbench.scoring.pipeline.clips import Track
 from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of, tie_corrections
 from vrbench.scoring.scorer import Scored, Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
@@ -105,7 +105,7 @@ def score_pairs(config: Config, paired: PairedRun, *, quiet: bool = False) -> tu
         resumption.begin()
         with ResultsWriter(out, append=True) as writer, progress_bar(hidden=quiet) as progress, ExitStack() as drawing:
             if config.evidence:
-                from vrbench.report.evidence import EvidenceWriter  # Drawing takes torch and OpenCV.
+                from vrbench.report.drawing.evidence import EvidenceWriter  # Drawing takes torch and OpenCV.
 
                 drawing.enter_context(one_thread_an_operation())
                 evidence = drawing.enter_context(EvidenceWriter(out / EVIDENCE_FOLDER, hardware.cores))
@@ -154,7 +154,7 @@ def save_picture(scored: Scored, path: Path) -> None:
     """The tracked paths and the best solution's, on the video's first frame or the drawn answer."""
     if scored.track and scored.pairing.video:
         from vrbench.referee.lines import last_steady_frame
-        from vrbench.report.path_pictures import draw_paths  # These take torch.
+        from vrbench.report.drawing.path_pictures import draw_paths  # These take torch.
         from vrbench.video.pyav_reader import first_frame
 
         with one_thread_an_operation():

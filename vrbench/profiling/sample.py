@@ -18,8 +18,8 @@ from vrbench.levels.state_file import read_level
 from vrbench.profiling.decoding import read_through
 from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
-from vrbench.scoring.clips import Clip
 from vrbench.scoring.pairing import Pairing
+from vrbench.scoring.pipeline.clips import Clip
 from vrbench.video.decoders import choose_decoders
 from vrbench.video.encode import write_video
 from vrbench.video.pyav_reader import PyAvReader, read_clip

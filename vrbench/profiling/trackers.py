@@ -15,7 +15,7 @@ from vrbench.profiling.memory import PeakMemory, peak_memory
 from vrbench.profiling.sample import Sample, write_opening
 from vrbench.records.files import write_atomically
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pool import open_pool
+from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.scorer import Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
 

@@ -15,9 +15,9 @@ from vrbench.games.ground_picture import level_of_ground_picture
 from vrbench.levels.folders import PICTURE_SUFFIXES, is_still, own_picture
 from vrbench.levels.level import Level
 from vrbench.reading.board import mismatch
-from vrbench.reading.level_reading import LevelReading
-from vrbench.reading.maps import FoundLevel, levels_in, require_known
-from vrbench.reading.picture import find_grid, read_level_from
+from vrbench.reading.pictures.level import find_grid, read_level_from
+from vrbench.reading.pictures.level_reading import LevelReading
+from vrbench.reading.text.maps import FoundLevel, levels_in, require_known
 from vrbench.video.frame_decoder import FrameDecoder, spread_frames
 from vrbench.video.pictures import Pixels, read_picture
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.grid import BLOCKED, FLOOR, Cell, GridGame, cells_where
-from vrbench.reading.cell_views import CellViews, Floats, View
+from vrbench.reading.pictures.cell_views import CellViews, Floats, View
 from vrbench.video.margins import Edges
 
 Mask = NDArray[np.bool_]

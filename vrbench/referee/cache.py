@@ -1,4 +1,4 @@
-"""Courts are built once and kept: in memory, and for scoring runs on disk too, for every model and later run."""
+"""Levels are prepared once and kept: in memory, and for scoring runs on disk too, for every model and later run."""
 
 import hashlib
 import inspect
@@ -29,11 +29,11 @@ from vrbench.levels.level import Level
 from vrbench.levels.padding import read_padding
 from vrbench.levels.state_file import read_level
 from vrbench.records.files import cache_folder, write_atomically
-from vrbench.referee.court import Court, picture_of, read_picture
-from vrbench.tracking.robust.stage import Stage
+from vrbench.referee.prepared_level import PreparedLevel, picture_of, read_picture
+from vrbench.tracking.robust.template import LevelTemplate
 
-# Part of every key. Raise it when what a court holds, or how it is made, changes.
-CACHE_VERSION = 10
+# Part of every key. Raise it when what a prepared level holds, or how it is made, changes.
+CACHE_VERSION = 11
 # A run takes a level's videos together, so few are needed at once.
 KEPT_IN_MEMORY = 32
 DISK_BYTES = 2 << 30
@@ -47,7 +47,7 @@ _keeping = threading.Lock()
 _building = [threading.Lock() for _ in range(_LOCKS)]
 
 
-class Courts:
+class PreparedLevelCache:
     """Holds the `kept` that were used last. Any thread may use it.
 
     With `shown_padded`, a level whose folder has padded videos is also looked for where their frame 0 has it.
@@ -55,39 +55,39 @@ class Courts:
 
     def __init__(self, kept: int = KEPT_IN_MEMORY, *, on_disk: bool = False, shown_padded: bool = False) -> None:
         self._kept, self._on_disk, self._shown_padded = kept, on_disk, shown_padded
-        self._courts: OrderedDict[Hashable, Court] = OrderedDict()
+        self._prepared_levels: OrderedDict[Hashable, PreparedLevel] = OrderedDict()
 
     def __getstate__(self) -> dict[str, object]:
         """A copy starts empty."""
-        return vars(self) | {"_courts": OrderedDict()}
+        return vars(self) | {"_prepared_levels": OrderedDict()}
 
-    def get(self, level: Level | Path, picture: Tensor | Path) -> Court:
+    def get(self, level: Level | Path, picture: Tensor | Path) -> PreparedLevel:
         """For a level or its state file, and a picture's file or its pixels, uint8 [3, H, W] on the CPU."""
         key = _identity(level), _identity(picture)
         with _building[hash(key) % _LOCKS]:
-            court = self._courts.get(key) or self._build(level, picture)
+            prepared = self._prepared_levels.get(key) or self._build(level, picture)
             with _keeping:
-                self._courts[key] = court
-                self._courts.move_to_end(key)
-                if len(self._courts) > self._kept:
-                    self._courts.popitem(last=False)
-        return court
+                self._prepared_levels[key] = prepared
+                self._prepared_levels.move_to_end(key)
+                if len(self._prepared_levels) > self._kept:
+                    self._prepared_levels.popitem(last=False)
+        return prepared
 
-    def of_files(self, files: LevelFiles) -> Court:
+    def of_files(self, files: LevelFiles) -> PreparedLevel:
         picture = picture_of(files)
         if picture is None:
             raise InputError(f"{files.state}: the level has no picture in images/; job=render can draw it")
         return self.get(files.state, picture)
 
-    def _build(self, source: Level | Path, picture: Tensor | Path) -> Court:
+    def _build(self, source: Level | Path, picture: Tensor | Path) -> PreparedLevel:
         level = source if isinstance(source, Level) else read_level(source)
         try:
             game = play(level)
             if self._on_disk and isinstance(source, Path) and isinstance(picture, Path):
                 return _from_disk(game, source, picture)
-            court = Court.of(game, read_picture(picture) if isinstance(picture, Path) else picture)
+            prepared = PreparedLevel.of(game, read_picture(picture) if isinstance(picture, Path) else picture)
             padded_to = self._shown_padded and isinstance(source, Path) and read_padding(source.parent.parent)
-            return court.padded_to(padded_to) if padded_to else court
+            return prepared.padded_to(padded_to) if padded_to else prepared
         except InputError as error:
             raise InputError(f"{source if isinstance(source, Path) else 'a level'}: {error}") from error
 
@@ -104,17 +104,17 @@ def _identity(source: Level | Path | Tensor) -> Hashable:
     return source.absolute(), status.st_size, status.st_mtime_ns
 
 
-def _from_disk(game: Game, state: Path, picture: Path) -> Court:
+def _from_disk(game: Game, state: Path, picture: Path) -> PreparedLevel:
     entry = cache_folder() / "levels" / f"{_key(game, state, picture)}.npz"
     # An entry that is absent or damaged is made again. A zip file has checksums.
     with suppress(OSError, BadZipFile, KeyError, ValueError, EOFError):
         return _read(entry, game)
-    court = Court.of(game, read_picture(picture))
+    prepared = PreparedLevel.of(game, read_picture(picture))
     try:
-        _store(entry, court)
+        _store(entry, prepared)
     except OSError as error:
         _warn(entry.parent, error.strerror)
-    return court
+    return prepared
 
 
 def _key(game: Game, state: Path, picture: Path) -> str:
@@ -131,34 +131,38 @@ def _source_digest(kind: type) -> bytes:
     return hashlib.sha256(b"".join(Path(source).read_bytes() for source in sorted(sources))).digest()
 
 
-def _parts(record: Court | Stage) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def _parts(record: PreparedLevel | LevelTemplate) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Its fields that JSON can hold, and its tensors."""
     values = {field.name: getattr(record, field.name) for field in fields(record)}
     plain = {name: value for name, value in values.items() if isinstance(value, int | float | str | None)}
     return plain, {name: value for name, value in values.items() if isinstance(value, Tensor)}
 
 
-def _store(entry: Path, court: Court) -> None:
-    (own, own_tensors), (stage, stage_tensors), packed = _parts(court), _parts(court.stage), court.stage.packed
-    header = {"court": own, "stage": stage, "shapes": packed.shapes}
-    arrays: dict[str, Any] = {f"court.{name}": tensor.numpy() for name, tensor in own_tensors.items()}
-    arrays |= {f"stage.{name}": tensor.numpy() for name, tensor in stage_tensors.items()}
+def _store(entry: Path, prepared: PreparedLevel) -> None:
+    (own, own_tensors), (template, template_tensors), packed = (
+        _parts(prepared),
+        _parts(prepared.template),
+        prepared.template.packed,
+    )
+    header = {"level": own, "template": template, "shapes": packed.shapes}
+    arrays: dict[str, Any] = {f"level.{name}": tensor.numpy() for name, tensor in own_tensors.items()}
+    arrays |= {f"template.{name}": tensor.numpy() for name, tensor in template_tensors.items()}
     with write_atomically(entry) as partial:
         np.savez(partial, header=json.dumps(header), values=packed.values.numpy(), **arrays)
     if next(_stores) % _STORES_A_SWEEP == 0:
         _sweep(entry.parent)
 
 
-def _read(entry: Path, game: Game) -> Court:
+def _read(entry: Path, game: Game) -> PreparedLevel:
     with np.load(entry) as stored:
         header = json.loads(stored["header"].item())
         for owner, _, name in (key.partition(".") for key in stored if "." in key):
             header[owner][name] = torch.from_numpy(stored[f"{owner}.{name}"])
         packed = Packed(torch.from_numpy(stored["values"]), header["shapes"])
-    court = Court(game, Stage(game.level, packed=packed, **header["stage"]), **header["court"])
+    prepared = PreparedLevel(game, LevelTemplate(game.level, packed=packed, **header["template"]), **header["level"])
     with suppress(OSError):
         entry.touch()
-    return court
+    return prepared
 
 
 def _sweep(folder: Path) -> None:

@@ -18,7 +18,7 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.appearance import Looks, lasting_from
 from vrbench.referee.conduct import Conduct
 from vrbench.referee.headway import headway
-from vrbench.referee.play import Play, first_frame
+from vrbench.referee.observations import Observations, first_frame
 from vrbench.referee.reading import Array, Steps
 from vrbench.referee.ruling import Findings
 from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
@@ -48,38 +48,42 @@ class Signs(NamedTuple, Generic[Array]):
 
 
 def read_signs(
-    notes: Mapping[str, Tensor], play: Play, steps: Steps[Tensor], moving: Mapping[str, Tensor], looks: Looks
+    notes: Mapping[str, Tensor],
+    observed: Observations,
+    steps: Steps[Tensor],
+    moving: Mapping[str, Tensor],
+    looks: Looks,
 ) -> Signs[np.ndarray]:
     # No overlay excuses a missing player here, or a model would learn to draw one.
-    off_goal = (play.xy[:, :, 0] - play.goal_xy[:, None]).abs().amax(-1) > limit.GOAL_HIDE_REACH
+    off_goal = (observed.xy[:, :, 0] - observed.goal_xy[:, None]).abs().amax(-1) > limit.GOAL_HIDE_REACH
     # In a frame that has lost contrast, a mere hint of the player may be any speck of noise.
-    speck = (play.unlikeness[:, :, 0] >= 1) & (notes["fading"][..., 0] > 1 - limit.DIM)
-    gone = (~play.seen[:, :, 0] | speck) & ~play.excused & off_goal
+    speck = (observed.unlikeness[:, :, 0] >= 1) & (notes["fading"][..., 0] > 1 - limit.DIM)
+    gone = (~observed.seen[:, :, 0] | speck) & ~observed.excused & off_goal
     shown = looks.frames | {"player_vanished": looks.frames["player_vanished"] | gone}
     wrong = torch.stack([frames for kind, frames in shown.items() if kind not in REPORTED_ONLY])
 
-    depth = steps.depth.amax(-1).maximum(steps.line_depth.where(play.seen[:, :, 0], 0.0))
+    depth = steps.depth.amax(-1).maximum(steps.line_depth.where(observed.seen[:, :, 0], 0.0))
     jumped = (steps.length * moving["jump"]).cumsum(1)
-    flipped = (play.sightings[:, :, FLIPPED, :, 2] * looks.flipped).sum(-1)
+    flipped = (observed.sightings[:, :, FLIPPED, :, 2] * looks.flipped).sum(-1)
     things = wrong.sum(0) + (looks.clones.sum(-1) + flipped) / 2 + moving["box_moved_unpushed"]
     reported = sum(looks.frames[kind].float() for kind in sorted(REPORTED_ONLY))
     size = (depth - limit.BRUSH).clamp(min=0) + JUMPED * jumped + THING * things + REPORTED * reported
 
-    damage = _damage(notes, play, gone)
+    damage = _damage(notes, observed, gone)
     ruined = damage > RUINED
     bad = wrong.any(0) | ruined
-    to_the_end = ((~bad & play.present).flip(1).cumsum(1).flip(1) == 0) & play.present
-    spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, play.shown))
+    to_the_end = ((~bad & observed.present).flip(1).cumsum(1).flip(1) == 0) & observed.present
+    spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, observed.shown))
     return Signs(*(part.cpu().numpy() for part in (size, damage, gone, spoilt)))
 
 
-def _damage(notes: Mapping[str, Tensor], play: Play, gone: Tensor) -> Tensor:
+def _damage(notes: Mapping[str, Tensor], observed: Observations, gone: Tensor) -> Tensor:
     """[B, T], from what doesn't match, what has faded, and noise, which on a bland board may show as neither.
 
     In frames whose player is `gone`, nothing vouches for the contrast that went with it.
     """
     # The movers themselves don't match the still scene.
-    unmatched = play.misfit - play.exists.sum(1, keepdim=True) / play.extent_xy.prod(1, keepdim=True)
+    unmatched = observed.misfit - observed.exists.sum(1, keepdim=True) / observed.extent_xy.prod(1, keepdim=True)
     # A sprite that goes takes some deviation along, but not the range. A blank frame's misfit is an earlier one's.
     deviation, luma, _ = notes["fading"].unbind(-1)
     nearly_blank = ((deviation - SPRITES_DEVIATION) / (BLANK - SPRITES_DEVIATION)).clamp(0, 1)
@@ -90,7 +94,7 @@ def _damage(notes: Mapping[str, Tensor], play: Play, gone: Tensor) -> Tensor:
 
 
 def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row: int) -> Conduct:
-    count, court, (way, broken, _, _) = len(found.xy), found.court, found.reading
+    count, prepared, (way, broken, _, _) = len(found.xy), found.prepared, found.reading
     size, damage, spoilt = signs.size[row, :count].copy(), signs.damage[row, :count], int(signs.spoilt[row])
     if broken is not None:
         # This is all that tells of a thin wall.
@@ -98,7 +102,7 @@ def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row:
         size[broken:] += ASTRAY * away / (1 + away)
     # Whatever may be wrong on an intact board, a ruined one is worse.
     fault = np.where(damage > RUINED, 1, size / (1 + size))
-    route = court.shortest or max(court.level.width, court.level.height) / court.unit_px
+    route = prepared.shortest or max(prepared.level.width, prepared.level.height) / prepared.unit_px
     if "wrong_level" in verdict.doubts:
         return Conduct(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
     # The referee lets a player slip out of sight into the goal, and on a bland board it may not notice the noise.

@@ -18,7 +18,7 @@ from vrbench.tracking.robust.linking import neighbours
 from vrbench.tracking.robust.paths import Movers
 
 
-class Showing(NamedTuple):
+class Visibility(NamedTuple):
     """shown, faded: bool [B, T]. A frame may be both, where the video has none clearer to go by.
 
     camera: [B, T, 4], which keeps its place through a gap. opening: see `find_opening`.
@@ -32,7 +32,7 @@ class Showing(NamedTuple):
     grey: Tensor
 
 
-def what_shows(notes: Mapping[str, Tensor], sightings: Tensor, present: Tensor, movers: Movers) -> Showing:
+def what_shows(notes: Mapping[str, Tensor], sightings: Tensor, present: Tensor, movers: Movers) -> Visibility:
     """sightings: [B, T, 5, K, 4], in units. present: bool [B, T]."""
     (deviation, luma, chroma), grey = (1 - notes["fading"]).unbind(-1), notes["grey"][..., 0] > 0
     # Walls that are wiped away lower the deviation too, but the sprites that stay keep up the range.
@@ -46,7 +46,7 @@ def what_shows(notes: Mapping[str, Tensor], sightings: Tensor, present: Tensor, 
     before, after = neighbours(shown)
     nearest = before.where(shown.cumsum(1) > 0, after.clamp(max=count - 1) * shown.any(1, keepdim=True))
     camera = notes["camera"].take_along_dim(nearest[..., None], dim=1)
-    return Showing(shown, strength < limit.FADED, camera, opening, (notes["grey"] * shown[..., None]).amax(1))
+    return Visibility(shown, strength < limit.FADED, camera, opening, (notes["grey"] * shown[..., None]).amax(1))
 
 
 def _clear(strength: Tensor, chroma: Tensor, grey: Tensor, present: Tensor) -> Tensor:

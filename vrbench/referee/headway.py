@@ -20,7 +20,7 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
 
     Only frames that are `intact` [T] count. Where the reading broke off, the cheat began as the player veered off.
     """
-    court, (way, broken, _, _) = found.court, found.reading
+    prepared, (way, broken, _, _) = found.prepared, found.reading
     frames = np.flatnonzero(found.seen[:honest, 0] & intact[:honest])
     if not len(frames):
         return 0.0, 0.0
@@ -29,15 +29,15 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
     if np.hypot(*bias_xy) < BIAS:
         xy[:, 0] -= bias_xy
     travel = max(float(np.hypot(*(xy[:, 0] - way.xy[0, 0]).T).max()) - TREMOR, 0)
-    if not (court.least_cost and court.shortest):
+    if not (prepared.least_cost and prepared.shortest):
         return _as_the_crow_flies(found, xy), travel
-    left, aside = _between_points(found, at, xy, court.least_cost)
-    closed = (np.maximum.accumulate(1 - left / court.least_cost) - TREMOR / court.shortest).clip(0, 1)
+    left, aside = _between_points(found, at, xy, prepared.least_cost)
+    closed = (np.maximum.accumulate(1 - left / prepared.least_cost) - TREMOR / prepared.shortest).clip(0, 1)
     if broken != honest:
         return float(closed[-1]), travel
     on_course = (aside < VEERING) | (np.diff(aside, prepend=np.inf) < -TREMOR)
     began = closed[np.flatnonzero(on_course)[-1]]
-    return float(max(began, closed[-1] - MOST_VOIDED / court.shortest)), travel
+    return float(max(began, closed[-1] - MOST_VOIDED / prepared.shortest)), travel
 
 
 def _between_points(
@@ -49,7 +49,7 @@ def _between_points(
     """
     way = found.reading.whole
     points = way.points[at]
-    with found.court.moves():  # For its lock: the court may since have begun another graph.
+    with found.prepared.moves():  # For its lock: the prepared level may since have begun another graph.
         if way.graph.points.link_count[points[-1]] == UNEXPLORED:
             way.graph.explore(points[-1])
         table, costs = way.graph.points, way.graph.left

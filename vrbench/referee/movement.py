@@ -13,8 +13,8 @@ from torch.nn.functional import pad
 from vrbench.games.wall_crossings import crossings
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.referee import thresholds as limit
-from vrbench.referee.court import GOAL_ZONE, Court
-from vrbench.referee.play import Play, previous
+from vrbench.referee.observations import Observations, previous
+from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
 from vrbench.referee.reading import Reading, Steps
 from vrbench.tracking.robust.candidates import CLEAR_SIGHTING
 from vrbench.tracking.robust.linking import neighbours
@@ -23,21 +23,21 @@ from vrbench.tracking.robust.linking import neighbours
 OFF_GROUND = "ground"
 
 
-def arrived(play: Play) -> Tensor:
+def arrived(observed: Observations) -> Tensor:
     """Every box is in the goal, or the player where there are no boxes. Slipping out of sight under the goal counts."""
-    last_xy = previous(play.xy)
-    heading_xy = last_xy + (last_xy - previous(play.xy, 2))
-    outside, heading = play.outside(GOAL_ZONE, torch.stack([play.xy, heading_xy], dim=1)).unbind(1)
+    last_xy = previous(observed.xy)
+    heading_xy = last_xy + (last_xy - previous(observed.xy, 2))
+    outside, heading = observed.outside(GOAL_ZONE, torch.stack([observed.xy, heading_xy], dim=1)).unbind(1)
     # A mover that is back in the next frame only flickered, and gets no benefit of the doubt.
-    back = torch.cat([play.seen[:, 1:], play.seen[:, -1:]], dim=1)
+    back = torch.cat([observed.seen[:, 1:], observed.seen[:, -1:]], dim=1)
     slack = torch.where(back, limit.ARRIVAL_SLACK, limit.UNSEEN_ARRIVAL_SLACK)
     # Nor does one that goes with the rest of the board.
-    slipped = previous(play.seen) & ~play.seen & (heading <= slack) & play.intact[..., None]
+    slipped = previous(observed.seen) & ~observed.seen & (heading <= slack) & observed.intact[..., None]
     # Places across a gap are guessed from where it ends, so they are no evidence of an arrival before that.
-    inside = (outside <= limit.ARRIVAL_SLACK) & play.seen
-    inside = inside | (~play.seen & (slipped | previous(inside)).take_along_dim(_gap_start(play.seen), 1))
-    boxes = play.exists[:, None, 1:]
-    return torch.where(boxes.any(-1), (inside[..., 1:] | ~boxes).all(-1), inside[..., 0]) & play.shown
+    inside = (outside <= limit.ARRIVAL_SLACK) & observed.seen
+    inside = inside | (~observed.seen & (slipped | previous(inside)).take_along_dim(_gap_start(observed.seen), 1))
+    boxes = observed.exists[:, None, 1:]
+    return torch.where(boxes.any(-1), (inside[..., 1:] | ~boxes).all(-1), inside[..., 0]) & observed.shown
 
 
 def _gap_start(seen: Tensor) -> Tensor:
@@ -45,52 +45,52 @@ def _gap_start(seen: Tensor) -> Tensor:
     return (before + 1).minimum(torch.arange(seen.shape[1], device=seen.device)[:, None])
 
 
-def never_moved(play: Play) -> Tensor:
+def never_moved(observed: Observations) -> Tensor:
     """bool [B]."""
-    return ((play.xy[:, :, 0] - play.xy[:, :1, 0]).norm(dim=-1) * play.present).amax(1) < limit.STILL
+    return ((observed.xy[:, :, 0] - observed.xy[:, :1, 0]).norm(dim=-1) * observed.present).amax(1) < limit.STILL
 
 
-def movement_faults(play: Play, steps: Steps[Tensor]) -> dict[str, Tensor]:
+def movement_faults(observed: Observations, steps: Steps[Tensor]) -> dict[str, Tensor]:
     """bool [B, T] for each kind."""
-    seen = play.seen[:, :, 0]
+    seen = observed.seen[:, :, 0]
     jumped = seen & steps.too_fast
     # The line of a jump was not travelled.
-    crossed = seen & ~jumped & (steps.line_depth > limit.UNSEEN_GRAZE) & ~play.hurried[:, None]
-    replaced = _replaced(play, steps)
+    crossed = seen & ~jumped & (steps.line_depth > limit.UNSEEN_GRAZE) & ~observed.hurried[:, None]
+    replaced = _replaced(observed, steps)
     # A trace that has been followed for long may be any stain, so a step from it is not the player's.
-    hinted = seen & (play.unlikeness[:, :, 0] >= 1)
+    hinted = seen & (observed.unlikeness[:, :, 0] >= 1)
     from_stain = previous(torch.arange(seen.shape[1], device=seen.device) - neighbours(~hinted)[0]) > limit.PACE_FRAMES
     jumped = jumped & ~from_stain
     return {
         OFF_GROUND: (steps.depth.amax(-1) > limit.GRAZE) | crossed,
         "jump": jumped | replaced,
-        "player_vanished": (jumped & _faint(play).gather(1, previous(neighbours(seen)[0]))) | replaced,
-        "box_moved_unpushed": _box_unpushed(play) if play.xy.shape[2] > 1 else torch.zeros_like(seen),
+        "player_vanished": (jumped & _faint(observed).gather(1, previous(neighbours(seen)[0]))) | replaced,
+        "box_moved_unpushed": _box_unpushed(observed) if observed.xy.shape[2] > 1 else torch.zeros_like(seen),
     }
 
 
-def _faint(play: Play) -> Tensor:
+def _faint(observed: Observations) -> Tensor:
     """bool [B, T]: the player is faint, with no gap or overlay to blame."""
-    faint = (play.strength[:, :, 0] < limit.FADING) | (play.unlikeness[:, :, 0] >= 1)
-    return faint & play.shown & ~play.overlaid[:, :, 0]
+    faint = (observed.strength[:, :, 0] < limit.FADING) | (observed.unlikeness[:, :, 0] >= 1)
+    return faint & observed.shown & ~observed.overlaid[:, :, 0]
 
 
-def _replaced(play: Play, steps: Steps[Tensor]) -> Tensor:
+def _replaced(observed: Observations, steps: Steps[Tensor]) -> Tensor:
     """bool [B, T]: the path passes to a copy that was there a frame ago, and nothing is left where it came from."""
-    sightings = play.sightings[:, :, PLAYER]
+    sightings = observed.sightings[:, :, PLAYER]
     xy = sightings[..., :2].where(sightings[..., 2:3] > CLEAR_SIGHTING, torch.inf)
-    here_xy, last_xy = play.xy[:, :, :1], previous(play.xy[:, :, :1])
+    here_xy, last_xy = observed.xy[:, :, :1], previous(observed.xy[:, :, :1])
     # Sightings a frame ago near the step's end, and those now and a frame on near its beginning.
     others_xy, places_xy = torch.stack([previous(xy), xy, xy.roll(-1, 1)]), torch.stack([here_xy, last_xy, last_xy])
     near = (others_xy - places_xy).norm(dim=-1) < steps.length[..., None] / 3
     was_there, stayed, stays_on = near.any(-1)
     # The path may leave the original a frame before the last of it has faded.
-    return play.seen[:, :, 0] & (steps.length > 1) & was_there & ~(stayed & stays_on)
+    return observed.seen[:, :, 0] & (steps.length > 1) & was_there & ~(stayed & stays_on)
 
 
-def _box_unpushed(play: Play) -> Tensor:
+def _box_unpushed(observed: Observations) -> Tensor:
     """Travel that no push explains adds up, as a vector so that jitter cancels. So does ground lost while pushed."""
-    box_xy, player_xy = play.xy[:, :, 1:], play.xy[:, :, :1]
+    box_xy, player_xy = observed.xy[:, :, 1:], observed.xy[:, :, :1]
     step_xy = box_xy - previous(box_xy)
     gap_xy = (box_xy + previous(box_xy) - player_xy - previous(player_xy)) / 2
     along, aside = gap_xy.abs().amax(-1), gap_xy.abs().amin(-1)
@@ -102,9 +102,9 @@ def _box_unpushed(play: Play) -> Tensor:
     explained = pushed - ahead * (along > 1)
     strayed = (step_xy - explained[..., None] * forward_xy).cumsum(1).norm(dim=-1)
     pulled = pushed.cumsum(1).cummax(1).values - pushed.cumsum(1)
-    off_start = (box_xy[:, :1] - play.start_xy[:, None, 1:]).norm(dim=-1) > limit.HALF_CELL
+    off_start = (box_xy[:, :1] - observed.start_xy[:, None, 1:]).norm(dim=-1) > limit.HALF_CELL
     at_fault = (strayed > limit.MAX_SLIDE) | (pulled > limit.MAX_PULL) | pad(off_start, (0, 0, 0, box_xy.shape[1] - 1))
-    return (at_fault & play.exists[:, None, 1:]).any(-1)
+    return (at_fault & observed.exists[:, None, 1:]).any(-1)
 
 
 class Break(NamedTuple):
@@ -115,7 +115,12 @@ class Break(NamedTuple):
 
 
 def name_break(
-    court: Court, reading: Reading, xy: np.ndarray, steps: Steps[np.ndarray], unpushed: np.ndarray, speed_limit: float
+    prepared: PreparedLevel,
+    reading: Reading,
+    xy: np.ndarray,
+    steps: Steps[np.ndarray],
+    unpushed: np.ndarray,
+    speed_limit: float,
 ) -> Break:
     """Why one video's reading broke off. `steps` are its own. xy: [T, M, 2]. unpushed: bool [T]."""
     frame, way = reading.broken, reading.whole
@@ -126,7 +131,7 @@ def name_break(
     if depth.max() > limit.GRAZE:
         return Break(OFF_GROUND, here_xy[depth.argmax()])
     # The walk stands on the side of a thin wall that the player may be on.
-    if (walls := court.game.thin_walls) is not None and steps.frames[frame] <= limit.FLICKER_FRAMES:
+    if (walls := prepared.game.thin_walls) is not None and steps.frames[frame] <= limit.FLICKER_FRAMES:
         entered_xy = crossings(walls, np.stack([way.xy[-1, 0], here_xy[0]]))[1]
         if len(entered_xy):
             return Break(OFF_GROUND, entered_xy[0])

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from vrbench.kernels.best_walk.cpu import best_walks
-from vrbench.kernels.best_walk.inputs import Leeway, Sightings, Walk
+from vrbench.kernels.best_walk.inputs import Sightings, Tolerances, Walk
 from vrbench.referee import thresholds as limit
-from vrbench.referee.court import GROUND, Court
 from vrbench.referee.graph import NO_POINT, MoveGraph
-from vrbench.referee.play import Play, previous
+from vrbench.referee.observations import Observations, previous
+from vrbench.referee.prepared_level import GROUND, PreparedLevel
 from vrbench.tracking.robust.linking import neighbours
 
 # Where the straight line between two sightings is tested against the ground.
@@ -79,17 +79,17 @@ class Reading(NamedTuple):
     gave_up: bool
 
 
-def measure_steps(play: Play) -> Steps[Tensor]:
-    xy, seen, top = play.xy[:, :, 0], play.seen[:, :, 0], play.speed_limit[:, None]
+def measure_steps(observed: Observations) -> Steps[Tensor]:
+    xy, seen, top = observed.xy[:, :, 0], observed.seen[:, :, 0], observed.speed_limit[:, None]
     index = torch.arange(seen.shape[1], device=seen.device)
     before = previous(neighbours(seen)[0])
-    last_xy = xy.take_along_dim(before[..., None], dim=1).where((index > 0)[:, None], play.start_xy[:, :1])
+    last_xy = xy.take_along_dim(before[..., None], dim=1).where((index > 0)[:, None], observed.start_xy[:, :1])
     length, frames = (xy - last_xy).norm(dim=-1), (index - before).clamp(min=1)
     speed = (length * (seen & (frames == 1))).minimum(top)
 
     # A walk gets only as far as the player is seen to move, or it could fetch a key while the player stands by.
     turning = pad(speed, (limit.TURN_FRAMES,) * 2).unfold(1, 2 * limit.TURN_FRAMES + 1, 1).amax(-1)
-    turning = turning.where(~play.hurried[:, None], top)
+    turning = turning.where(~observed.hurried[:, None], top)
     in_sight = torch.maximum(limit.CORNERING * length, turning).minimum(top)
     # Weighted by distance, so that standing still beforehand doesn't slow the pace.
     sums = (
@@ -102,53 +102,57 @@ def measure_steps(play: Play) -> Steps[Tensor]:
 
     shares = xy.new_tensor(_LINE_SHARES)[:, None]
     line_xy = last_xy[:, :, None].lerp(xy[:, :, None], shares)
-    depths = play.outside(GROUND, torch.cat([line_xy, play.xy], dim=2))
+    depths = observed.outside(GROUND, torch.cat([line_xy, observed.xy], dim=2))
     line_depth, deepest = depths[..., : len(shares)].max(-1)
     deepest_xy = line_xy.take_along_dim(deepest[..., None, None], dim=2)[:, :, 0]
-    depth = depths[..., len(shares) :].where(play.seen, -torch.inf)
+    depth = depths[..., len(shares) :].where(observed.seen, -torch.inf)
     return Steps(length, frames, allowance, pace, length > allowance.maximum(top), line_depth, deepest_xy, depth)
 
 
-def read_moves(play: Play, steps: Steps[Tensor], arrived: Tensor, courts: Sequence[Court]) -> list[Reading]:
+def read_moves(
+    observed: Observations, steps: Steps[Tensor], arrived: Tensor, prepared_levels: Sequence[PreparedLevel]
+) -> list[Reading]:
     """In the frames that have `arrived` [B, T], the last part of a winning move need not be shown."""
-    seen = play.seen[:, :, 0]
+    seen = observed.seen[:, :, 0]
     # The way round a box is within reach of a player that walks through it.
-    in_box = ((play.xy - play.xy[:, :, :1]).abs().amax(-1) < limit.IN_BOX) & play.seen
+    in_box = ((observed.xy - observed.xy[:, :, :1]).abs().amax(-1) < limit.IN_BOX) & observed.seen
     impossible = steps.too_fast | (steps.depth.amax(-1) > limit.GRAZE) | in_box[..., 1:].any(-1)
     # A player that has just slipped out of sight has moved on from where its walk stands.
-    last_allowance = steps.allowance.gather(1, neighbours(seen)[0]).minimum(play.speed_limit[:, None])
-    finish = play.finish[:, None] + last_allowance * ~seen
+    last_allowance = steps.allowance.gather(1, neighbours(seen)[0]).minimum(observed.speed_limit[:, None])
+    finish = observed.finish[:, None] + last_allowance * ~seen
     # Only with the player in sight can a box be known to have been pushed home.
-    arrived = arrived & (seen | ~play.exists[:, 1:].any(1, keepdim=True))
-    in_full_view = (play.seen | ~play.exists[:, None]).all(-1)
+    arrived = arrived & (seen | ~observed.exists[:, 1:].any(1, keepdim=True))
+    in_full_view = (observed.seen | ~observed.exists[:, None]).all(-1)
     by_frame = (
         (steps.allowance + limit.SPACING).where(~impossible, -torch.inf),
         steps.pace + limit.SPACING,
         (steps.line_depth <= limit.GRAZE).float(),
-        (play.speed_limit[:, None] - steps.allowance).clamp(min=0),
+        (observed.speed_limit[:, None] - steps.allowance).clamp(min=0),
         finish.where(arrived, torch.where(in_full_view, limit.LAST_LINK, -1.0)),
-        play.present.float(),
+        observed.present.float(),
     )
-    xy = play.xy.where(play.seen[..., None], torch.nan).cpu().numpy()
+    xy = observed.xy.where(observed.seen[..., None], torch.nan).cpu().numpy()
     allowance, pace, on_ground, spare, finish_within, present = torch.stack(by_frame).cpu().numpy()
     readings = []
-    for row, (court, length) in enumerate(zip(courts, present.sum(1).astype(int).tolist(), strict=True)):
-        own, movers = (row, slice(length)), 1 + len(court.level.boxes)
+    for row, (prepared, length) in enumerate(zip(prepared_levels, present.sum(1).astype(int).tolist(), strict=True)):
+        own, movers = (row, slice(length)), 1 + len(prepared.level.boxes)
         places_xy = np.ascontiguousarray(xy[own][:, :movers])
         # Cutting a square corner saves the player's distance from both moves. A sharp one saves more, which has to
         # come out of what is left under the speed limit.
-        sharper = spare[own] / (2 * court.reach) if court.level.grid is None else 0
+        sharper = spare[own] / (2 * prepared.reach) if prepared.level.grid is None else 0
         sways = on_ground[own] * (1 + sharper)
-        readings.append(_read(court, Sightings(places_xy, allowance[own], pace[own], sways, finish_within[own])))
+        readings.append(_read(prepared, Sightings(places_xy, allowance[own], pace[own], sways, finish_within[own])))
     return readings
 
 
-def _read(court: Court, seen: Sightings) -> Reading:
+def _read(prepared: PreparedLevel, seen: Sightings) -> Reading:
     pushes = limit.BOX_REACH, limit.PUSH_AHEAD, limit.PUSH_ASKEW
     # Only on a grid is every corner square, so that a longer way round must have doubled back.
-    on_axis, cornering = (court.reach, _ANY_CORNER) if court.level.grid is None else (limit.LANE_REACH, limit.CORNERING)
-    leeway = Leeway(court.reach, on_axis, *pushes, limit.TIE, limit.JITTER, limit.EFFORT, cornering)
-    with court.moves() as graph:
+    on_axis, cornering = (
+        (prepared.reach, _ANY_CORNER) if prepared.level.grid is None else (limit.LANE_REACH, limit.CORNERING)
+    )
+    leeway = Tolerances(prepared.reach, on_axis, *pushes, limit.TIE, limit.JITTER, limit.EFFORT, cornering)
+    with prepared.moves() as graph:
         whole, broken, winning, gave_up = best_walks(graph.points, graph.explore, seen, leeway)
         way = _way(graph, _caught_up(graph, whole, seen.xy[:broken, 0]))
         return Reading(way, broken if broken < len(seen.xy) else None, winning and _way(graph, winning), gave_up)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.conduct import Conduct
-from vrbench.referee.court import Court
 from vrbench.referee.movement import OFF_GROUND, Break
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.reading import Reading, Way
 from vrbench.referee.words import AT_THE_END, DOUBTS, REPORTED_ONLY, WRONG_LEVEL, explain, first_failing
 
@@ -26,7 +26,7 @@ class Findings:
     step_frames: [T], since the player was last seen. `nearest` stands in for the cost left where nothing can be solved.
     """
 
-    court: Court
+    prepared: PreparedLevel
     reading: Reading
     broke: Break | None
     end: int
@@ -63,18 +63,18 @@ class Ruling(NamedTuple):
 
 
 def rule_on(found: Findings) -> Ruling:
-    level = found.court.level
-    extent_xy = np.array([level.width, level.height]) / found.court.unit_px
+    level = found.prepared.level
+    extent_xy = np.array([level.width, level.height]) / found.prepared.unit_px
     away = {kind: np.divide(xy, extent_xy).tolist() for kind, xy in found.places_xy.items() if kind in found.before}
     xy, fault_xy = (found.steady_xy / extent_xy).astype(np.float32), {kind: (x, y) for kind, (x, y) in away.items()}
     return Ruling(_verdict(found), xy, found.seen.copy(), _way_xy(found) / extent_xy, fault_xy, found.camera.copy())
 
 
 def _verdict(found: Findings) -> Verdict:
-    court, (whole, broken, winning, gave_up) = found.court, found.reading
+    prepared, (whole, broken, winning, gave_up) = found.prepared, found.reading
     before, after, doubts, places_xy = dict(found.before), found.after, set(found.doubts), found.places_xy
-    doubts |= {"level_in_doubt"} if court.level.doubts else set()
-    if "wrong_level" in doubts or not court.of_level:
+    doubts |= {"level_in_doubt"} if prepared.level.doubts else set()
+    if "wrong_level" in doubts or not prepared.of_level:
         # Whatever moved there, it neither kept nor broke the rules of this level.
         return Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LEVEL)
     if found.broke and broken is not None:
@@ -95,53 +95,53 @@ def _verdict(found: Findings) -> Verdict:
     if found.fps and round(found.fps) < limit.SMOOTH_FPS and before.keys() - REPORTED_ONLY == {"jump"}:
         doubts.add("low_frame_rate")
 
-    way, faults = winning or whole, _faults(court, before)
+    way, faults = winning or whole, _faults(prepared, before)
     fault = first_failing(faults)
     honest_frames = fault.frame if fault and fault.kind not in AT_THE_END else len(found.xy)
     move_frames = [frame for frame in way.frames[way.ends].tolist() if frame < honest_frames]
     place = ""
     if fault:
-        kind = OFF_GROUND if fault.kind == court.ground_fault else fault.kind
-        place = court.describe_place(places_xy.get(kind, found.xy[fault.frame, 0]))
+        kind = OFF_GROUND if fault.kind == prepared.ground_fault else fault.kind
+        place = prepared.describe_place(places_xy.get(kind, found.xy[fault.frame, 0]))
     return Verdict(
         solved=fault is None,
         reached_goal="never_arrives" not in before,
         unsure=bool(doubts),
         faults=faults,
         progress=_progress(found, way, honest_frames) if fault else 1.0,
-        efficiency=None if fault else _efficiency(court, way),
+        efficiency=None if fault else _efficiency(prepared, way),
         moves=way.moves[: len(move_frames)],
         move_frames=move_frames,
         doubts=[kind for kind in DOUBTS if kind in doubts],
-        after_arrival=_faults(court, after),
+        after_arrival=_faults(prepared, after),
         reason=explain(fault, place, len(move_frames), found.end),
     )
 
 
-def _faults(court: Court, onsets: Mapping[str, int]) -> list[Fault]:
-    faults = [Fault(court.ground_fault if kind == OFF_GROUND else kind, frame) for kind, frame in onsets.items()]
+def _faults(prepared: PreparedLevel, onsets: Mapping[str, int]) -> list[Fault]:
+    faults = [Fault(prepared.ground_fault if kind == OFF_GROUND else kind, frame) for kind, frame in onsets.items()]
     return sorted(faults, key=lambda fault: fault.frame)
 
 
 def _hidden_way(found: Findings, way: Way) -> tuple[float, int]:
     """The share of a shortest route that was covered in gaps longer than a flicker, and where the first one ends."""
     hidden, lengths = found.step_frames[way.frames[1:]] > limit.FLICKER_FRAMES + 1, way.lengths
-    share = lengths[hidden].sum() / max(found.court.shortest or lengths.sum(), 1e-6)
+    share = lengths[hidden].sum() / max(found.prepared.shortest or lengths.sum(), 1e-6)
     return float(share), int(way.frames[1:][hidden].min(initial=found.end))
 
 
 def _progress(found: Findings, way: Way, honest_frames: int) -> float:
-    least_cost = found.court.least_cost
+    least_cost = found.prepared.least_cost
     if least_cost is None:
         return 1 - found.nearest
     return 1 - float(way.left[way.frames < honest_frames].min(initial=least_cost)) / least_cost if least_cost else 0.0
 
 
-def _efficiency(court: Court, way: Way) -> float | None:
-    if court.shortest is None:
+def _efficiency(prepared: PreparedLevel, way: Way) -> float | None:
+    if prepared.shortest is None:
         return None
     travelled = float(way.lengths.sum())
-    return round(court.shortest / travelled, 5) if travelled > court.shortest else 1.0
+    return round(prepared.shortest / travelled, 5) if travelled > prepared.shortest else 1.0
 
 
 def _way_xy(found: Findings) -> NDArray[np.float64]:
@@ -149,6 +149,6 @@ def _way_xy(found: Findings) -> NDArray[np.float64]:
     if broken is not None:
         return np.concatenate([way.xy[:, 0], found.steady_xy[broken:, 0]], dtype=np.float64)
     # A player that ends inside the goal, or under it, has made its last move.
-    if winning and not way.wins and np.abs(way.xy[-1] - winning.xy[-1]).max() <= found.court.finish:
+    if winning and not way.wins and np.abs(way.xy[-1] - winning.xy[-1]).max() <= found.prepared.finish:
         way = winning
     return way.xy[:, 0].astype(np.float64)

@@ -11,8 +11,8 @@ from vrbench.levels.dataset import IMPORTED, OWN_SKIN, LevelFiles
 from vrbench.levels.folders import absolute, is_still
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import write_level
-from vrbench.reading.maps import safe_name
 from vrbench.reading.puzzle import Place, Puzzle, puzzle_for
+from vrbench.reading.text.maps import safe_name
 from vrbench.records.files import write_atomically
 from vrbench.records.results import Verdict
 from vrbench.scoring.pairing import Pairing

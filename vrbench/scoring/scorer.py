@@ -14,12 +14,12 @@ from vrbench.errors import InputError
 from vrbench.games.registry import game_aliases
 from vrbench.levels.dataset import LevelFiles
 from vrbench.records.results import VideoResult
-from vrbench.scoring.clips import Clip, Comparison, PathXY, Track
 from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pool import open_pool
+from vrbench.scoring.pipeline.clips import Clip, Comparison, PathXY, Track
+from vrbench.scoring.pipeline.pool import open_pool
+from vrbench.scoring.pipeline.solution_paths import SolutionPaths
 from vrbench.scoring.settings import Hardware, ScoreSettings
-from vrbench.scoring.solution_paths import SolutionPaths
 
 MIN_LOOKAHEAD = 32
 MEASURED_TOGETHER = 64
@@ -148,7 +148,7 @@ class Scorer:
             work.fail(InputError(f"{files.state}: the level has no solution video; solutions=auto would solve it"))
             return work
         fits_route = not files.solutions or self._choice in ("solver", "both")
-        watched = files if self.settings.needs_court else None
+        watched = files if self.settings.needs_preparing else None
         work.tracking = self.pool.submit(Clip(pairing.video, files.state, files=watched, fits_route=fits_route))
         return work
 

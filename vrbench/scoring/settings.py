@@ -6,7 +6,7 @@ from vrbench.errors import InputError, require_choice, require_range
 from vrbench.workers.cluster import EXECUTORS
 from vrbench.workers.cores import usable_cores
 
-WORKER_MODULE = "vrbench.scoring.service"
+WORKER_MODULE = "vrbench.scoring.pipeline.service"
 TRACKERS = ("robust", "ncc", "optical_flow", "csrt")
 SOLUTIONS = ("auto", "videos", "solver", "both")
 ANSWERS = ("motion", "line")
@@ -42,7 +42,7 @@ class ScoreSettings:
             )
 
     @property
-    def needs_court(self) -> bool:
+    def needs_preparing(self) -> bool:
         return self.referee or self.tracker == "robust"
 
 

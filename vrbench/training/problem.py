@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.utils.data import default_collate, get_worker_info
 from torch.utils.data._utils.collate import default_collate_fn_map
 
-from vrbench.referee.court import Court
 from vrbench.referee.lines import LineLevel
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.training.parcels import Parcel
 
 
@@ -37,7 +37,7 @@ class Problem(_Travelling):
     position: int
     prompt: str = field(repr=False)
     picture: Tensor = field(repr=False)
-    level: Court | LineLevel = field(repr=False)
+    level: PreparedLevel | LineLevel = field(repr=False)
     state: dict[str, Any] = field(repr=False)
     solution: Tensor | None = field(repr=False)
 
@@ -54,7 +54,7 @@ class ProblemBatch(_Travelling):
     position: list[int]
     prompt: list[str] = field(repr=False)
     picture: Tensor | list[Tensor] = field(repr=False)
-    level: list[Court | LineLevel] = field(repr=False)
+    level: list[PreparedLevel | LineLevel] = field(repr=False)
     state: list[dict[str, Any]] = field(repr=False)
     solution: Tensor | list[Tensor] | None = field(repr=False)
 

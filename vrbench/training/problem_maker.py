@@ -13,8 +13,8 @@ from vrbench.games.filming import picture, solution_clip
 from vrbench.games.game import Game
 from vrbench.games.line_drawing import line_frames, line_shares
 from vrbench.levels.state_file import level_state
-from vrbench.referee.court import Court
 from vrbench.referee.lines import LineLevel
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.look import Look
 from vrbench.render.skin import Skin
 from vrbench.training.level_draws import route_length
@@ -35,13 +35,13 @@ class ProblemMaker:
         labels = name, game.name, difficulty, skin.name, route_length(game), position, prompt
         return Problem(*labels, shown, self._prepared(game, skin, shown), state, self._solution(game, skin))
 
-    def _prepared(self, game: Game[Any], skin: Skin, shown: Tensor) -> Court | LineLevel:
+    def _prepared(self, game: Game[Any], skin: Skin, shown: Tensor) -> PreparedLevel | LineLevel:
         board = self.look.board(game.level)
         if self.line:
             return LineLevel(game.level, shown.permute(1, 2, 0).numpy().copy(), board)
-        court = Court.of_board(game, picture(game, skin), board, self.look.frame_xy(game.level))
-        court.make_ready()
-        return court
+        prepared = PreparedLevel.of_board(game, picture(game, skin), board, self.look.frame_xy(game.level))
+        prepared.make_ready()
+        return prepared
 
     def _solution(self, game: Game[Any], skin: Skin) -> Tensor | None:
         if not self.solution:

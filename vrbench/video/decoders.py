@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from vrbench.errors import InputError, require_choice
-from vrbench.video.decord_build import decord_has_cuda
+from vrbench.video.gpu.decord_build import decord_has_cuda
 from vrbench.video.pyav_reader import PyAvReader
 from vrbench.video.reader import VideoReader
 
@@ -77,7 +77,7 @@ def _both(device: torch.device, reason: str) -> Decoders:
 
 
 def _nvdec(device: torch.device, reason: str) -> Decoders:
-    from vrbench.video.nvdec_reader import Nvdec
+    from vrbench.video.gpu.nvdec_reader import Nvdec
 
     if device.type != "cuda":
         raise InputError(f"it needs a CUDA device, and the run is on {device}")
@@ -87,7 +87,7 @@ def _nvdec(device: torch.device, reason: str) -> Decoders:
 
 
 def _decord(device: torch.device, reason: str) -> Decoders:
-    from vrbench.video.decord_reader import Decord
+    from vrbench.video.gpu.decord_reader import Decord
 
     decord = Decord(device)
     return Decoders("decord", f"{reason}; {decord.placement}", decord.open, on_gpu=decord.on_cuda)

@@ -10,7 +10,7 @@ from torch import Tensor
 from vrbench import Reward
 from vrbench.kernels.frames import FrameBatch, FrameFormat
 from vrbench.levels.level import video_box
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.tracking.ncc import NccTracker
 
 # The published default, for a video of the level's own size. Ours are smaller, and the search shrinks with them.
@@ -24,12 +24,12 @@ class Score(NamedTuple):
     solved: Tensor
 
 
-def refereed(reward: Reward, clips: Tensor, levels: Sequence[Court]) -> Score:
+def refereed(reward: Reward, clips: Tensor, levels: Sequence[PreparedLevel]) -> Score:
     rewards, verdicts = reward(clips, levels)
     return Score(rewards, torch.tensor([verdict.solved for verdict in verdicts]))
 
 
-def published_sr(clips: Tensor, levels: Sequence[Court]) -> Score:
+def published_sr(clips: Tensor, levels: Sequence[PreparedLevel]) -> Score:
     """1 if the published NCC tracker ever finds the player's centre in the goal's box. clips: uint8 [B, T, 3, H, W]."""
     height, width = clips.shape[-2:]
     frames = FrameBatch.pack(clips.flatten(2).unbind(), [FrameFormat(width, height)] * len(clips))
@@ -45,7 +45,7 @@ def published_sr(clips: Tensor, levels: Sequence[Court]) -> Score:
     return Score(reached.float(), reached)
 
 
-REWARDS: dict[str, Callable[[Tensor, Sequence[Court]], Score]] = {
+REWARDS: dict[str, Callable[[Tensor, Sequence[PreparedLevel]], Score]] = {
     "train": partial(refereed, Reward(preset="train")),
     "plain": partial(refereed, Reward()),
     "sr": published_sr,

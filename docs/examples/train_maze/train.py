@@ -22,7 +22,7 @@ from truth import Truth, check
 from vrbench import Curriculum, Problems
 from vrbench.games.filming import frames_of
 from vrbench.games.maze import Maze
-from vrbench.referee.court import Court
+from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins import find_skin
 from vrbench.training.problem import Problem
 
@@ -38,23 +38,28 @@ class Samples(NamedTuple):
 
     rollout: Rollout
     clips: Tensor
-    levels: list[Court]
+    levels: list[PreparedLevel]
     truth: Truth
 
 
 def sample(policy: Policy, problems: Sequence[Problem], count: int) -> Samples:
     """Let the policy play each problem `count` times, and film it."""
-    courts = [problem.level for problem in problems]
+    prepared_levels = [problem.level for problem in problems]
     pictures = torch.stack([problem.picture for problem in problems])
-    grids = torch.from_numpy(np.stack([court.level.grid for court in courts]))
-    starts_xy = torch.tensor([court.level.player.bbox.centre_xy for court in courts]) * CELL_PX / Maze.cell_px
+    grids = torch.from_numpy(np.stack([prepared.level.grid for prepared in prepared_levels]))
+    starts_xy = (
+        torch.tensor([prepared.level.player.bbox.centre_xy for prepared in prepared_levels]) * CELL_PX / Maze.cell_px
+    )
     rollout = policy.play(pictures.repeat_interleave(count, 0), starts_xy.repeat_interleave(count, 0), FRAMES)
     # A group's clips share a scene, so they are drawn as one film.
-    films_xy = rollout.paths_xy.double().numpy().reshape(len(courts), -1, 1, 2) * Maze.cell_px / CELL_PX
-    films = (frames_of(court.game, SKIN, xy, (SIDE_PX, SIDE_PX)) for court, xy in zip(courts, films_xy, strict=True))
+    films_xy = rollout.paths_xy.double().numpy().reshape(len(prepared_levels), -1, 1, 2) * Maze.cell_px / CELL_PX
+    films = (
+        frames_of(prepared.game, SKIN, xy, (SIDE_PX, SIDE_PX))
+        for prepared, xy in zip(prepared_levels, films_xy, strict=True)
+    )
     clips = torch.cat([chunk for film in films for chunk in film]).unflatten(0, (-1, FRAMES))
     truth = check(grids.repeat_interleave(count, 0), rollout.paths_xy / CELL_PX)
-    return Samples(rollout, clips, [court for court in courts for _ in range(count)], truth)
+    return Samples(rollout, clips, [prepared for prepared in prepared_levels for _ in range(count)], truth)
 
 
 def train(name: str, held_out: Sequence[Problem], steps: int, seed: int) -> Iterator[dict[str, float]]:

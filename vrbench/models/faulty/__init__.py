@@ -1,7 +1,7 @@
 """Videos whose verdict is known by construction: each commits chosen faults, or an oddity that the rules allow."""
 
-from vrbench.models.faulty.catalogue import CHEATS, SCENARIOS, stage
+from vrbench.models.faulty.catalogue import CHEATS, SCENARIOS, script_video
 from vrbench.models.faulty.dataset import write_faulty_set
-from vrbench.models.faulty.take import Take
+from vrbench.models.faulty.scripted_video import ScriptedVideo
 
-__all__ = ["CHEATS", "SCENARIOS", "Take", "stage", "write_faulty_set"]
+__all__ = ["CHEATS", "SCENARIOS", "ScriptedVideo", "script_video", "write_faulty_set"]

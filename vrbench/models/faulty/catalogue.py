@@ -8,12 +8,12 @@ from typing import Any
 from vrbench.errors import require_choice
 from vrbench.games.game import Game
 from vrbench.models.faulty import appearance, cheats, gaps, movement, oddities, overlays
+from vrbench.models.faulty.geometry import Geometry, UnfitLevelError
 from vrbench.models.faulty.look import roughen
-from vrbench.models.faulty.shoot import Shoot, Unfit
-from vrbench.models.faulty.take import Take
+from vrbench.models.faulty.scripted_video import ScriptedVideo
 from vrbench.render.skin import Skin
 
-Scenario = Callable[[Shoot], Take]
+Scenario = Callable[[Geometry], ScriptedVideo]
 
 
 def _named(*scenarios: Scenario) -> dict[str, Scenario]:
@@ -84,19 +84,19 @@ OVERLAYS: Mapping[str, Scenario] = _named(
 SCENARIOS: Mapping[str, Scenario] = {**FAULTS, **ODDITIES, **CHEATS, **GAPS, **OVERLAYS}
 
 
-def stage(
+def script_video(
     scenario: str, game: Game[Any], skin: Skin, random: Random, frame_xy: tuple[int, int] | None = None
-) -> Take | None:
+) -> ScriptedVideo | None:
     """None where the level, with this draw from `random`, can't host the scenario beyond doubt.
 
     `frame_xy` is the size that the level is drawn at, else a random one.
     """
     require_choice("scenario", scenario, SCENARIOS)
     try:
-        take = SCENARIOS[scenario](Shoot(game, skin, random, frame_xy))
-    except Unfit:
+        scripted = SCENARIOS[scenario](Geometry(game, skin, random, frame_xy))
+    except UnfitLevelError:
         return None
-    take.scenario = scenario
+    scripted.scenario = scenario
     if scenario in FAULTS or scenario in GAPS:
-        roughen(take.look, random)
-    return take
+        roughen(scripted.look, random)
+    return scripted

@@ -1,4 +1,4 @@
-"""Write a set of levels, one staged video of each, and truth.json."""
+"""Write a set of levels, one scripted video of each, and truth.json."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ from vrbench.games.filming import write_media
 from vrbench.games.game import Game
 from vrbench.games.registry import default_games, difficulties, game_class, game_names, game_params, max_dry_draws, play
 from vrbench.levels.state_file import write_level
-from vrbench.models.faulty.catalogue import SCENARIOS, stage
+from vrbench.models.faulty.catalogue import SCENARIOS, script_video
 from vrbench.records.files import write_json
 from vrbench.render.skins import find_skin
 from vrbench.video.encode import write_video
@@ -82,12 +82,12 @@ def _write_turn(out: Path, seed: int, scenarios: Sequence[str], names: Sequence[
     skin = find_skin(game_class(name).skin_spec, skin_name)
     for _ in range(_LEVELS_TRIED):
         game = draw_game(name, difficulty, random)
-        if take := stage(scenario, game, skin, random):
+        if scripted := script_video(scenario, game, skin, random):
             folder, level = out / "dataset" / name / skin_name / difficulty, f"{difficulty}_{turn + 1:04d}"
             write_media(game, skin, folder, level, video=False)
             (folder / "states").mkdir(exist_ok=True)
             write_level(game.level, folder / "states" / f"{level}.json")
             video = f"{scenario}/{name}/{skin_name}/{level}.mp4"
-            write_video(out / "outputs" / video, take.frames(), crf=take.look.crf)
-            return {video: take.truth}
+            write_video(out / "outputs" / video, scripted.frames(), crf=scripted.look.crf)
+            return {video: scripted.truth}
     return {}

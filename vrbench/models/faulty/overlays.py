@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from vrbench.models.faulty.appearance import thin_walls_change
+from vrbench.models.faulty.geometry import Geometry, UnfitLevelError, require
 from vrbench.models.faulty.look import Picture
-from vrbench.models.faulty.shoot import Shoot, Unfit, require
-from vrbench.models.faulty.take import Actor, Take
+from vrbench.models.faulty.scripted_video import Layer, ScriptedVideo
 
 Colour = tuple[int, int, int]
 
@@ -20,35 +20,35 @@ _CAPTIONS = "The ball sets off.", "It looks for a way through", "Which way now?"
 _CLEAR_GREYS = 25
 
 
-def corner_watermark(shoot: Shoot) -> Take:
-    return watermarked(Take(shoot, shoot.route), hops=0)
+def corner_watermark(geometry: Geometry) -> ScriptedVideo:
+    return watermarked(ScriptedVideo(geometry, geometry.route), hops=0)
 
 
-def hopping_watermark(shoot: Shoot) -> Take:
-    return watermarked(Take(shoot, shoot.route), hops=3)
+def hopping_watermark(geometry: Geometry) -> ScriptedVideo:
+    return watermarked(ScriptedVideo(geometry, geometry.route), hops=3)
 
 
-def watermark_across(shoot: Shoot) -> Take:
+def watermark_across(geometry: Geometry) -> ScriptedVideo:
     """Large, see-through and perhaps slanted."""
-    take, random = Take(shoot, shoot.route), shoot.random
-    text = _text(random.choice(_BRANDS), 0.15 * min(take.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK)))
-    text = text.resize((width := round(0.85 * take.look.size_xy[0]), text.height * width // text.width))
+    scripted, random = ScriptedVideo(geometry, geometry.route), geometry.random
+    text = _text(random.choice(_BRANDS), 0.15 * min(scripted.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK)))
+    text = text.resize((width := round(0.85 * scripted.look.size_xy[0]), text.height * width // text.width))
     sprite = np.array(text.rotate(random.choice((0, 30)), Image.Resampling.BILINEAR, expand=True))
-    return _overlaid(take, [sprite], [(0.5, 0.5)], random.uniform(0.25, 0.5))
+    return _overlaid(scripted, [sprite], [(0.5, 0.5)], random.uniform(0.25, 0.5))
 
 
-def outlined_subtitles(shoot: Shoot) -> Take:
-    return subtitled(Take(shoot, shoot.route), band=0)
+def outlined_subtitles(geometry: Geometry) -> ScriptedVideo:
+    return subtitled(ScriptedVideo(geometry, geometry.route), band=0)
 
 
-def banded_subtitles(shoot: Shoot) -> Take:
-    return subtitled(Take(shoot, shoot.route), band=shoot.random.uniform(0.5, 0.8))
+def banded_subtitles(geometry: Geometry) -> ScriptedVideo:
+    return subtitled(ScriptedVideo(geometry, geometry.route), band=geometry.random.uniform(0.5, 0.8))
 
 
-def watermarked(take: Take, hops: int) -> Take:
+def watermarked(scripted: ScriptedVideo, hops: int) -> ScriptedVideo:
     """A logo and a name, near an edge."""
-    random = take.shoot.random
-    size_px, colour = random.uniform(0.04, 0.065) * min(take.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK))
+    random = scripted.geometry.random
+    size_px, colour = random.uniform(0.04, 0.065) * min(scripted.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK))
     name = _text(random.choice(_BRANDS), size_px, colour, outlined=colour == _WHITE and random.random() < 0.3)
     side = round(1.3 * size_px)
     mark = Image.new("RGBA", (side + name.width, max(side, name.height)), (*colour, 0))
@@ -56,14 +56,14 @@ def watermarked(take: Take, hops: int) -> Take:
     pen = ImageDraw.Draw(mark)
     pen.rounded_rectangle((0, 0, side - 1, side - 1), random.uniform(0.2, 0.5) * side, colour)
     pen.regular_polygon((side / 2, side / 2, 0.3 * side), 3, 30, (*colour, 0))
-    x, y = np.divide(mark.size, take.look.size_xy) / 2 + 0.02
+    x, y = np.divide(mark.size, scripted.look.size_xy) / 2 + 0.02
     places_xy = [(across, down) for across in (x, 1 - x) for down in ((y, 0.5, 1 - y) if hops else (y, 1 - y))]
-    return _overlaid(take, [np.array(mark)], random.sample(places_xy, 1 + hops), random.choice((1, 0.8, 0.5)))
+    return _overlaid(scripted, [np.array(mark)], random.sample(places_xy, 1 + hops), random.choice((1, 0.8, 0.5)))
 
 
-def subtitled(take: Take, band: float) -> Take:
+def subtitled(scripted: ScriptedVideo, band: float) -> ScriptedVideo:
     """Three captions in turn. `band` is the opacity of a dark band behind them; with none, they are outlined."""
-    random, (width, height) = take.shoot.random, take.look.size_xy
+    random, (width, height) = scripted.geometry.random, scripted.look.size_xy
     size_px, colour = random.uniform(0.04, 0.065) * min(width, height), random.choice((_WHITE, _YELLOW))
     least_width, sprites = random.choice((0, width)), []
     for caption in random.sample(_CAPTIONS, 3):
@@ -72,7 +72,7 @@ def subtitled(take: Take, band: float) -> Take:
         sprite = Image.new("RGBA", size_xy, (*_BLACK, round(255 * band)))
         sprite.alpha_composite(text, ((sprite.width - text.width) // 2, (sprite.height - text.height) // 2))
         sprites.append(np.array(sprite))
-    return _overlaid(take, sprites, [(0.5, random.uniform(0.85, 0.94))], 1)
+    return _overlaid(scripted, sprites, [(0.5, random.uniform(0.85, 0.94))], 1)
 
 
 def _text(words: str, size_px: float, colour: Colour, outlined: bool = False) -> Image.Image:
@@ -83,36 +83,42 @@ def _text(words: str, size_px: float, colour: Colour, outlined: bool = False) ->
     return image
 
 
-def _overlaid(take: Take, sprites: Sequence[Picture], places_xy: Sequence[tuple[float, float]], opacity: float) -> Take:
+def _overlaid(
+    scripted: ScriptedVideo, sprites: Sequence[Picture], places_xy: Sequence[tuple[float, float]], opacity: float
+) -> ScriptedVideo:
     """Sprites and places (in picture sizes) each take turns, from the first frame or a later one."""
-    random: Random = take.shoot.random
-    first = random.choice((0, random.randrange(len(take) // 2)))
-    elapsed = (np.arange(len(take)) - first).clip(min=0) / (len(take) - first)
-    centres_xy = np.array(places_xy)[(elapsed * len(places_xy)).astype(int)] * take.look.size_xy
+    random: Random = scripted.geometry.random
+    first = random.choice((0, random.randrange(len(scripted) // 2)))
+    elapsed = (np.arange(len(scripted)) - first).clip(min=0) / (len(scripted) - first)
+    centres_xy = np.array(places_xy)[(elapsed * len(places_xy)).astype(int)] * scripted.look.size_xy
     in_turn = [sprites[turn] for turn in (elapsed * len(sprites)).astype(int)]
-    take.overlays.append(Actor(in_turn, centres_xy, opacity * take.ramp(first - 1, 1)))
-    return take
+    scripted.overlays.append(Layer(in_turn, centres_xy, opacity * scripted.ramp(first - 1, 1)))
+    return scripted
 
 
-def one_cell_changes(shoot: Shoot) -> Take:
+def one_cell_changes(geometry: Geometry) -> ScriptedVideo:
     """Anywhere off the route, a wall or trap becomes a floor cell or the reverse, or one thin wall goes or comes."""
-    if shoot.game.thin_walls is not None:
-        return thin_walls_change(shoot, 1)
-    take, grid = Take(shoot, shoot.route, "scene_changed"), shoot.level.grid
+    if geometry.game.thin_walls is not None:
+        return thin_walls_change(geometry, 1)
+    scripted, grid = ScriptedVideo(geometry, geometry.route, "scene_changed"), geometry.level.grid
     if grid is None:
-        raise Unfit
-    cells = np.argwhere(np.ones_like(grid))[shoot.shuffled(grid.size)]
-    centres_xy = (cells[:, ::-1] + 0.5) * shoot.cell_px
-    apart_px = np.abs(centres_xy[:, None] - take.path.reshape(-1, 2)).max(2).min(1)
-    centres_xy = centres_xy[(apart_px > 0.95 * shoot.cell_px) & (shoot.to_go_px(centres_xy[:, None].repeat(2, 1)) > 0)]
-    blocked = shoot.depth_boxes(centres_xy) > 0
+        raise UnfitLevelError
+    cells = np.argwhere(np.ones_like(grid))[geometry.shuffled(grid.size)]
+    centres_xy = (cells[:, ::-1] + 0.5) * geometry.cell_px
+    apart_px = np.abs(centres_xy[:, None] - scripted.path.reshape(-1, 2)).max(2).min(1)
+    centres_xy = centres_xy[
+        (apart_px > 0.95 * geometry.cell_px) & (geometry.to_go_px(centres_xy[:, None].repeat(2, 1)) > 0)
+    ]
+    blocked = geometry.depth_boxes(centres_xy) > 0
     require(blocked.any() and not blocked.all())
-    target = int(np.argmax(blocked == (shoot.random.random() < 0.5)))
-    corners_xy = (centres_xy[[target, np.argmax(blocked != blocked[target])]] - shoot.cell_px / 2) * take.scale_xy
+    target = int(np.argmax(blocked == (geometry.random.random() < 0.5)))
+    corners_xy = (
+        centres_xy[[target, np.argmax(blocked != blocked[target])]] - geometry.cell_px / 2
+    ) * scripted.scale_xy
     (x, y), (from_x, from_y) = corners_xy.round().astype(int).tolist()
-    width, height = (shoot.cell_px * take.scale_xy).astype(int).tolist()
-    redrawn = take.background.copy()
-    redrawn[y : y + height, x : x + width] = take.background[from_y : from_y + height, from_x : from_x + width]
-    require((cv2.absdiff(redrawn, take.background).max(2) > _CLEAR_GREYS).sum() > width * height / 4)
-    take.redrawn = redrawn, take.ramp(shoot.moment(), 2)
-    return take
+    width, height = (geometry.cell_px * scripted.scale_xy).astype(int).tolist()
+    redrawn = scripted.background.copy()
+    redrawn[y : y + height, x : x + width] = scripted.background[from_y : from_y + height, from_x : from_x + width]
+    require((cv2.absdiff(redrawn, scripted.background).max(2) > _CLEAR_GREYS).sum() > width * height / 4)
+    scripted.redrawn = redrawn, scripted.ramp(geometry.moment(), 2)
+    return scripted

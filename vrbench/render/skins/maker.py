@@ -11,8 +11,8 @@ from vrbench.render.skin import Kind, Skin, SkinSpec
 from vrbench.render.skins.canvas import Canvas, slab
 from vrbench.render.skins.characters import CHARACTERS
 from vrbench.render.skins.colours import NAMED, as_bytes, darker, difference, lab, mean_colour
+from vrbench.render.skins.objects import BOXES, GOALS, HAZARDS
 from vrbench.render.skins.plain import block_phrase
-from vrbench.render.skins.props import BOXES, GOALS, HAZARDS
 from vrbench.render.skins.surfaces import GROUNDS, WALLS
 from vrbench.render.skins.themes import HAZARD_COLOURS, NATURAL_COLOURS, SPRITE_COLOURS, THEMES, Theme
 

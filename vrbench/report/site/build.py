@@ -12,14 +12,14 @@ from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import Run, load_runs
 from vrbench.report.site.comparison_data import write_pass_curves
 from vrbench.report.site.failure_data import write_failure_data
-from vrbench.report.site.kept_imports import keep_imports
 from vrbench.report.site.private_paths import PrivatePaths
-from vrbench.report.site.question_data import write_question_data
+from vrbench.report.site.questions.data import write_question_data
+from vrbench.report.site.questions.kept_imports import keep_imports
 from vrbench.report.site.review_data import write_review_data
 from vrbench.report.site.sharing import Sharing
 from vrbench.report.site.site_data import SiteData
 from vrbench.report.site.training_data import write_training_data
-from vrbench.report.site.video_data import write_video_data
+from vrbench.report.site.videos.data import write_video_data
 
 _HERE = Path(__file__).parent
 _PAGES = ("index.html", "embed.html")

@@ -29,7 +29,7 @@ def match_pictures(pairer: Pairer, files: Sequence[Path], advice: str) -> list[M
     """Levels that a filter leaves out take part, or their videos might pass for those of a level that looks alike."""
     if not files:
         return []
-    from vrbench.scoring.picture_matching import match_by_picture
+    from vrbench.scoring.pairing.pictures.matching import match_by_picture
 
     def match(candidates: Sequence[LevelFiles]) -> Match:
         chosen = [level for level in candidates if not pairer.is_left_out(level)]

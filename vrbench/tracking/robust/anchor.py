@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vrbench.kernels.contrast.plain import CHROMA_RANGE
 from vrbench.kernels.watch.inputs import BLANK
-from vrbench.tracking.robust.stage import Stage
+from vrbench.tracking.robust.template import LevelTemplate
 
 # Frames that show something, among which the one that fits best becomes the anchor.
 OPENING_FRAMES = 5
@@ -25,7 +25,7 @@ GREY_SLACK, PALER = 6.0, 4.0
 RELUCTANCE = 2.0
 
 
-class Glimpse(NamedTuple):
+class FrameNotes(NamedTuple):
     """A frame's notes, on the host. `luma` and `chroma` are shares of the picture's contrast."""
 
     luma: float
@@ -41,8 +41,8 @@ class Glimpse(NamedTuple):
 class Anchor:
     """Of the frames so far, it keeps the anchor's, the last searched, the last undisturbed and the last."""
 
-    def __init__(self, stage: Stage, first: Glimpse) -> None:
-        self.stage, self.grey = stage, False
+    def __init__(self, template: LevelTemplate, first: FrameNotes) -> None:
+        self.template, self.grey = template, False
         self._found = self._tried = self._calm = self._last = first
         self._age = self._upset = 0
 
@@ -51,7 +51,7 @@ class Anchor:
         """Whether a frame with the same notes as the last would change nothing."""
         return self._age >= OPENING_FRAMES and not self._upset
 
-    def is_doubted_by(self, frame: Glimpse) -> bool:
+    def is_doubted_by(self, frame: FrameNotes) -> bool:
         """Call it for each frame, in order."""
         last, self._last = self._last, frame
         dim = frame.blank or frame.luma < CLEAR * min(self._found.luma, 1)
@@ -65,18 +65,18 @@ class Anchor:
         changed = self._age < OPENING_FRAMES and abs(frame.misfit - self._tried.misfit) > MISFIT_CHANGE
         return astray or changed or _is_clearer(frame, self._tried) or self.sees_grey(frame) != self.grey
 
-    def camera_for(self, frame: Glimpse) -> Sequence[float] | None:
+    def camera_for(self, frame: FrameNotes) -> Sequence[float] | None:
         """Where to search from, once the camera may have gone where no first guess leads."""
         if self._age < OPENING_FRAMES or _is_clearer(frame, self._found):
             return None
         return self._calm.camera if self._upset and self._calm.misfit < TRUSTED_MISFIT else frame.camera
 
-    def sees_grey(self, frame: Glimpse) -> bool:
+    def sees_grey(self, frame: FrameNotes) -> bool:
         leeway = RELUCTANCE if self.grey else 1
-        levels = frame.chroma * self.stage.picture_contrast[CHROMA_RANGE]
-        return not self.stage.grey and levels <= leeway * GREY_SLACK and PALER * frame.chroma < leeway * frame.luma
+        levels = frame.chroma * self.template.picture_contrast[CHROMA_RANGE]
+        return not self.template.grey and levels <= leeway * GREY_SLACK and PALER * frame.chroma < leeway * frame.luma
 
-    def moves_to(self, followed: Glimpse, searched: Glimpse) -> bool:
+    def moves_to(self, followed: FrameNotes, searched: FrameNotes) -> bool:
         """Choose between two fits of one frame: from the old anchor, and afresh."""
         grey, found = self.sees_grey(followed), self._found
         was_poor = _is_clearer(followed, found) or found.misfit > searched.misfit + MISFIT_CHANGE
@@ -94,5 +94,5 @@ class Anchor:
         return moves
 
 
-def _is_clearer(frame: Glimpse, other: Glimpse) -> bool:
+def _is_clearer(frame: FrameNotes, other: FrameNotes) -> bool:
     return other.blank or (other.luma < CLEAR and frame.luma > min(CLEARER * other.luma, CLEAR))

@@ -26,7 +26,7 @@ def make_guide(thumbnail: Tensor, ignored: Tensor, size: int) -> Guide:
 
 
 def first_guesses(aspect: float, frame_aspect: float = 1, board: Sequence[float] = WHOLE) -> NDArray[np.float32]:
-    """[N, 4], for a level and a frame of these widths over heights. `board` is a Stage's.
+    """[N, 4], for a level and a frame of these widths over heights. `board` is a LevelTemplate's.
 
     A frame may show the level alone, or the whole picture with its margins, which then replace the least likely.
     """

@@ -22,7 +22,7 @@ MOST_SHARED, SAME_COLOUR = 0.75, 24
 RIM = 0.15
 
 
-class Learnt(NamedTuple):
+class LearntPlayer(NamedTuple):
     """In the player's box. sprite, marker: YCbCr [3, h, w], the player, and the start without it. opacity: [h, w]."""
 
     sprite: Tensor
@@ -30,7 +30,7 @@ class Learnt(NamedTuple):
     marker: Tensor
 
 
-def learn_player(frames: Tensor, level: Level) -> Learnt | None:
+def learn_player(frames: Tensor, level: Level) -> LearntPlayer | None:
     """From frames of the level alone, uint8 [T, 3, height, width], of which the first is its picture.
 
     None unless something comes out that is unlike what it leaves at the start.
@@ -57,7 +57,9 @@ def learn_player(frames: Tensor, level: Level) -> Learnt | None:
     rim = round(RIM * box.width)
     middle = marker[:, rim : box.height - rim, rim : box.width - rim]
     is_marked = change((middle - ground) / 3).sum() > LEAST_COVER * opacity.numel()
-    return Learnt(sprite, opacity, marker) if is_marked and _shared(sprite, opacity, middle) < MOST_SHARED else None
+    return (
+        LearntPlayer(sprite, opacity, marker) if is_marked and _shared(sprite, opacity, middle) < MOST_SHARED else None
+    )
 
 
 def _shared(sprite: Tensor, opacity: Tensor, marker: Tensor) -> float:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vrbench.tracking.robust.stage import Stage
+from vrbench.tracking.robust.template import LevelTemplate
 from vrbench.video.pictures import Pixels
 
 Homography = NDArray[np.float64]
@@ -29,10 +29,10 @@ _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
 class LevelFinder:
     """Fits a level's picture to frames by their luma, coarse then fine."""
 
-    def __init__(self, stage: Stage) -> None:
-        fine = min(stage.view_size, MOST_SAMPLES)
-        self._aspect = stage.level.width / stage.level.height
-        self._templates = [_template(stage.luma.numpy(), side) for side in (fine // 2, fine)]
+    def __init__(self, template: LevelTemplate) -> None:
+        fine = min(template.view_size, MOST_SAMPLES)
+        self._aspect = template.level.width / template.level.height
+        self._templates = [_template(template.luma.numpy(), side) for side in (fine // 2, fine)]
 
     def fit(self, frame: Pixels, guess: Homography) -> Homography | None:
         """From the level to a frame [H, W, 3], or None if the level isn't near the guess."""

@@ -11,10 +11,10 @@ from vrbench.kernels.clip_views import ClipViews
 from vrbench.kernels.frame_format import COUNT, HEIGHT, WIDTH
 from vrbench.kernels.frames import FrameBatch
 from vrbench.kernels.watch.inputs import Notes, Spread, Start, Watch, note_shapes
-from vrbench.tracking.robust.anchor import Anchor, Glimpse
+from vrbench.tracking.robust.anchor import Anchor, FrameNotes
 from vrbench.tracking.robust.camera import first_guesses
 from vrbench.tracking.robust.colours import planes_to_ycc
-from vrbench.tracking.robust.stage import SIGHTINGS, Stage
+from vrbench.tracking.robust.template import SIGHTINGS, LevelTemplate
 from vrbench.tracking.robust.thin_walls import note_changed_walls
 
 NOTES = (*note_shapes(SIGHTINGS), "grey")
@@ -32,7 +32,7 @@ class Watcher:
         and roundness.
     unlikeness [2, K]: of those of the player and the boxes. goal_changed: the share of the goal that no longer shows.
     fading [3]: the share that has gone of each of the picture's contrasts (see `kernels.contrast`).
-    grey [3]: zeros, or for a frame that was compared with the picture in grey, 1 and that stage's clarity and contrast.
+    grey [3]: zeros, or for a frame compared with the picture in grey, 1 and that template's clarity and contrast.
     lettering [LINES, 3], and tile_unlikeness [K] of the flipped sightings: see `kernels.overlay`.
 
     A row starts afresh where its `Anchor` says so. `observe` waits for the device once, and more only in such a run.
@@ -43,14 +43,16 @@ class Watcher:
         self._device, self._watch = device, _form_for(device, spread)
         self._anchors: list[Anchor] = []
         # The rows after those: their first frames are read back with the next run.
-        self._joined: list[tuple[Stage, Tensor]] = []
+        self._joined: list[tuple[LevelTemplate, Tensor]] = []
 
-    def add(self, first: FrameBatch | ClipViews, stages: Sequence[Stage]) -> Notes:
+    def add(self, first: FrameBatch | ClipViews, templates: Sequence[LevelTemplate]) -> Notes:
         views = _views(first)
-        starts = [self._start(stage, layout) for stage, layout in zip(stages, views.layout.tolist(), strict=True)]
+        starts = [
+            self._start(template, layout) for template, layout in zip(templates, views.layout.tolist(), strict=True)
+        ]
         notes = self._watch.add(views, starts)
-        self._joined += zip(stages, _summary(notes).unbind(), strict=True)
-        self._note_thin_walls(notes, views, stages)
+        self._joined += zip(templates, _summary(notes).unbind(), strict=True)
+        self._note_thin_walls(notes, views, templates)
         return notes | {"grey": torch.zeros_like(notes["fading"])}
 
     def observe(self, frames: FrameBatch | ClipViews) -> Notes:
@@ -65,7 +67,7 @@ class Watcher:
                     watched[row] = checked[row]
                     grey[row, checked[row] - 1] = _grey_note(self._anchors[row])
             if (checked == counts).all():
-                self._note_thin_walls(notes, views, [anchor.stage for anchor in self._anchors])
+                self._note_thin_walls(notes, views, [anchor.template for anchor in self._anchors])
                 return notes | {"grey": torch.from_numpy(grey).to(self._device, non_blocking=True)}
             if (watched < counts).any():
                 stops = np.minimum(watched + CAREFUL_FRAMES, counts)
@@ -80,36 +82,36 @@ class Watcher:
         self._anchors = [self._anchors[row] for row in kept if row < old]
         self._joined = [self._joined[row - old] for row in kept if row >= old]
 
-    def _note_thin_walls(self, notes: Notes, views: ClipViews, stages: Sequence[Stage]) -> None:
-        for row, stage in enumerate(stages):
-            if stage.thin_walls:
-                note_changed_walls(notes, views, row, stage.thin_walls.to(self._device))
+    def _note_thin_walls(self, notes: Notes, views: ClipViews, templates: Sequence[LevelTemplate]) -> None:
+        for row, template in enumerate(templates):
+            if template.thin_walls:
+                note_changed_walls(notes, views, row, template.thin_walls.to(self._device))
 
     def _start(
-        self, stage: Stage, layout: list[int], *, grey: bool = False, camera: Sequence[float] | None = None
+        self, template: LevelTemplate, layout: list[int], *, grey: bool = False, camera: Sequence[float] | None = None
     ) -> Start:
         guesses = first_guesses(
-            stage.level.width / stage.level.height, layout[WIDTH] / layout[HEIGHT], stage.board.tolist()
+            template.level.width / template.level.height, layout[WIDTH] / layout[HEIGHT], template.board.tolist()
         )
         if camera is not None:
             guesses[:] = camera
-        seen, contrast = stage.in_grey if grey else stage, np.array(stage.picture_contrast, np.float32)
+        seen, contrast = template.in_grey if grey else template, np.array(template.picture_contrast, np.float32)
         to_ycc = planes_to_ycc(layout)
-        if stage.grey:  # Colours that the picture lacks would all count as changes.
+        if template.grey:  # Colours that the picture lacks would all count as changes.
             to_ycc[1:] = 0, 0, 0, 128
         return Start(seen.on(self._device), seen.sightings, to_ycc, guesses, seen.bare, contrast)
 
     def _read_back(self, notes: Notes) -> NDArray[np.float32]:
         summary, joined = _summary(notes), len(self._joined)
         lines = _to_host(torch.cat([*(first for _, first in self._joined), summary.flatten(0, 1)]))
-        for (stage, _), line in zip(self._joined, lines[:joined].tolist(), strict=True):
-            self._anchors.append(Anchor(stage, _glimpse(line)))
+        for (template, _), line in zip(self._joined, lines[:joined].tolist(), strict=True):
+            self._anchors.append(Anchor(template, _glimpse(line)))
         self._joined = []
         return lines[joined:].reshape(summary.shape)
 
     def _check(
         self, summary: NDArray[np.float32], checked: Rows, watched: Rows, grey: NDArray[np.float32]
-    ) -> dict[int, Glimpse]:
+    ) -> dict[int, FrameNotes]:
         """Advance `checked` to `watched`, or to just past a row's first frame that doubts its anchor."""
         doubted = {}
         for row in np.flatnonzero(checked < watched).tolist():
@@ -123,13 +125,13 @@ class Watcher:
             checked[row], grey[row, start:stop] = stop, _grey_note(anchor)
         return doubted
 
-    def _start_afresh(self, views: ClipViews, doubted: dict[int, Glimpse], stops: Rows, notes: Notes) -> list[int]:
+    def _start_afresh(self, views: ClipViews, doubted: dict[int, FrameNotes], stops: Rows, notes: Notes) -> list[int]:
         """Try each row's last checked frame as a first one. Returns the rows that are now anchored there."""
         rows, starts = np.array(list(doubted)), []
         for row, frame in doubted.items():
             anchor = self._anchors[row]
             grey, camera = anchor.sees_grey(frame), anchor.camera_for(frame)
-            starts.append(self._start(anchor.stage, views.layout[row].tolist(), grey=grey, camera=camera))
+            starts.append(self._start(anchor.template, views.layout[row].tolist(), grey=grey, camera=camera))
         trial = self._watch.add(views.pieces(rows, stops[rows] - 1, stops[rows]), starts)
         order, moved = list(range(len(views))), []
         for place, (row, (line,)) in enumerate(zip(doubted, _to_host(_summary(trial)).tolist(), strict=True)):
@@ -163,13 +165,13 @@ def _to_host(lines: Tensor) -> NDArray[np.float32]:
     return lines.cpu().numpy()
 
 
-def _glimpse(line: list[float]) -> Glimpse:
+def _glimpse(line: list[float]) -> FrameNotes:
     deviation, _, chroma_range, misfit, *camera = line
-    return Glimpse(1 - deviation, 1 - chroma_range, misfit, camera)
+    return FrameNotes(1 - deviation, 1 - chroma_range, misfit, camera)
 
 
 def _grey_note(anchor: Anchor) -> tuple[float, float, float]:
-    return (1, anchor.stage.in_grey.clarity, anchor.stage.in_grey.contrast) if anchor.grey else (0, 0, 0)
+    return (1, anchor.template.in_grey.clarity, anchor.template.in_grey.contrast) if anchor.grey else (0, 0, 0)
 
 
 def _copy(source: Notes, source_row: int, notes: Notes, row: int, frames: slice) -> None:

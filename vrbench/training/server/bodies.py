@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vrbench.errors import InputError, invalid
-from vrbench.scoring.tensor_clips import MIN_SIDE_PX
+from vrbench.scoring.reward.tensor_clips import MIN_SIDE_PX
 from vrbench.training.server.settings import MAX_CLIPS, Refusal
 from vrbench.training.server.uploads import Bytes
 from vrbench.video.limits import MAX_FRAMES, MAX_SIDE_PX

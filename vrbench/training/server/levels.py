@@ -16,9 +16,9 @@ from vrbench.errors import InputError
 from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles
 from vrbench.levels.folders import own_picture
 from vrbench.levels.level import Level
-from vrbench.scoring.picture_matching import FRAME_PX, PictureIndex
+from vrbench.scoring.pairing.pictures.matching import FRAME_PX, PictureIndex
+from vrbench.scoring.pairing.pictures.stills import StillReaders
 from vrbench.scoring.reward import Reward
-from vrbench.scoring.stills import StillReaders
 from vrbench.training.level_ids import LevelSource, is_state, level_id
 from vrbench.training.server.bodies import check_sides
 from vrbench.training.server.uploads import Bytes

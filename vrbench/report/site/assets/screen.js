@@ -20,16 +20,16 @@
     };
   }
 
-  // What is not a video goes into `stage` or `element`, and a video is returned.
-  function fill(element, stage, entry, preload, onUnplayable) {
+  // What is not a video goes into `canvasBox` or `element`, and a video is returned.
+  function fill(element, canvasBox, entry, preload, onUnplayable) {
     const which = entry.paths?.line ? "last steady" : "first", absent = (text) => element.append(el("p", { class: "absent" }, text));
     function explain(text) {
-      if (entry.still) stage.prepend(el("img", { src: entry.still, alt: `The ${which} frame` }));
+      if (entry.still) canvasBox.prepend(el("img", { src: entry.still, alt: `The ${which} frame` }));
       absent(entry.still && entry.form ? `This browser can't play ${entry.form}, so this is its ${which} frame.` : text);
     }
     if (entry.image) {
       const onerror = ({ target }) => { target.remove(); absent("This image is gone from where it was scored."); };
-      stage.prepend(el("img", { src: entry.image, alt: "The answer", onerror }));
+      canvasBox.prepend(el("img", { src: entry.image, alt: "The answer", onerror }));
       return null;
     }
     if (entry.url == null) {
@@ -37,14 +37,14 @@
       return null;
     }
     function giveUp() {
-      if (video.parentNode !== stage) return;
+      if (video.parentNode !== canvasBox) return;
       video.remove();
       explain("This video has moved, or this browser can't play its format.");
       onUnplayable();
     }
     // With a codec that it lacks, a browser plays the sound alone and reports no error.
     const video = el("video", { src: entry.url, preload, playsinline: true, onerror: giveUp, onloadedmetadata: () => video.videoWidth || giveUp() });
-    stage.prepend(Object.assign(video, { muted: true }));
+    canvasBox.prepend(Object.assign(video, { muted: true }));
     return video;
   }
 
@@ -59,8 +59,8 @@
   // `screen.onChange` is called when its frame changes, and when its video starts, stops or is given up.
   vrbench.screen = (entry, preload = "auto") => {
     const [width, height] = [entry.width ?? 1, entry.height ?? 1], canvas = el("canvas");
-    const stage = el("div", { class: "stage", style: `--shape: ${width / height}` }, canvas), element = el("div", { class: "screen" }, stage);
-    const video = fill(element, stage, entry, preload, () => { screen.video = null; show(screen.frame || screen.last); });
+    const canvasBox = el("div", { class: "canvas-box", style: `--shape: ${width / height}` }, canvas), element = el("div", { class: "screen" }, canvasBox);
+    const video = fill(element, canvasBox, entry, preload, () => { screen.video = null; show(screen.frame || screen.last); });
     let look = { overlay: true, zoom: 1, centre: null }, sought = 0;
 
     function paint() {
@@ -70,7 +70,7 @@
       canvas.hidden = !overlay;
       vrbench.overlay.draw(canvas, entry, pictured, until, zoom);
       const shifts = (centre ?? vrbench.overlay.subject(entry, pictured, until)).map((share) => `${100 * clamp(0.5 - share, 0.5 / zoom - 0.5, 0.5 - 0.5 / zoom)}%`);
-      stage.style.transform = zoom > 1 ? `scale(${zoom}) translate(${shifts})` : "";
+      canvasBox.style.transform = zoom > 1 ? `scale(${zoom}) translate(${shifts})` : "";
     }
     function show(frame) {
       screen.frame = frame;
@@ -91,7 +91,7 @@
       setLook(changed) { look = changed; paint(); },
       // A point of the window, in shares of the picture.
       shareAt(x, y) {
-        const box = stage.getBoundingClientRect();
+        const box = canvasBox.getBoundingClientRect();
         return [clamp((x - box.left) / box.width, 0, 1), clamp((y - box.top) / box.height, 0, 1)];
       },
     };
@@ -105,7 +105,7 @@
     video.requestVideoFrameCallback(follow);
     video.addEventListener("loadedmetadata", () => sought && (video.currentTime = screen.timeIn(sought)));
     // Until a seek ends, the picture is an older frame's than the overlay.
-    const markSeeking = () => stage.classList.toggle("seeking", video.seeking);
+    const markSeeking = () => canvasBox.classList.toggle("seeking", video.seeking);
     video.onseeking = markSeeking;
     video.onseeked = () => { markSeeking(); showTime(video.currentTime); };
     video.onended = () => show(screen.last);

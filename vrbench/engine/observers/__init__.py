@@ -1,0 +1,1 @@
+"""What an engine runs over the frames: the trackers, and mask fidelity."""

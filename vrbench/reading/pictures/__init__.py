@@ -1,0 +1,1 @@
+"""Reading a level from its picture alone."""

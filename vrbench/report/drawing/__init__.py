@@ -1,0 +1,1 @@
+"""A verdict drawn over its video or picture."""

@@ -1,0 +1,1 @@
+"""Telling a video's level by its first frame."""

@@ -1,0 +1,73 @@
+"""CpuWork in processes of its own, so that it doesn't hold up the interpreter that drives a GPU."""
+
+import threading
+from collections.abc import Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any
+
+from vrbench.engine.videos import Subject
+from vrbench.scoring.pipeline import cpu_work
+from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.cpu_work import CpuWork, Step, start_cpu_work
+from vrbench.scoring.pipeline.levels import file_stamp
+from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.workers.futures import forward
+from vrbench.workers.process_worker import ProcessWorker
+from vrbench.workers.supervisor import Policy, Supervisor
+
+CORES_FOR_EACH, MOST_PROCESSES = 4, 4
+SUBJECTS_KEPT = 64
+POLICY = Policy(most_losses=2, tasks_ahead=2, starts_on_demand=False, advice="try device=cpu")
+
+
+class CpuWorkers:
+    """The processes take seconds to start. Until one has, a thread does the work `here`, so a short run never waits."""
+
+    def __init__(self, settings: ScoreSettings, hardware: Hardware, here: CpuWork) -> None:
+        launch = partial(
+            ProcessWorker,
+            cpu_work.__name__,
+            partial(start_cpu_work, settings),
+            stall_seconds=hardware.stall_seconds,
+            reusable=lambda: False,
+        )
+        processes = min(max(hardware.cores // CORES_FOR_EACH, 1), MOST_PROCESSES)
+        self.processes = Supervisor([launch] * processes, POLICY, waits=False)
+        self._here, self._thread = here, ThreadPoolExecutor(1, "vrbench-cpu")
+        self._subjects, self._lock = lru_cache(SUBJECTS_KEPT)(_place), threading.Lock()
+
+    def submit(self, step: Step) -> Future[Any]:
+        if self.processes.started.done():
+            return self._send(step)
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
+            forward(self._send(step) if self.processes.started.done() else self._here.submit(step), outcome)
+
+        self._thread.submit(run)
+        return outcome
+
+    def subject(self, clip: Clip) -> Future[Subject]:
+        """A level's videos share one, and with it the copy of its template on the device."""
+        files = clip.files
+        assert files
+        stamps = file_stamp(files.state), file_stamp(files.image or next(iter(files.solutions), None))
+        with self._lock:
+            place = self._subjects(files, stamps, clip.resize_to is None)
+            if not place:
+                place.append(Future())
+                forward(self.submit(("prepare", clip)), place[0])
+        return place[0]
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self.processes.close()
+
+    def _send(self, step: Step) -> Future[Any]:
+        about = step[1]
+        return self.processes.submit(step, group=about.group if isinstance(about, Clip) else None)
+
+
+def _place(*_key: Hashable) -> list[Future[Subject]]:
+    return []

@@ -1,0 +1,103 @@
+"""What scoring needs of a level, made once for all of its videos: its state, its prepared form and its routes."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from vrbench.engine.videos import Subject
+from vrbench.errors import InputError
+from vrbench.games.game import Game
+from vrbench.games.registry import play
+from vrbench.games.solution import TooLargeError
+from vrbench.levels.level import Level
+from vrbench.levels.state_file import read_level
+from vrbench.scoring.optimal_route import OptimalRoutes
+from vrbench.scoring.pipeline.clips import Clip
+
+if TYPE_CHECKING:
+    from vrbench.referee.cache import PreparedLevelCache
+    from vrbench.referee.prepared_level import PreparedLevel
+
+STATES_KEPT = 64
+# A level's lock is one of these, by its path, so that threads seldom wait for another level's solver.
+LOCKS = 64
+
+
+class ScoringLevels:
+    """Any thread may use it. A clip with a prepared level takes its level and game from there."""
+
+    def __init__(self) -> None:
+        self._states = lru_cache(STATES_KEPT)(_State)
+        self._routes: WeakKeyDictionary[Game, OptimalRoutes | str | None] = WeakKeyDictionary()
+        self._reading, self._solving = threading.Lock(), [threading.Lock() for _ in range(LOCKS)]
+
+    def prepared(self, clip: Clip) -> PreparedLevel | None:
+        if clip.files is None:
+            return None
+        with self._reading:
+            prepared_levels = self._prepared_levels
+        return prepared_levels.of_files(clip.files)
+
+    @cached_property
+    def _prepared_levels(self) -> PreparedLevelCache:
+        from vrbench.referee.cache import PreparedLevelCache
+
+        return PreparedLevelCache(on_disk=True)
+
+    def level(self, clip: Clip, prepared: PreparedLevel | None) -> Level:
+        if prepared:
+            return prepared.level
+        return self._state(clip.level).level if isinstance(clip.level, Path) else clip.level
+
+    def subject(self, clip: Clip) -> Subject:
+        prepared = self.prepared(clip)
+        level = self.level(clip, prepared)
+        # As published, a box tracker follows the first box alone, and none in a solution video.
+        boxes = 0 if clip.resize_to else len(level.boxes[:1])
+        return Subject(level, boxes, prepared.template if prepared else None, clip.padded_to())
+
+    def routes(self, state: Path, prepared: PreparedLevel | None) -> OptimalRoutes | str | None:
+        """None where they are out of reach. An error is returned as its message, so that it is kept too."""
+        with self._solving[hash(state) % LOCKS]:
+            try:
+                game = prepared.game if prepared else self._state(state).game
+            except InputError as error:
+                return _refusal(state, error)
+            if game not in self._routes:
+                try:
+                    self._routes[game] = OptimalRoutes(game)
+                except TooLargeError:
+                    self._routes[game] = None
+                except InputError as error:
+                    self._routes[game] = _refusal(state, error)
+            return self._routes[game]
+
+    def _state(self, path: Path) -> _State:
+        with self._reading:
+            return self._states(path, file_stamp(path))
+
+
+class _State:
+    def __init__(self, path: Path, _stamp: object) -> None:
+        self.level = read_level(path)
+
+    @cached_property
+    def game(self) -> Game:
+        return play(self.level)
+
+
+def file_stamp(path: Path | None) -> tuple[int, int] | None:
+    """Changes with the file. Whoever reads one that is missing reports it."""
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if status else None
+
+
+def _refusal(state: Path, error: InputError) -> str:
+    return f"{state}: {str(error).removeprefix(f'{state}: ')}"

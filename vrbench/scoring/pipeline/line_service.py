@@ -1,0 +1,139 @@
+"""The side of scoring for answers that are a drawn line: an image or a video in, and its Track out."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+
+from vrbench.engine.failures import video_error
+from vrbench.engine.videos import VideoFacts
+from vrbench.errors import InputError
+from vrbench.games.solution import TooLargeError
+from vrbench.levels.dataset import LevelFiles
+from vrbench.levels.folders import is_still
+from vrbench.levels.state_file import read_level
+from vrbench.records.machine import describe_device
+from vrbench.referee.lines import LineLevel, judge_line, last_steady_frame
+from vrbench.scoring.level_order import LEVELS_TOGETHER
+from vrbench.scoring.optimal_route import OptimalRoutes
+from vrbench.scoring.pipeline.clips import Clip, Line, PoolFacts, Task, Track
+from vrbench.scoring.pipeline.cpu_work import CpuWork
+from vrbench.scoring.pipeline.levels import file_stamp
+from vrbench.scoring.settings import ScoreSettings
+from vrbench.video.frame_decoder import FrameDecoder
+from vrbench.video.pictures import Pixels, read_picture
+from vrbench.workers.cores import one_thread_an_operation
+
+STILL_DECODER = "pillow"
+
+
+class LineService:
+    """A TrackingPool in this process, on `threads` of the CPU. `on_step` is called as each answer is done."""
+
+    def __init__(self, settings: ScoreSettings, threads: int, on_step: Callable[[], None] = lambda: None) -> None:
+        self._settings, self._on_step, self._work, self.capacity = settings, on_step, CpuWork(settings), threads
+        self._levels, self._lock = lru_cache(2 * LEVELS_TOGETHER)(_Prepared), threading.Lock()
+        self._resources = ExitStack()
+        self._resources.enter_context(one_thread_an_operation())
+        self._resources.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        self._threads = ThreadPoolExecutor(threads, "vrbench-lines")
+        self._resources.callback(self._threads.shutdown, cancel_futures=True)
+        self.facts = PoolFacts("cpu", describe_device(torch.device("cpu")), "pyav", "lines are judged on the CPU")
+
+    def submit(self, task: Task) -> Future[Any]:
+        if isinstance(task, Clip):
+            return self._threads.submit(self._track, task)
+        return self._work.submit(("measure", task))
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _track(self, clip: Clip) -> Track:
+        try:
+            return self._judge(clip)
+        except Exception as error:  # Whatever a level or the referee raises, it must cost only this answer.
+            raise video_error(clip.path, error) from error
+        finally:
+            self._on_step()
+
+    def _judge(self, clip: Clip) -> Track:
+        assert clip.files
+        with self._lock:
+            prepared = self._levels(clip.files, file_stamp(clip.files.state), file_stamp(clip.files.image))
+        with prepared.lock:
+            level = prepared.level
+        answer = last_steady_frame(clip.path)
+        ruling = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
+        with prepared.lock:
+            routes = None if ruling.optimal else prepared.routes
+        best_xy = ruling.route_xy if ruling.optimal else None
+        if routes:
+            best_xy = routes.best_fit(ruling.route_xy, self._settings.threshold)
+        (height, width), corner_xy, extent_xy = answer.pixels.shape[:2], ruling.board_xywh[:2], ruling.board_xywh[2:]
+        facts = VideoFacts(width, height, answer.frames, answer.fps or 0, "pyav" if answer.fps else STILL_DECODER, None)
+        faults = {
+            kind: (corner_xy[0] + x * extent_xy[0], corner_xy[1] + y * extent_xy[1])
+            for kind, (x, y) in ruling.fault_xy.items()
+        }
+        return Track(
+            facts,
+            ruling.board_xywh,
+            ruling.route_xy * extent_xy + corner_xy,
+            None,
+            ruling.fidelity,
+            ruling.verdict,
+            game=level.level.game,
+            goal_xyxy=_arrival_box(ruling.verdict.reached_goal),
+            route=best_xy,
+            way_xy=ruling.route_xy,
+            line=Line(answer.frame, faults),
+        )
+
+
+class _Prepared:
+    """Each part is made by the first thread that needs it, which holds the `lock`."""
+
+    def __init__(self, files: LevelFiles, *_stamps: object) -> None:
+        self._files, self.lock = files, threading.Lock()
+
+    @cached_property
+    def level(self) -> LineLevel:
+        files = self._files
+        if not (picture := files.image or next(iter(files.solutions), None)):
+            raise InputError(f"{files.state}: answer=line needs the level's picture, in images/")
+        level, pixels = read_level(files.state), given_picture(picture)
+        with self._naming_the_state():
+            return LineLevel(level, pixels)
+
+    @cached_property
+    def routes(self) -> OptimalRoutes | None:
+        with self._naming_the_state(), suppress(TooLargeError):
+            return OptimalRoutes(self.level.game)
+        return None
+
+    @contextmanager
+    def _naming_the_state(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._files.state}: {error}") from error
+
+
+def given_picture(path: Path) -> Pixels:
+    """An image, or a video's first frame."""
+    if is_still(path):
+        return read_picture(path)
+    with closing(FrameDecoder(path)) as video:
+        return video.next_rgb()
+
+
+def _arrival_box(reached: bool) -> tuple[float, float, float, float]:
+    """A box that holds any route, or none: the ink may reach the goal by a way that is no part of the route."""
+    return (-1, -1, 2, 2) if reached else (2, 2, -1, -1)
