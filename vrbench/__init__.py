@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vrbench.training.curriculum import Curriculum
     from vrbench.training.problems import Problems
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Curriculum",
     "Hardware",
