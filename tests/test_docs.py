@@ -16,7 +16,10 @@ from vrbench import batch_evaluate, run
 from vrbench.records.results import VideoResult
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+DOCS = ROOT / "docs"
+PAGES = {path.name: path for path in ROOT.glob("*.md")}
+PAGES |= {path.relative_to(DOCS).as_posix(): path for path in DOCS.rglob("*.md")}
+PAGES = dict(sorted(PAGES.items()))
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -47,8 +50,10 @@ def commands(program):
 
 
 def examples():
-    """Not the files that a reader is told to save: they start with their name, or are those of the new game."""
-    for name in PAGES.keys() - {"new-game.md"}:
+    """Not the files that a reader saves, which start with their name, nor the pages with tests of their own."""
+    for name in PAGES:
+        if name in ("README.md", "new-game.md") or name.startswith("tutorials/"):
+            continue
         blocks = [body for language, body in FENCE.findall(text_of(name)) if language == "python"]
         yield from ((f"{name}-{n}", body) for n, body in enumerate(blocks) if not re.match(r"# \w+\.py\n", body))
 
@@ -95,14 +100,13 @@ def test_a_batch_evaluate_command_is_accepted(arguments, monkeypatch):
 
 @pytest.fixture(scope="module")
 def example_folder(tmp_path_factory):
-    """As the top of api.md makes it."""
+    """One level in dataset/, and its solution as a model's video. Examples on any page may read these."""
     folder = tmp_path_factory.mktemp("examples")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("HYDRA_FULL_ERROR", "1")
-        patch.setattr(
-            sys, "argv", [*re.search(r"^vrbench .*", text_of("api.md"), re.MULTILINE)[0].split(), "workers=1"]
-        )
+        settings = "job=generate", "game=maze", "difficulty=easy", "count=1", "out=dataset", "workers=1"
+        patch.setattr(sys, "argv", ["vrbench", *settings])
         run.main()
     shutil.copytree(folder / "dataset/maze/plain/easy/videos", folder / "videos/my-model")
     return folder
