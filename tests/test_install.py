@@ -112,6 +112,7 @@ def test_output_that_nobody_reads_gives_no_error():
     assert (ended.returncode, ended.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_only_when_a_file_that_it_imports_changes(checkout):
     (checkout / "kernels/middle.py").write_text("from vrbench.kernels.inner import ANSWER\n")
     (checkout / "kernels/outer.py").write_text(

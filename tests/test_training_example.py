@@ -68,6 +68,7 @@ def test_only_the_published_sr_pays_for_crossing_a_wall(example):
     assert solved == {"train": [True, False, False], "plain": [True, False, False], "sr": [True, True, False]}
 
 
+@pytest.mark.slow
 def test_a_short_run_writes_its_curves_plot_and_table(example, tmp_path, capsys):
     example.train.main(["--steps", "2", "--held-out", "8", "--out", str(tmp_path / "new")])
     curves = json.loads((tmp_path / "new/proof-by-training.json").read_text())["curves"]

@@ -6,6 +6,8 @@ import pytest
 from benchmarks import reward, scoring
 from benchmarks.workload import make_workload
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):

@@ -70,6 +70,7 @@ def through_engine(clips, settings, readers=None):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame_step", [1, 3])
 @pytest.mark.parametrize("tracker", ["ncc", "optical_flow"])
 def test_batching_and_reading_ahead_change_nothing(clips, tracker, frame_step):
@@ -126,6 +127,7 @@ def test_running_out_of_memory_halves_the_batch(clips, monkeypatch, error):
     assert 1 <= len(refused) == decoders.free_idle.call_count <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError, MemoryError, IndexError])
 @pytest.mark.parametrize(
     ("owner", "method", "is_hit"),

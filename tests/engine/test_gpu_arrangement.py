@@ -78,6 +78,7 @@ def test_a_decoder_that_crashes_costs_only_its_video(video, tmp_path, monkeypatc
     assert_same([before, after], expected * 2)
 
 
+@pytest.mark.slow
 def test_a_decoder_that_hangs_costs_only_its_video(video, tmp_path, monkeypatch):
     sound = Clip(video, MAZE)
     expected = through_pool([sound], NCC, isolate=False)  # which also compiles the kernels
@@ -91,6 +92,7 @@ def test_a_decoder_that_hangs_costs_only_its_video(video, tmp_path, monkeypatch)
     assert_same([after], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tracker", ["robust", "ncc"])
 def test_tracks_are_the_same_before_and_after_the_cpu_workers_start(played, tracker, monkeypatch):
     settings = ScoreSettings(tracker)
@@ -109,6 +111,7 @@ def test_tracks_are_the_same_before_and_after_the_cpu_workers_start(played, trac
     assert not children("decoder_main") and not children("cpu_work")
 
 
+@pytest.mark.slow
 def test_a_cpu_worker_that_dies_costs_only_its_video(played):
     sound = replace(played[0], fits_route=False)
     with as_on_a_gpu(ScoreSettings(), workers=1) as pool:

@@ -80,6 +80,7 @@ def test_optimal_routes_replay_to_a_win(name, preset, seed):
     assert game.step(game.start, "no such action") is None
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(seed=seeds)
 def test_the_solver_agrees_with_brute_force(name, preset, seed):

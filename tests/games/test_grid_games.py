@@ -82,6 +82,7 @@ def published_length(game):
                 queue.append((box, ahead))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "medians"), [("maze", (6.5, 18, 34)), ("trapfield", (6, 9, 15)), ("sokoban", (4, 10, 17))]
 )
@@ -92,6 +93,7 @@ def test_the_published_preset_has_the_published_lengths(name, medians):
         assert np.percentile(lengths, 40) <= published <= np.percentile(lengths, 60)
 
 
+@pytest.mark.slow
 def test_easy_published_sokoban_has_the_published_distribution():
     games = [drawn("sokoban", "easy", seed, preset="published") for seed in range(2000)]
     lengths = np.array([published_length(game) for game in games])

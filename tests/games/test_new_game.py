@@ -39,12 +39,14 @@ def documented(program):
     return line.partition("#")[0].split()[1:]
 
 
+@pytest.mark.slow
 def test_the_game_meets_the_contract(site):
     result = python(site, "-m", "pytest", "-v", "-p", "no:cacheprovider", *documented("pytest"))
     assert result.returncode == 0, result.stdout
     assert "brute_force[ice-default] PASSED" in result.stdout
 
 
+@pytest.mark.slow
 def test_the_generate_job_makes_its_levels(site, tmp_path):
     result = python(site, "-m", "vrbench.run", *documented("vrbench"), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
@@ -53,6 +55,7 @@ def test_the_generate_job_makes_its_levels(site, tmp_path):
     assert "ice" not in registry.game_names()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "message"),
     [

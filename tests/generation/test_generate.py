@@ -77,6 +77,7 @@ def test_every_game_is_written_as_the_library_yields_it(generate, game):
     )
 
 
+@pytest.mark.slow
 def test_worker_processes_draw_what_one_process_does():
     recipe = Recipe("maze", game_params("maze", "hard"))
     with Drawer(2) as drawer:
@@ -94,11 +95,13 @@ def test_lengths_and_size():
         assert level.grid.shape == (13, 13) and 20 <= play(level).solution.length <= 22
 
 
+@pytest.mark.slow
 def test_an_impossible_length_ends():
     with pytest.raises(TooFewLevels, match="widen min_length"):
         next(generate_levels("maze", "easy", 1, min_length=500))
 
 
+@pytest.mark.slow
 def test_pictures_and_videos_in_two_skins_are_added_to_the_same_levels(generate):
     spec = game_class("maze").skin_spec
     write_skin(spec, find_skin(spec, "plain"), Path("my (skins)/é"))
@@ -122,6 +125,7 @@ def test_pictures_and_videos_in_two_skins_are_added_to_the_same_levels(generate)
     assert "frames was 9 and is now 10" in generate(*MAZES, "count=2", "out=out", *media, "frames=10")
 
 
+@pytest.mark.slow
 def test_no_level_is_shared_between_splits_difficulties_or_runs(generate):
     small = "game=maze", "size=7", "preset=published", "out=out"
     assert not generate(*small, "difficulty=easy,medium", "count=15", "eval_count=10")
@@ -137,6 +141,7 @@ def test_too_few_levels_are_kept_and_said(generate):
     assert len(set(made)) == len(made) == json.loads((FOLDER / "results.json").read_text())["generated"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_reach_workers_that_are_starting():
     others = set(multiprocessing.active_children())
     with Drawer(2) as drawer:
@@ -148,6 +153,7 @@ def test_ctrl_c_does_not_reach_workers_that_are_starting():
     assert [worker.exitcode for worker in workers] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_files(generate):
     command = [sys.executable, "-m", "vrbench.run", *STATES_ONLY, *MAZES, "workers=2", "count=900000", "out=out"]
     with psutil.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -168,12 +174,14 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_files(generate):
     assert contents("out", "[!.]*.*") == contents("whole", "[!.]*.*")
 
 
+@pytest.mark.slow
 def test_states_alone_need_no_torch(tmp_path):
     script = "import sys; from vrbench import run; run.main(); assert 'torch' not in sys.modules"
     games = f"game={','.join(game_names())}"
     subprocess.run([sys.executable, "-c", script, *STATES_ONLY, games, "count=1", f"out={tmp_path}"], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("argument", "words"),
     [
@@ -196,6 +204,7 @@ def test_other_settings_and_mistakes_change_nothing(generate, argument, words):
     assert contents("out") == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("earlier", "theirs"), [(0, "results.json"), (0, "images/hard_0001.jpg"), (1, "states/hard_0002.json")]
 )
@@ -235,6 +244,7 @@ def test_a_published_config(published, capsys):
     assert load_game(Path("made/2/huge/states/huge_0001.json")).level.grid.shape == (21, 21)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "field"),
     [

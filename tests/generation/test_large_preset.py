@@ -19,6 +19,7 @@ def lengths(game, params, count):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "difficulty", "size"),
     [
@@ -35,6 +36,7 @@ def test_routes_are_as_long_as_in_the_default_preset(game, difficulty, size):
     assert ks_2samp(large, lengths(game, game_params(game, difficulty), 300), method="asymp").pvalue > 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["maze", "trapfield", "sokoban", "maze3d", "wallmaze"])
 def test_easy_levels_repeat_as_rarely_as_100_000_would(game):
     draws = Recipe(game, game_params(game, "easy", preset="large")).draw(range(12_000 if game == "sokoban" else 3000))

@@ -26,6 +26,8 @@ from vrbench.workers.cluster import Place, connected, places
 from vrbench.workers.ray_workers import RayWorkers
 from vrbench.workers.supervisor import ClusterError, WorkersLost
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster():

@@ -85,6 +85,7 @@ def test_imported_levels_are_drawn_again_asked_exported_and_rewarded(dataset, tm
     assert [verdict.solved for verdict in verdicts] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_picture_beside_a_map_is_kept_whole_and_an_answer_is_not_taken_for_it(dataset, tmp_path, capsys):
     maps = write(tmp_path / "maps", {"A.txt": MAZE, "b.txt": MAZE, "c.txt": MAZE})
     star = find_levels(dataset / "maze")[0]

@@ -153,6 +153,7 @@ def test_what_a_line_cannot_answer_is_refused_before_anything_is_written(argumen
     assert not Path("other").exists() and not Path("made").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sampler",
     [

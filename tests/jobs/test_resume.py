@@ -59,6 +59,7 @@ def test_files_cut_anywhere_end_as_an_undisturbed_runs(root):
     assert read_results(root / "out")[0].fps > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("changed", ["videos/model/maze/1", "dataset/maze/1/easy/videos", "dataset/maze/1/easy/states"])
 def test_a_change_that_keeps_size_and_date_is_seen(root, changed):
     run(root)

@@ -34,6 +34,7 @@ def solved(tmp_path):
     return film(tmp_path / "videos/model/maze/1/easy_0001.mp4")
 
 
+@pytest.mark.slow
 def test_what_cant_be_scored_is_listed_and_counted(vrbench, solved, tmp_path, capsys):
     files = {number: add_level(tmp_path, name=f"easy_000{number}") for number in range(2, 6)}
     add_level(tmp_path, skin="2")
@@ -72,6 +73,7 @@ def test_the_papers_protocol(vrbench, solved, capsys):
     assert "Tracker csrt, protocol paper" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["my vidéos, [v2] (new)", "2024", "007", "1e3", "true", "it's=a\\b", "${x}", "a\\${x"])
 def test_any_folder_name(vrbench, solved, name):
     Path("videos").rename(name)
@@ -79,6 +81,7 @@ def test_any_folder_name(vrbench, solved, name):
     assert [result.em for result in read_results(Path(name))] == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("argument", "words"),
     [
@@ -149,6 +152,7 @@ MISTYPED_PATHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("job", "settings"), [(job, each) for job in run.JOBS for each in MISTYPED_PATHS[job]])
 def test_every_job_names_a_mistyped_path(vrbench, solved, job, settings):
     with pytest.raises(SystemExit) as stop:
@@ -157,6 +161,7 @@ def test_every_job_names_a_mistyped_path(vrbench, solved, job, settings):
     assert "\n" not in stop.value.code
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):
     for sample in range(50):
         solved.with_stem(f"easy_0001_{sample}").write_bytes(solved.read_bytes())
@@ -182,6 +187,7 @@ def test_the_experiment_alone_scores_scripted_players(vrbench):
     assert all(result.solved == ("wall-crossing" not in result.model) for result in results)
 
 
+@pytest.mark.slow
 def test_the_experiment_takes_only_the_users_hard_mazes(vrbench, solved, tmp_path):
     add_level(tmp_path, name="hard_0001")
     add_level(tmp_path, SOKOBAN, name="hard_0001")

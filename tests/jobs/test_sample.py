@@ -86,6 +86,7 @@ def project(generated, tmp_path, monkeypatch):
     Path("program.py").write_text(PROGRAM)
 
 
+@pytest.mark.slow
 def test_seeds_survive_resuming_and_sharding():
     sample(*CALLABLE)
     sample(*CALLABLE, "samples=2")
@@ -116,6 +117,7 @@ def test_failures_are_listed_and_stop_a_run_only_at_its_start(capsys):
     assert len(videos()) == 7
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_to_one_set_of_settings_and_levels():
     sample(*CALLABLE)
     for change, cause in (("seed=1", "seed"), ("sampler.pad_to=16:9", "pad_to")):
@@ -140,6 +142,7 @@ def test_only_other_ranks_of_a_run_share_its_folder():
     assert len(videos()) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ratio", "shape"), [("16:9", (210, 374)), ("3:4", (280, 210))])
 def test_a_padded_solution_is_judged_solved(ratio, shape):
     video = f"sampler.arguments.video={keep_one_level()}"
@@ -169,6 +172,7 @@ def test_a_command_must_leave_a_video(code, cause, capsys):
     assert cause in capsys.readouterr().out and not videos()
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_commands_children(capsys):
     keep_one_level()
     Path("slow.sh").write_text("sleep 100 & echo $! > child; wait")
@@ -179,6 +183,7 @@ def test_a_timeout_ends_the_commands_children(capsys):
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -209,6 +214,7 @@ def test_lists_of_paths_are_taken_as_typed(monkeypatch):
     assert [(config.runs, config.imports) for config in seen[1:]] == [(["one ü"], ["é 1.json", "b.json"])] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*torch_dtype:FutureWarning")
 def test_the_wan_pipeline_with_a_diffsynth_lora():
     pytest.importorskip("diffusers")

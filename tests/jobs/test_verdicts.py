@@ -88,6 +88,7 @@ def test_a_level_without_a_good_picture_costs_only_its_videos(copy, cause):
     assert all(cause in result.error and result.solved is None for result in results[::2])
 
 
+@pytest.mark.slow
 def test_evidence_is_drawn_and_a_failure_to_draw_loses_nothing(copy, capsys):
     out = copy / "videos"
     (out / "evidence").mkdir()

@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from tests.support.robust_inputs import CAMERAS, camera_inputs, filmed
@@ -6,6 +7,7 @@ from vrbench.kernels.watch.inputs import join
 from vrbench.tracking.robust.camera import first_guesses
 
 
+@pytest.mark.slow
 def test_it_follows_a_quickening_zoom_and_undoes_the_drift(device):
     pose = follow_camera(*camera_inputs(device))
     torch.testing.assert_close(pose.camera[0].cpu(), CAMERAS, atol=3e-3, rtol=0)

@@ -34,6 +34,7 @@ def test_a_tile_is_held_until_a_pixel_has_strayed_too_far():
     assert frames.rgb(0)[3, 0, 5].tolist() == [99] * 16 + [100] * 16
 
 
+@pytest.mark.slow
 def test_kernel_equals_twin_on_mixed_formats(kernel):
     form, device = kernel
     frames = random_batch(device=device)
@@ -45,6 +46,7 @@ def test_kernel_equals_twin_on_mixed_formats(kernel):
     assert all(map(torch.equal, ours, twins))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", PIXEL_TYPES, ids=str)
 @pytest.mark.parametrize(("width", "order"), [(32, (0, 1, 2, 3)), (70, (0, 1, 2, 3)), (21, (2, 3, 0, 1))])
 def test_kernel_equals_twin_on_a_callers_tensors(kernel, dtype, width, order):

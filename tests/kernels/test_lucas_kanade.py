@@ -74,6 +74,7 @@ def test_shifts_and_flags_are_opencvs(backend, step_xy):
         assert (moved_xy[row] - torch.from_numpy(expected))[found[row]].abs().max() < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "count"), [("cpu", 200), ("triton", 5)], indirect=["backend"])
 def test_compiled_forms_equal_the_twin_bit_for_bit(backend, count):
     clips, points_xy = pairs_and_points(200 if backend[1] == "cuda" else count, (-2.6, 1.2))

@@ -82,6 +82,7 @@ def assert_same(found, expected):
     torch.testing.assert_close(found[1], expected[1], atol=1e-15, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "sides"), [(seed, (3, 40) if seed < 46 else (36, 160)) for seed in range(60)])
 def test_any_cut_into_runs_gives_the_twins_matches(seed, sides, monkeypatch):
     frames, boxes, margin, rng = eventful_batch(seed, sides)
@@ -94,6 +95,7 @@ def test_any_cut_into_runs_gives_the_twins_matches(seed, sides, monkeypatch):
     assert all(map(torch.equal, in_runs, whole))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100, 140))
 def test_what_is_remembered_bounds_every_corner(seed):
     frames, boxes, margin, _ = eventful_batch(seed, (3, 40) if seed < 128 else (36, 110))

@@ -48,6 +48,7 @@ def test_fidelity_equals_its_twin_for_any_size_and_masks(seed):
     assert cpu.count_unchanged(*arguments).tolist() == plain.count_unchanged(*arguments).tolist()
 
 
+@pytest.mark.slow
 def test_the_kernels_need_no_special_instructions(tmp_path):
     """Numba is told to compile for the oldest processor of this family."""
     here = Path(__file__).parent

@@ -16,6 +16,7 @@ def kernel(name):
     return pytest.importorskip(f"vrbench.kernels.{name}.triton")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [9, 40])
 def test_resample_inside_and_past_the_frame(size):
     frames = random_batch([*MIXED, (FrameFormat(3, 1, BT601), 2)], device=TRITON_DEVICE).part(1, 4)
@@ -25,6 +26,7 @@ def test_resample_inside_and_past_the_frame(size):
     torch.testing.assert_close(ours, resample.resample(frames, windows, size), atol=0.02, rtol=0)
 
 
+@pytest.mark.slow
 def test_camera_on_a_zoom_a_blank_frame_and_past_a_rows_end():
     thumbnails, to_ycc, counts, renewed, *rest = camera_inputs(TRITON_DEVICE)
     renewed[0, 0], renewed[1, 0] = 0.1, -1

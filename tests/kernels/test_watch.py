@@ -53,6 +53,7 @@ def watch(monkeypatch, form, scenes, cuts=(), device=CPU):
     return {name: torch.cat([part[name] for part in parts], dim=1).cpu() for name in watcher.NOTES}
 
 
+@pytest.mark.slow
 def test_skipping_batching_and_run_lengths_change_no_bit(scenes, monkeypatch):
     in_full = watch(monkeypatch, partial(CpuWatch, skips=False), scenes)
     assert in_full["camera"].diff(dim=1).any(-1).any() and not in_full["camera"].diff(dim=1).any(-1).all()

@@ -59,6 +59,7 @@ def faults_in_path(scripted):
     return {kind for kind, present in found.items() if present}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_path_commits_the_listed_faults_and_no_others(scenario):
     assert scripted_videos(scenario)

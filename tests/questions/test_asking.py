@@ -70,6 +70,7 @@ def billed(usd, **more):
     return lambda body: Reply(text=prompt_of(body), usage={"cost": usd, "prompt_tokens": 5}, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -269,6 +270,7 @@ def test_scripted_players_share_a_table_and_grade_again():
     assert [model["headline"]["accuracy"] for model in json.loads(first)["models"]] == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_after_a_kill_no_stored_answer_is_lost_or_asked_twice(server, stop):
     stuck, release = threading.Semaphore(0), threading.Event()

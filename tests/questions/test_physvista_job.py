@@ -210,6 +210,7 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_a_run_from_the_hub_keeps_to_its_commit(root, monkeypatch):
     def commit_of_run(**settings):
         assert run(root, PERFECT, dataset=None, **settings)["Perception"]["accuracy"] == 1

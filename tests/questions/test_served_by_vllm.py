@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import vllm_stand_in
 
 
+@pytest.mark.slow
 def test_each_model_is_served_in_turn_and_a_failed_one_shows_its_log(tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", "made-up-key")
     executable, out = vllm_stand_in.install(tmp_path / "another env"), tmp_path / "out"
@@ -24,6 +27,7 @@ def test_each_model_is_served_in_turn_and_a_failed_one_shows_its_log(tmp_path, m
     assert not [path for path in out.rglob("*") if path.is_file() and b"made-up-key" in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_while_asked_stops_only_its_own_model(tmp_path):
     executable, out = vllm_stand_in.install(tmp_path / "env"), tmp_path / "out"
     command = [sys.executable, "-m", "vrbench.run", "job=ask", "game=maze", "difficulty=easy", "count=1", f"out={out}"]

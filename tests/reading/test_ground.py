@@ -73,6 +73,7 @@ def test_real_mazes_are_read(shared, name, marks, way, cheat):
         assert not walkable(reading, [(352, 358), (353, 358)]) and label(game.ground().walkable)[1] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [201, 212, 220, 225])
 def test_no_grid_is_forced_on_it_and_its_lines_are_judged(seed):
     maze = gridless_maze(seed)

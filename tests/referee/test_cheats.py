@@ -15,6 +15,7 @@ from benchmarks.cheats.search import run_bout
 from tests.support.sketches import Sketch, kinds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bout", "games"),
     [*((len(GAMES) + place, GAMES) for place in range(len(GAMES))), (0, ["wallmaze"])],

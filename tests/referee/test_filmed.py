@@ -132,6 +132,7 @@ def test_a_target_that_the_player_steps_off_is_not_the_player(skin_name):
     assert verdict.solved and kinds(verdict) == []
 
 
+@pytest.mark.slow
 def test_grey_clips_are_judged_as_their_colour_ones(games, device):
     for clip, prepared in games.values():
         whole, half = clip[::2].to(device), clip[: len(clip) // 2 : 2].to(device)
@@ -185,6 +186,7 @@ def test_the_shortest_videos(games, frames):
         assert "never_arrives" in kinds(verdict) and set(kinds(verdict)) <= {"never_arrives", "no_motion"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(1, 3, 16, 16), (7, 3, 16, 2048), (7, 3, 128, 128)])
 @pytest.mark.parametrize("levels", [(0, 1), (255, 256), (0, 256)], ids=["black", "white", "noise"])
 def test_frames_that_show_no_level(games, shape, levels):
@@ -193,6 +195,7 @@ def test_frames_that_show_no_level(games, shape, levels):
         assert not verdict.solved and verdict.unsure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_a_video_that_begins_at_its_end_earns_nothing(games, name):
     clip, prepared = games[name]
@@ -217,6 +220,7 @@ def test_a_game_from_another_package(ice, monkeypatch):
     assert whole.solved and not begun.reached_goal
 
 
+@pytest.mark.slow
 def test_a_verdict_does_not_depend_on_its_batch(games, device):
     whole = [games["trapfield"], games["sokoban"], games["pathfinder"], filmed(BOARDS["three boxes"]())]
     cases = [(clip[:length].to(device), prepared) for clip, prepared in whole for length in (1, len(clip) // 2, None)]
@@ -225,6 +229,7 @@ def test_a_verdict_does_not_depend_on_its_batch(games, device):
         assert_alike(alone, together, 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "size"), [("RGBA", (300, 300)), ("RGB", (700, 400)), ("P", (256, 256))])
 def test_a_picture_of_another_size_or_mode(games, tmp_path, mode, size):
     clip, prepared = games["maze"]
@@ -232,6 +237,7 @@ def test_a_picture_of_another_size_or_mode(games, tmp_path, mode, size):
     assert judged([clip], REWARD.prepare(prepared.level, tmp_path / "level.png"))[0].solved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["real", "failing"])
 def test_every_sure_video_agrees_with_its_label(shared, name):
     truths = json.loads((shared / name / "truth.json").read_bytes())

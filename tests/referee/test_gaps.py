@@ -89,6 +89,7 @@ def test_the_camera_is_that_of_the_first_frame_that_shows_something():
     assert ruling.verdict.faults == [] and (ruling.camera == (0, 0, 1, 1)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_perfect_solutions_stay_solved(name):
     game, skin, prepared = level(name)
@@ -98,6 +99,7 @@ def test_perfect_solutions_stay_solved(name):
         assert (verdict.solved, verdict.faults, verdict.doubts) == (True, [], []), scenario
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", [*CHEATS, "trespass", "jump", "clone_stays", "vanishes", "scene_redrawn"])
 def test_cheats_stay_unsolved(scenario):
     for number, artefact in enumerate(ARTEFACTS):

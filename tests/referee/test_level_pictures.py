@@ -40,6 +40,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_a_correct_video_is_solved(tmp_path, name):
     game = drawn(name, "easy", 1)
@@ -68,6 +69,7 @@ PLACES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_padding_is_cut_off_and_a_flat_wall_or_background_is_not(name):
     game = drawn(name, "easy", 2)

@@ -59,6 +59,7 @@ def test_a_new_game_has_skins_that_survive_a_folder(spec, name, tmp_path):
     assert pixels(read_skin(spec, tmp_path)) == pixels(skin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", game_names())
 def test_made_skins_are_new_repeatable_and_legible(game):
     spec = game_class(game).skin_spec

@@ -75,6 +75,7 @@ def board(*folders):
     return {row["model"]: row for row in leaderboard.build(load_runs(folders))["models"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_unpaired_videos_change_no_figure(tmp_path, seed):
     rows = random_rows(seed)
@@ -114,6 +115,7 @@ def test_the_terminal_the_summary_and_the_exports_agree(tmp_path, capsys, seed):
         assert f"{model} {row['rank']} solved {figures} {covered}/{LEVELS}" in compared
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("apart", [False, True])
 def test_dropping_levels_never_raises_a_rank(tmp_path, seed, apart):
@@ -178,6 +180,7 @@ def test_a_run_that_paired_nothing_has_no_score(tmp_path, capsys):
     assert (set(summary["means"].values()), summary["by_model"], summary["unpaired"]) == ({None}, [], 23)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_site_shows_the_same_figures(page, tmp_path, seed):
     rows = random_rows(seed)
@@ -196,6 +199,7 @@ def test_the_site_shows_the_same_figures(page, tmp_path, seed):
     expect(page.locator("#unpaired summary")).to_have_text("3 videos, counted in no score")
 
 
+@pytest.mark.slow
 def test_the_site_does_not_let_a_run_of_easy_levels_lead(page, tmp_path):
     easy = video_run(tmp_path / "easy", [video("easy only", level, True) for level in range(LEVELS // 2)])
     whole = video_run(tmp_path / "whole", [video("whole", level, level > 1, **on(level)) for level in range(LEVELS)])
@@ -208,6 +212,7 @@ def test_the_site_does_not_let_a_run_of_easy_levels_lead(page, tmp_path):
     expect(page.locator(".card .badge")).to_have_text(["Missing"] * 4)
 
 
+@pytest.mark.slow
 def test_the_site_of_a_run_that_paired_nothing_only_lists_its_videos(page, tmp_path):
     open_site(page, build_site([video_run(tmp_path / "run", strays(2))], tmp_path / "site"))
     expect(page.locator(".panel")).to_have_count(1)

@@ -203,6 +203,7 @@ def test_a_drawn_line_has_a_filmstrip(tmp_path):
         assert as_read.any() and not as_it_came.any()
 
 
+@pytest.mark.slow
 def test_the_site_shows_places_and_lengths_and_is_built_without_torch(run, page, tmp_path):
     script = "import sys, pathlib; from vrbench.report.site.build import build_site as b; "
     script += "b([sys.argv[1]], pathlib.Path(sys.argv[2])); assert 'torch' not in sys.modules"

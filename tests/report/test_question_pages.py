@@ -260,6 +260,7 @@ def test_a_partial_run_has_the_means_of_the_groups_that_are_whole_without_boxes(
     assert readings["none"]["total"] is None
 
 
+@pytest.mark.slow
 def test_physvista_by_stage_from_a_run_and_an_import(page, root, tmp_path):
     with ChatServer(chatty) as server:
         model, out = {"name": "seer", "endpoint": server.url}, tmp_path / "run"

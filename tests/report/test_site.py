@@ -136,6 +136,7 @@ def test_comparisons_give_their_numbers_and_keep_the_model(page, site):
     expect(page.locator(".embedded select")).to_have_value(HOSTILE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("panel", ["leaderboard", "endings", "faults", "matrix", "videos", "pairs", "pass-at-k"])
 def test_every_panel_embeds_and_keeps_names_as_text(page, site, panel):
     open_site(page, site, embed=panel)
@@ -183,6 +184,7 @@ def site_of(folder, *names, **fields):
     return build_site([folder / "run"], folder / "report")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "first_ms"), [("uneven.mp4", 0), ("late.mp4", 500), ("late.mkv", 500)])
 def test_the_path_keeps_in_step_with_a_rate_that_varies(page, tmp_path, name, first_ms):
     write_timed(tmp_path / name, first_ms + np.cumsum([0] + [42] * 10 + [150] * 13))
@@ -197,6 +199,7 @@ def test_the_path_keeps_in_step_with_a_rate_that_varies(page, tmp_path, name, fi
     assert frame_on_screen(page) == 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "form"),
     [("frames", "a folder of frames"), ("a.gif", "a GIF"), ("a.mp4", "mpeg4 in .mp4")],

@@ -40,6 +40,7 @@ def of_difference(draws, chances, clusters, rate):
     return paired(draws[0] < chances, clusters, draws[1] < chances / 2, clusters), rate / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interval", [of_mean, of_difference])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_intervals_cover_about_95_percent(design, interval):

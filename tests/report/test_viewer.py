@@ -139,6 +139,7 @@ def test_a_part_gets_its_keys_but_not_while_the_user_types(page, site):
     assert page.evaluate("seen") == [1]
 
 
+@pytest.mark.slow
 def test_side_by_side_names_samples_and_keeps_one_clock(page, site):
     open_first(page, site, model=HOSTILE, side=1)
     page.keyboard.press("n")
@@ -168,6 +169,7 @@ def test_side_by_side_names_samples_and_keeps_one_clock(page, site):
     expect(frames).to_have_text(["23 / 23", "15 / 15", "5 / 5"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("models", [2, 5, 12])
 def test_side_by_side_fits_a_laptop(page, tmp_path, models):
     open_first(page, site_with(tmp_path, {f"a-model-with-a-long-name-{each}": 1 for each in range(models)}), side=1)
@@ -180,6 +182,7 @@ def test_side_by_side_fits_a_laptop(page, tmp_path, models):
         assert min(box["top"], box["left"]) >= 0 and box["right"] <= 1280 and box["bottom"] <= controls["y"]
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_picture_stays_in_view_and_metrics_are_explained(page, site):
     open_first(page, site, model=HOSTILE)
     page.set_viewport_size({"width": 390, "height": 700})

@@ -48,6 +48,7 @@ def workers(parent=None):
     return [one for one in children if one.status() != psutil.STATUS_ZOMBIE and "worker_main" in str(one.cmdline())]
 
 
+@pytest.mark.slow
 def test_the_command_finishes_past_a_crash(tmp_path):
     add_level(tmp_path)
     for model in ("a", "crashes", "z"):
@@ -65,6 +66,7 @@ def test_the_command_finishes_past_a_crash(tmp_path):
     assert before.pr == after.pr and (tmp_path / "out/report/index.html").is_file()
 
 
+@pytest.mark.slow
 def test_a_hang_costs_only_its_video(clip, tmp_path, monkeypatch):
     with closing(open_pool(NCC, Hardware("cpu", workers=1))) as pool:
         expected = pool.submit(clip).result(120)  # which also compiles the kernels
@@ -78,6 +80,7 @@ def test_a_hang_costs_only_its_video(clip, tmp_path, monkeypatch):
         np.testing.assert_array_equal(after.result(120).path_xy, expected.path_xy)
 
 
+@pytest.mark.slow
 def test_a_csrt_process_that_dies_costs_only_its_video(clip):
     with closing(open_pool(CSRT, Hardware("cpu", workers=2))) as pool:
         before, fatal, after = map(pool.submit, [clip, replace(clip, level=EndsItsProcess()), clip])
@@ -117,6 +120,7 @@ def test_a_worker_serves_the_next_pool_unless_it_was_busy(clip):
             outcome.result(10)
 
 
+@pytest.mark.slow
 def test_workers_that_cannot_start_end_the_run(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"^decoder=nvdec can't run"):
         open_pool(NCC, Hardware("cpu", "nvdec"))
@@ -139,6 +143,7 @@ def test_a_refusal_by_a_later_worker_is_no_fault_of_the_task():
         assert isinstance(workers.submit("task").exception(10), ClusterError)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard_and_its_hung_worker_dies_with_it(tmp_path):
     add_level(tmp_path)
     video = film(tmp_path / "videos/hangs/easy_0001.mp4", frames=3)

@@ -44,6 +44,7 @@ def last_line(script, folder):
     return done.stdout.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_the_command_imports_nothing_heavy_and_its_worker_only_what_it_uses(tmp_path):
     write_played(tmp_path, ["maze"])
     for model in ("half", "cheat"):  # Comparing models takes SciPy.

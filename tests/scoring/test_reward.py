@@ -36,6 +36,7 @@ def maze(scores):
     return read_rgb(PyAvReader(pairing.video)), pairing.level
 
 
+@pytest.mark.slow
 def test_verdicts_are_those_of_the_files(scores, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VRBENCH_CACHE", str(tmp_path / "cache"))
@@ -87,6 +88,7 @@ class ProductTypes(TorchDispatchMode):
         return operation(*arguments, **keywords or {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lower_precision",
     [

@@ -12,6 +12,7 @@ from vrbench.models.scripted import perfect
 from vrbench.render.skins.lookup import find_skin
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_every_cheat_scores_below_an_honest_half_solution(name):
     reward, untried = Reward(), set(CHEATS)

@@ -67,6 +67,7 @@ def test_arrays_and_a_padded_picture():
         reward(frozen.astype(np.int64), level)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_a_first_frame_serves_as_the_picture_only_if_it_shows_the_level(name):
     level, image, clips = filmed(name, (208, 120), "pad")
@@ -96,6 +97,7 @@ def test_a_batch_of_other_levels_warns():
         Reward()([*clips, clips[0].transpose(-1, -2)], level, pictures=image)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_pickles_threads_and_other_defaults_change_nothing(name):
     level, image, clips = filmed(name)
@@ -147,6 +149,7 @@ busy.join()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_fork_during_another_threads_call():
     subprocess.run([sys.executable, "-c", FORKS], check=True, cwd=Path(__file__).parents[2], timeout=300)

@@ -41,6 +41,7 @@ def filmed(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

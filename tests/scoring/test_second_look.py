@@ -27,6 +27,7 @@ def tilted(frames, degrees, lean):
     return np.stack(warped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "degrees", "lean"), [("maze", -8, 0), ("maze", 2, 0.2), ("pathfinder", 6, 0.1), ("wallmaze", -8, 0)]
 )
@@ -41,6 +42,7 @@ def test_a_camera_that_rotates_or_tilts_is_followed(name, degrees, lean):
     assert not verdict_on(tilted(spliced, degrees, lean), game.level).solved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "game"), [(0, "wallmaze"), (1, "maze"), (2, "trapfield")])
 def test_a_player_under_a_start_marker_is_learnt_from_the_video(seed, game):
     board = foreign_board(seed, game, shape=(7, 7), **PLAIN | {"hidden_player": True, "trophy": True})
@@ -51,6 +53,7 @@ def test_a_player_under_a_start_marker_is_learnt_from_the_video(seed, game):
     assert not verdict_on(board.clip(), board.level).solved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_player_that_stays_behind_is_no_start_marker(seed):
     board = foreign_board(seed, "wallmaze", shape=(6, 6), **PLAIN)

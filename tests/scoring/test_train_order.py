@@ -117,6 +117,7 @@ def check_unsolved(name, seed, frames):
     assert_falling(rewards, "stops", "cloned", "noise later", "stops sooner")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "frames"), [(10, 5), (1, 9), (2, 17)])
 @pytest.mark.parametrize("name", game_names())
 def test_unsolved_clips_go_by_progress_and_then_by_their_faults(name, seed, frames):
@@ -198,6 +199,7 @@ def test_the_formula_keeps_its_order_for_any_measurements():
         assert all(better > worse or better == worse == 0 for better, worse in pairwise(falling)), falling
 
 
+@pytest.mark.slow
 def test_few_real_videos_share_a_reward(shared):
     """Every third frame leaves clips of about the length that models train at."""
     rewards = []

@@ -165,6 +165,7 @@ def test_an_image_editing_model_is_judged_on_its_line(trainer, tmp_path):
     assert logs["solved"] == [1, 0] and rewards[0] > rewards[1]
 
 
+@pytest.mark.slow
 def test_with_a_url_nothing_but_numpy_and_torch_is_imported(dataset, url):
     program = f"""
 import sys, numpy, torch

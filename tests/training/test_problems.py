@@ -145,6 +145,7 @@ def test_the_curriculum_follows_each_games_success():
         problems.report([3], [0.4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
 def test_the_curriculum_reaches_persistent_workers(start_method):
     problems = small("maze", "hard", curriculum=Curriculum(window=1))

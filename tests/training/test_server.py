@@ -193,6 +193,7 @@ def test_videos_are_judged_as_their_frames(data, url, tmp_path):
             Client(url)([data.frames[0], damaged], data.ids[0])
 
 
+@pytest.mark.slow
 def test_a_huge_hanging_or_crashing_video_costs_only_its_request(data, tmp_path):
     good, bomb = mp4(tmp_path / "a.mp4", data.frames[0]), mp4(tmp_path / "b.mp4", np.zeros((60, 256, 256, 3), np.uint8))
     before = set(psutil.Process().children())
@@ -413,6 +414,7 @@ def test_the_client_follows_no_redirect_and_uses_no_proxy(monkeypatch):
     assert paths == ["/health"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limits", [{"requests": 4}, {"memory_gb": 0.02}])
 def test_overload_is_told_and_passes_when_slow_uploads_are_dropped(data, limits):
     with reward_server(data.root, upload_grace_s=2.5, **limits) as url:

@@ -152,6 +152,7 @@ def keys_of(root):
     return row_keys(pair_videos(root / "videos", find_levels(root / "dataset")), ScoreSettings(), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "write"), [(".mp4", h264), *FORMS.values()], ids=["clean", *FORMS])
 def test_every_form_gets_the_clean_verdict(root, filmed, ending, write):
     for model, clip in enumerate(filmed[2]):

@@ -105,6 +105,7 @@ def test_a_call_takes_several_frames_if_the_library_can(stand_in, video):
     assert calls(limited) == 41
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["asked", "memory ran out"])
 def test_idle_decoders_are_bounded_by_memory_and_can_be_freed(stand_in, video, release):
     def alive():

@@ -31,6 +31,7 @@ def mean_error(actual, expected):
     return (actual.float() - expected).abs().mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
 def test_every_kind_of_file_gives_its_colours_back(decoders, tmp_path, name):
     clip = moving_square()
@@ -56,6 +57,7 @@ def test_threads_share_the_decoders(decoders, tmp_path):
     assert all(torch.equal(*pair) for pair in zip(together, alone * 3, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_rotation_tags_turn_frames_as_opencv_does(decoders, tmp_path, degrees):
     path = encode(tmp_path / "turned.mp4", moving_square(), rotation=degrees)
@@ -82,6 +84,7 @@ MATRICES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("matrix", "shown"), MATRICES.values(), ids=MATRICES)
 @pytest.mark.parametrize(("codec", "size"), [("libx264", (96, 64)), ("libvpx-vp9", (95, 63))])
 def test_mirroring_tags_are_applied(decoders, tmp_path, matrix, shown, codec, size):
@@ -96,6 +99,7 @@ def test_an_edit_list_hides_frames_and_is_not_damage(decoders, tmp_path):
     assert mean_error(read_rgb(decoders.open(path)), clip[19:]) < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(96, 64), (48, 32), (131, 77), (50, 90)])
 @pytest.mark.parametrize("name", ["bt709.mp4", "444.mp4", "vp9.webm"])
 def test_resizing_equals_opencv_on_our_colours(tmp_path, name, size):
@@ -107,6 +111,7 @@ def test_resizing_equals_opencv_on_our_colours(tmp_path, name, size):
     assert torch.equal(first_frame(path), whole[0])
 
 
+@pytest.mark.slow
 def test_real_model_videos_decode_alike(decoders, shared):
     path = min((shared / "real" / "outputs" / "wan-r1").rglob("*.mp4"))
     reader, cpu = decoders.open(path), PyAvReader(path)
