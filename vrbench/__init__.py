@@ -47,7 +47,7 @@ _MODULES = {
     "generate_levels": "generation.levels",
     "judge": "scoring.one_answer",
     "pair_videos": "scoring.pairing",
-    "read_levels": "reading.maps",
+    "read_levels": "reading.text.maps",
 }
 
 

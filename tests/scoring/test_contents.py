@@ -21,8 +21,8 @@ def test_each_file_is_read_once_for_every_key_and_tie(tmp_path, monkeypatch):
     (level,) = find_levels(tmp_path / "data")
     for name in "ab":
         (tmp_path / name).write_text(name)
-    reads, read = [], contents._content
-    monkeypatch.setattr(contents, "_content", lambda path: reads.append(path.name) or read(path))
+    reads, read = [], contents.file_sha256
+    monkeypatch.setattr(contents, "file_sha256", lambda path: reads.append(path.name) or read(path))
     found = contents.read_contents([Pairing(tmp_path / name, name, "m", level, 0, None) for name in "abc"], 2)
     keys = keys_of(found, ScoreSettings(), (2, "0.1.0"))
     assert Counter(reads) == {"a": 1, "b": 1, "easy_0001.json": 1} and keys["c"] is None

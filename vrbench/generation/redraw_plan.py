@@ -1,6 +1,5 @@
 """Where a dataset's levels go when they are drawn again, and under which names."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from vrbench.games.selection import game_folder_name
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import split_sample
+from vrbench.records.files import file_sha256
 from vrbench.render.skin import Skin
 
 
@@ -41,7 +41,7 @@ def _name_apart(levels: Sequence[LevelFiles]) -> dict[str, Path]:
     """Published skins each number their own levels from 1. A level whose name is taken gets the next free number."""
     number = max(split_sample(level.name)[1] or 0 for level in levels)
     named: dict[str, tuple[str, Path]] = {}
-    first_folders: dict[bytes | Path, Path] = {}
+    first_folders: dict[str | Path, Path] = {}
     for level in levels:
         if first_folders.setdefault(_content(level.state), level.folder) != level.folder:
             continue  # The same level in another skin.
@@ -53,9 +53,8 @@ def _name_apart(levels: Sequence[LevelFiles]) -> dict[str, Path]:
     return dict(named.values())
 
 
-def _content(state: Path) -> bytes | Path:
+def _content(state: Path) -> str | Path:
     try:
-        with state.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+        return file_sha256(state)
     except OSError:  # It is reported when the level is loaded.
         return state

@@ -1,6 +1,7 @@
 """Writing files so that an interrupted run leaves the old one whole, and where caches live."""
 
 import errno
+import hashlib
 import json
 import os
 import re
@@ -57,6 +58,11 @@ def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:
     """
     with write_atomically(path) as partial:
         partial.write_text(json.dumps(value, indent=indent, allow_nan=False) + "\n", encoding="ascii")
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cache_folder() -> Path:

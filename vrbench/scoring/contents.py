@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.state_file import state_digest
+from vrbench.records.files import file_sha256
 from vrbench.scoring.pairing import Pairing
 from vrbench.video.container import require_file
 from vrbench.video.frame_folder import frame_files
@@ -85,17 +86,12 @@ def _readable(read: Callable[[_Source], _Digest], source: _Source) -> _Digest | 
 
 def _level_content(files: LevelFiles) -> LevelContent:
     labels = files.split, files.game, files.skin, files.difficulty, files.name
-    solutions = [(video.name, _content(video)) for video in files.solutions]
-    return LevelContent(labels, _content(files.state), _content(files.image) if files.image else None, solutions)
+    solutions = [(video.name, file_sha256(video)) for video in files.solutions]
+    return LevelContent(labels, file_sha256(files.state), file_sha256(files.image) if files.image else None, solutions)
 
 
 def _video_content(video: Path) -> str | list[str]:
     files = frame_files(video) if video.is_dir() else [video]
     for file in files:
         require_file(file)
-    return list(map(_content, files)) if video.is_dir() else _content(video)
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return list(map(file_sha256, files)) if video.is_dir() else file_sha256(video)

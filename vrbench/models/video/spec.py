@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from json import dumps
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from vrbench.errors import InputError, require_choice
 from vrbench.records.documents import checked
+from vrbench.records.files import file_sha256
 
 MAX_ASPECT = 8
 SUFFIXES = {"video": ".mp4", "image": ".png"}
@@ -94,8 +95,7 @@ class DiffusersSpec(_Spec):
         if self.lora is None:
             return settings
         try:
-            with self.lora.expanduser().open("rb") as file:
-                return settings | {"lora": file_digest(file, "sha256").hexdigest()}
+            return settings | {"lora": file_sha256(self.lora.expanduser())}
         except OSError as error:
             raise InputError(f"sampler.lora={self.lora}: {error.strerror}; give a .safetensors file") from error
 

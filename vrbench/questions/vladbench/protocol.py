@@ -1,6 +1,5 @@
 """The published protocol file and model registry."""
 
-from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.records.documents import Fields, read_json
+from vrbench.records.files import file_sha256
 
 Revision = Annotated[str, Field(pattern="^[0-9a-f]{40}$")]
 BoxConvention = Literal["pixels", "grid", "grid_yx"]
@@ -131,7 +131,7 @@ class RegistryEntry(Fields):
 
 def read_protocol(path: Path) -> tuple[Protocol, str]:
     """With the SHA-256 of its bytes, which identifies the condition."""
-    return read_json(path, Protocol, max_mib=MAX_FILE_MIB), sha256(path.read_bytes()).hexdigest()
+    return read_json(path, Protocol, max_mib=MAX_FILE_MIB), file_sha256(path)
 
 
 def read_registry(path: Path) -> dict[str, RegistryEntry]:

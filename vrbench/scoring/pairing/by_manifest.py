@@ -1,6 +1,5 @@
 """manifest=FILE: each row names a video, and its level or the picture that it started from."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, fold
+from vrbench.records.files import file_sha256
 from vrbench.scoring.pairing.by_name import Match, Pairer
 from vrbench.scoring.pairing.by_picture import match_pictures
 from vrbench.scoring.pairing.folders import Place, labels_of
@@ -88,7 +88,7 @@ class _LevelFinder:
     def __init__(self, pairer: Pairer, bases: Sequence[Path]) -> None:
         self._pairer, self._bases = pairer, list(dict.fromkeys(bases))
         self._levels = [*pairer.levels, *pairer.left_out]
-        self._by_size: dict[int, dict[bytes, list[LevelFiles]]] = {}
+        self._by_size: dict[int, dict[str, list[LevelFiles]]] = {}
 
     def match_all(self, rows: Sequence[Row]) -> list[Match]:
         keys = [(row.level, row.image, *row.labels.items()) for row in rows]
@@ -168,8 +168,8 @@ class _LevelFinder:
         return self._by_size[size].get(_digest(file), [])
 
 
-def _digest(path: Path) -> bytes:
+def _digest(path: Path) -> str:
     """Empty if it can't be read."""
-    with suppress(OSError), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-    return b""
+    with suppress(OSError):
+        return file_sha256(path)
+    return ""

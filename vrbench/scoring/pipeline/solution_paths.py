@@ -12,7 +12,7 @@ import numpy as np
 from vrbench.errors import VideoError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.padding import read_padding
-from vrbench.records.files import cache_folder, write_atomically
+from vrbench.records.files import cache_folder, file_sha256, write_atomically
 from vrbench.scoring.pipeline.clips import Clip, PathXY, Track
 from vrbench.scoring.pipeline.pool import TrackingPool
 from vrbench.scoring.settings import ScoreSettings
@@ -86,5 +86,4 @@ def _content(path: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _digest(path: Path, _size: int, _modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from vrbench.levels.folders import PICTURE_SUFFIXES, SITE_MEDIA
 from vrbench.questions.vladbench.boxes import is_box
 from vrbench.questions.vladbench.choice import is_multi_answer
 from vrbench.questions.vladbench.tasks import TASKS
+from vrbench.records.files import file_sha256
 from vrbench.records.marks import Mark
 from vrbench.report.locations import question_file
 from vrbench.report.runs import ModelRun, Run
@@ -104,6 +104,6 @@ def _locate(place: str, runs: Sequence[Run], data: SiteData) -> Row:
             return {"local": url} if (url := data.link(path)) else {"missing": path.name}
         # A site that is to be published needs its own copy, as `videos_url` is only where the videos are.
         with suppress(PermissionError):
-            name = f"{SITE_MEDIA}/{sha256(path.read_bytes()).hexdigest()[:20]}{path.suffix.lower()}"
+            name = f"{SITE_MEDIA}/{file_sha256(path)[:20]}{path.suffix.lower()}"
             return {"local": name if data.keep(name) else data.copy(name, path)}
     return {"missing": path.name}
