@@ -17,8 +17,8 @@ from vrbench import Reward
 from vrbench.games.filming import film, frames_of, picture
 from vrbench.games.game import Points
 from vrbench.games.grid import STEPS, Cell, manhattan
-from vrbench.games.sokoban import BOX, BOX_ON_TARGET, EMPTY, PLAYER, PLAYER_ON_TARGET, TARGET, WALL, Sokoban
-from vrbench.games.sokoban_search import Movers
+from vrbench.games.sokoban.game import BOX, BOX_ON_TARGET, EMPTY, PLAYER, PLAYER_ON_TARGET, TARGET, WALL, Sokoban
+from vrbench.games.sokoban.search import Movers
 from vrbench.records.results import Verdict
 from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.referee.words import first_failing

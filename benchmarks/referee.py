@@ -29,7 +29,7 @@ from benchmarks.common import describe_machine
 from vrbench import Reward
 from vrbench.games.filming import write_media
 from vrbench.games.registry import default_games, difficulties
-from vrbench.games.sokoban import Sokoban
+from vrbench.games.sokoban.game import Sokoban
 from vrbench.levels.dataset import find_levels
 from vrbench.levels.state_file import write_level
 from vrbench.models.faulty import write_faulty_set

@@ -1,2 +1,2 @@
-class: vrbench.games.freeform:Freeform
+class: vrbench.games.freeform.game:Freeform
 generator: false  # Its levels are read from pictures.

@@ -1,4 +1,4 @@
-class: vrbench.games.sokoban:Sokoban
+class: vrbench.games.sokoban.game:Sokoban
 size_key: board_size
 difficulties:
   easy: {board_size: 5, num_boxes: 1}

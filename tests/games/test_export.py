@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.datasets import add_levels, touch
 from vrbench.errors import InputError
-from vrbench.games.export import export_metadata
+from vrbench.games.datasets.export import export_metadata
 from vrbench.jobs import export
 from vrbench.jobs.config import Config
 

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import label
 
 from vrbench.errors import InputError
-from vrbench.games.freeform import freeform_level
-from vrbench.games.ground_picture import ground_picture, level_of_ground_picture
+from vrbench.games.freeform.game import freeform_level
+from vrbench.games.freeform.ground_picture import ground_picture, level_of_ground_picture
 from vrbench.games.registry import difficulties, game_names, load_game, play
 from vrbench.levels.level import Box
 from vrbench.levels.state_file import write_level

@@ -159,7 +159,7 @@ def test_a_sokoban_too_large_to_solve_is_played_and_not_solved():
 
 @pytest.mark.parametrize(("steps", "quick"), [(20, False), (2000, True)])
 def test_a_long_search_is_given_up_by_its_steps_whatever_was_searched_before(monkeypatch, steps, quick):
-    monkeypatch.setattr("vrbench.games.sokoban_search.QUICK_STEPS", steps)
+    monkeypatch.setattr("vrbench.games.sokoban.search.QUICK_STEPS", steps)
     fresh, searched = (typed_sokoban("@    ", " $$  ", "     ", "   ..") for _ in range(2))
     assert searched.solution.solvable
     assert [game.quick_solution is not None for game in (fresh, searched)] == [quick, quick]

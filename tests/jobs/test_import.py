@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from vrbench import InputError, Reward, find_levels
-from vrbench.games.prompts import level_prompt
+from vrbench.games.datasets.prompts import level_prompt
 from vrbench.games.registry import load_game
 from vrbench.jobs import ask, export, render, score
 from vrbench.jobs.config import Config

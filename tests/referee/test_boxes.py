@@ -11,7 +11,7 @@ from benchmarks.boxes import OUT_OF_SIGHT, PLAYS, Puzzle, act, draw_puzzle, film
 from tests.support.levels import typed_sokoban
 from vrbench import Reward
 from vrbench.games.filming import picture
-from vrbench.games.sokoban import Sokoban
+from vrbench.games.sokoban.game import Sokoban
 from vrbench.kernels.watch.batched import BatchedWatch
 from vrbench.records.results import Fault
 from vrbench.referee.prepared_level import PreparedLevel
@@ -30,7 +30,7 @@ BLOCK = (
 
 @pytest.fixture(autouse=True)
 def _short_searches(monkeypatch):
-    monkeypatch.setattr("vrbench.games.sokoban_search.QUICK_STEPS", 2000)
+    monkeypatch.setattr("vrbench.games.sokoban.search.QUICK_STEPS", 2000)
 
 
 def played(rows, actions):

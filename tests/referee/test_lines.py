@@ -9,7 +9,7 @@ from benchmarks.lines import CHANGES, true_moves
 from tests.support.levels import drawn
 from vrbench.errors import InputError
 from vrbench.games.filming import picture as picture_of
-from vrbench.games.freeform import freeform_level
+from vrbench.games.freeform.game import freeform_level
 from vrbench.games.registry import game_class, play
 from vrbench.levels.level import Box
 from vrbench.models.foreign import foreign_board

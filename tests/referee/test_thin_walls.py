@@ -11,7 +11,7 @@ import torch
 from tests.support.levels import drawn
 from vrbench import Reward
 from vrbench.games.filming import frames_of, picture
-from vrbench.games.wall_crossings import crossings
+from vrbench.games.grid.wall_crossings import crossings
 from vrbench.games.wallmaze import Wallmaze
 from vrbench.models.faulty import script_video
 from vrbench.referee.prepared_level import PreparedLevel

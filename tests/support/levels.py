@@ -6,7 +6,7 @@ import numpy as np
 
 from vrbench.games import registry
 from vrbench.games.grid import cells_where
-from vrbench.games.sokoban import Sokoban
+from vrbench.games.sokoban.game import Sokoban
 
 
 def drawn(name, difficulty, seed, **settings):

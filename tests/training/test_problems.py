@@ -10,9 +10,9 @@ from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 from vrbench import Curriculum, InputError, Problems, Reward, find_levels
+from vrbench.games.datasets.prompts import skin_prompt
 from vrbench.games.filming import fewest_frames
 from vrbench.games.maze import Maze, MazeParams
-from vrbench.games.prompts import skin_prompt
 from vrbench.games.registry import play
 from vrbench.levels.state_file import parse_level, write_level
 from vrbench.render.look import Look

@@ -24,7 +24,7 @@ from vrbench.games.grid import (
     cells_where,
     grid_prompt,
 )
-from vrbench.games.same_lengths import BoardParams, cells_at_distance, draw_level
+from vrbench.games.grid.same_lengths import BoardParams, cells_at_distance, draw_level
 from vrbench.levels.level import Level
 from vrbench.render.skin import SkinSpec
 

@@ -2,24 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrbench.games.solution import Move, Solution
+from vrbench.levels.level import Level
+from vrbench.render.skin import SkinSpec
 
 if TYPE_CHECKING:
     from PIL import Image
 
-    from vrbench.games.game import Game, Points
-
-G = TypeVar("G", bound="Game[Any]")
-
 MAX_STATES_FOR_WORDS = 10_000
 
 
+class Rules(Protocol):
+    """What a question needs of a `Game`. A game knows its question, so the question can't import the game."""
+
+    skin_spec: ClassVar[SkinSpec]
+    level: Level
+    start: Any
+
+    @cached_property
+    def solution(self) -> Solution[Any]: ...
+
+    def moves(self, state: Any) -> Iterable[Move[Any]]: ...
+
+    def step(self, state: Any, action: str) -> Any: ...
+
+    def is_won(self, state: Any) -> bool: ...
+
+    def centres(self, state: Any) -> NDArray[np.float64]: ...
+
+
+G = TypeVar("G", bound=Rules)
+
+
 @dataclass(frozen=True)
-class Walk:
+class Replay:
     """`actions` is the whole plan. `states` runs from the start to the win, the `illegal` action or the plan's end."""
 
     actions: Sequence[Any]
@@ -101,21 +126,21 @@ class Planning(Generic[G]):
         """The level's RGB picture with what a plan refers to. Called only where `annotates` is set."""
         return picture
 
-    def walk(self, words: Sequence[Any]) -> Walk:
+    def walk(self, words: Sequence[Any]) -> Replay:
         """The first win or illegal action ends it."""
         return self._replay(words, self.game.step)
 
-    def _replay(self, actions: Sequence[Any], step: Callable[[Any, str], Any]) -> Walk:
+    def _replay(self, actions: Sequence[Any], step: Callable[[Any, str], Any]) -> Replay:
         states = [self.game.start]
         for action in actions:
             if self.game.is_won(states[-1]):
                 break
             if (reached := step(states[-1], action)) is None:
-                return Walk(actions, states, False, str(action))
+                return Replay(actions, states, False, str(action))
             states.append(reached)
-        return Walk(actions, states, self.game.is_won(states[-1]))
+        return Replay(actions, states, self.game.is_won(states[-1]))
 
-    def aim(self, state: Any, word: str) -> Points | None:
+    def aim(self, state: Any, word: str) -> NDArray[np.float64] | None:
         """Where the player was sent by an illegal word, x then y, if that is anywhere."""
         return None
 

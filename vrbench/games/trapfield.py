@@ -13,7 +13,7 @@ from pydantic import Field
 
 from vrbench.games.board_size import Size, sides_within, width_and_height
 from vrbench.games.grid import BLOCKED, FLOOR, GOAL, PLAYER, Cell, WalkingGame, grid_prompt, manhattan
-from vrbench.games.same_lengths import BoardParams, cells_at_distance, draw_level
+from vrbench.games.grid.same_lengths import BoardParams, cells_at_distance, draw_level
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, SkinSpec
 

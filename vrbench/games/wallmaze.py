@@ -26,12 +26,12 @@ from vrbench.games.grid import (
     grid_prompt,
     least_image,
 )
-from vrbench.games.grid_planning import GridPlanning
+from vrbench.games.grid.planning import GridPlanning
+from vrbench.games.grid.same_lengths import BoardParams, cells_at_distance, draw_level
+from vrbench.games.grid.text_map import MapError, map_codes, map_rows, only_cell
 from vrbench.games.maze import carve
 from vrbench.games.planning import Planning
-from vrbench.games.same_lengths import BoardParams, cells_at_distance, draw_level
 from vrbench.games.solution import Move, Solution
-from vrbench.games.text_map import MapError, map_codes, map_rows, only_cell
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_metadata
 from vrbench.records.documents import Fields

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
+from vrbench.games.datasets.prompts import check_template, write_prompt
 from vrbench.games.line_answers import require_line_game
-from vrbench.games.prompts import check_template, write_prompt
 from vrbench.games.registry import game_class
 from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, distinct_draws

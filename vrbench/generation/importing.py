@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vrbench.errors import InputError
+from vrbench.games.datasets.prompts import TEMPLATE_FILE, check_template, write_template
 from vrbench.games.game import Game
-from vrbench.games.prompts import TEMPLATE_FILE, check_template, write_template
 from vrbench.games.solution import TooLargeError
 from vrbench.generation.map_files import MapFile
 from vrbench.levels.dataset import IMPORTED, OWN_SKIN

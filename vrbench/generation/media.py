@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from vrbench.games.filming import fewest_frames, write_media
+from vrbench.games.filming import fewest_frames, write_line_media, write_media
 from vrbench.games.game import Game
-from vrbench.games.line_drawing import write_line_media
 from vrbench.games.registry import load_game
 from vrbench.generation.plan import Media
 from vrbench.levels.dataset import line_files

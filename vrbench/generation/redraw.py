@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vrbench.errors import InputError
+from vrbench.games.datasets.prompts import LINE_FILE, check_template, write_prompt
 from vrbench.games.game import Game
 from vrbench.games.line_answers import require_line_game
-from vrbench.games.prompts import LINE_FILE, check_template, write_prompt
 from vrbench.games.registry import game_class, load_game
 from vrbench.generation.dataset import Hurried
 from vrbench.generation.media import draw_level, lacking_lines, on_threads

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vrbench.games.selection import game_folder_name
+from vrbench.games.datasets.selection import game_folder_name
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import split_sample
 from vrbench.records.files import file_sha256

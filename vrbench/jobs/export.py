@@ -3,7 +3,7 @@
 from typing import Any
 
 from vrbench.errors import require_choice
-from vrbench.games.export import IMAGE_TABLE, export_metadata
+from vrbench.games.datasets.export import IMAGE_TABLE, export_metadata
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.training.exports import TRAINERS, export_for_trainer

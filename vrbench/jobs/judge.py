@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from vrbench.errors import InputError
-from vrbench.games.ground_picture import ground_picture
+from vrbench.games.freeform.ground_picture import ground_picture
 from vrbench.games.registry import play
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import say

@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from vrbench.errors import InputError
+from vrbench.games.datasets.selection import select_levels
 from vrbench.games.registry import game_aliases
-from vrbench.games.selection import select_levels
 from vrbench.generation.redraw import RECORD_FILE, Outcome, Redraw
 from vrbench.generation.redraw_plan import plan_groups
 from vrbench.jobs.config import Config

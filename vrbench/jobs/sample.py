@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from vrbench.errors import InputError, require_range
-from vrbench.games.selection import select_levels
+from vrbench.games.datasets.selection import select_levels
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.kernels.devices import resolve_device

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from vrbench.errors import InputError
+from vrbench.games.freeform.ground_picture import level_of_ground_picture
 from vrbench.games.game import Game
-from vrbench.games.ground_picture import level_of_ground_picture
 from vrbench.levels.folders import PICTURE_SUFFIXES, is_still, own_picture
 from vrbench.levels.level import Level
 from vrbench.reading.board import mismatch

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from vrbench.games.wall_crossings import crossings
+from vrbench.games.grid.wall_crossings import crossings
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.referee import thresholds as limit
 from vrbench.referee.observations import Observations, previous

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
-from vrbench.games.export import Export
-from vrbench.games.prompts import level_prompt
-from vrbench.games.selection import select_levels
+from vrbench.games.datasets.export import Export
+from vrbench.games.datasets.prompts import level_prompt
+from vrbench.games.datasets.selection import select_levels
 from vrbench.levels.dataset import LevelFiles, find_levels, line_files
 from vrbench.levels.folders import absolute
 from vrbench.levels.state_file import read_level

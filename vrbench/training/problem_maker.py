@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vrbench.games.filming import picture, solution_clip
+from vrbench.games.filming import line_frames, line_shares, picture, solution_clip
 from vrbench.games.game import Game
-from vrbench.games.line_drawing import line_frames, line_shares
 from vrbench.levels.state_file import level_state
 from vrbench.referee.lines import LineLevel
 from vrbench.referee.prepared_level import PreparedLevel

@@ -15,8 +15,8 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from vrbench.errors import InputError, invalid, require_choice, require_range
 from vrbench.games.board_size import Size, sides_within, width_and_height
+from vrbench.games.datasets.prompts import skin_prompt
 from vrbench.games.line_answers import require_line_game
-from vrbench.games.prompts import skin_prompt
 from vrbench.games.registry import difficulties, game_class, game_params
 from vrbench.generation.plan import require_distinct_names
 from vrbench.generation.recipe import Recipe

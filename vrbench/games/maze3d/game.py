@@ -15,6 +15,7 @@ from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Points
 from vrbench.games.maze3d.camera import BALL_OFFSET, IMAGE_PX, Camera
 from vrbench.games.maze3d.generator import Maze3DParams, generate
+from vrbench.games.maze3d.planning import Maze3DPlanning
 from vrbench.games.maze3d.structure import CLIMB_CELLS, Cube, Structure, cubes_of, is_climb
 from vrbench.games.planning import Planning
 from vrbench.games.solution import Move
@@ -102,8 +103,6 @@ class Maze3D(Game[Cube]):
         return Ground(np.asarray(mask.convert("L")) > 0, "off_path")
 
     def planning(self, published: bool = False) -> Planning[Any]:
-        from vrbench.games.maze3d.planning import Maze3DPlanning
-
         return Maze3DPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from vrbench.errors import InputError
 from vrbench.games.game import Points
-from vrbench.games.maze3d.structure import STEPS, Cube, shifted
-from vrbench.games.planning import Planning, Walk
-
-if TYPE_CHECKING:
-    from vrbench.games.maze3d.game import Maze3D  # noqa: F401
+from vrbench.games.maze3d.structure import STEPS, Cube, Structure, shifted
+from vrbench.games.planning import Planning, Replay, Rules
 
 
-class Maze3DPlanning(Planning["Maze3D"]):
+class Maze3DRules(Rules, Protocol):
+    structure: Structure
+
+
+class Maze3DPlanning(Planning[Maze3DRules]):
     @cached_property
     def words(self) -> tuple[str, ...]:
         return tuple(STEPS)
@@ -32,7 +33,7 @@ class Maze3DPlanning(Planning["Maze3D"]):
             "A move across empty space, or a climb with no ladder, loses."
         )
 
-    def walk(self, words: Sequence[Any]) -> Walk:
+    def walk(self, words: Sequence[Any]) -> Replay:
         return self._replay(words, self._published_step if self.published else self.game.step)
 
     def _published_step(self, cube: Cube, word: str) -> Cube | None:

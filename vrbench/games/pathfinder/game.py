@@ -16,8 +16,9 @@ from pydantic import Field
 
 from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Points
-from vrbench.games.pathfinder.generate import PathfinderParams, generate_level
-from vrbench.games.pathfinder.roads import Point, RoadMap, curve, step_lengths, top_speed
+from vrbench.games.pathfinder.generator import PathfinderParams, generate_level
+from vrbench.games.pathfinder.planning import PathfinderPlanning
+from vrbench.games.pathfinder.roads import UNDER_ICON_PX, Point, RoadMap, curve, step_lengths, top_speed
 from vrbench.games.planning import Planning
 from vrbench.games.solution import Move
 from vrbench.levels.level import Entity, Level
@@ -39,7 +40,6 @@ _FRAMES_PER_PX = 0.24
 _PUBLISHED_STEPS = 400
 _STEPS_PER_STRETCH = 16
 _LEAST_STRETCH_PX = 0.01
-UNDER_ICON_PX = 5
 
 _Coordinate = Annotated[float, Field(ge=-65536, le=65536, allow_inf_nan=False)]
 _Point = tuple[_Coordinate, _Coordinate]
@@ -146,18 +146,16 @@ class Pathfinder(Game[int]):
         return along_length(line[:, None], frames, np.maximum(staircases_px, _LEAST_STRETCH_PX))
 
     def ground(self) -> Ground:
-        from vrbench.games.pathfinder.draw import road_cover
+        from vrbench.games.pathfinder.drawing import road_cover
 
         level_xy = self.level.width, self.level.height
         return Ground(road_cover(self.road_map.roads, self.road_width, level_xy, level_xy).numpy() >= 0.5, "off_path")
 
     def planning(self, published: bool = False) -> Planning[Any]:
-        from vrbench.games.pathfinder.planning import PathfinderPlanning
-
         return PathfinderPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
-        from vrbench.games.pathfinder.draw import draw_scene
+        from vrbench.games.pathfinder.drawing import draw_scene
 
         level_xy = self.level.width, self.level.height
         goal_xy = self.nodes_xy[self.goal]

@@ -7,22 +7,31 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.games.game import Points
-from vrbench.games.pathfinder.game import UNDER_ICON_PX, Pathfinder
 from vrbench.games.pathfinder.labels import draw_labels, label_radius, place_labels
-from vrbench.games.pathfinder.roads import curve
-from vrbench.games.planning import Planning, Walk
+from vrbench.games.pathfinder.roads import UNDER_ICON_PX, RoadMap, curve
+from vrbench.games.planning import Planning, Replay, Rules
 
 _Place = tuple[int, int]  # How many crossings of the plan are behind, and the node.
 
 
-class PathfinderPlanning(Planning[Pathfinder]):
+class PathfinderRules(Rules, Protocol):
+    goal: int
+    road_map: RoadMap
+    road_width: int
+    nodes_xy: Points
+
+    @cached_property
+    def labels(self) -> dict[int, str]: ...
+
+
+class PathfinderPlanning(Planning[PathfinderRules]):
     """Nodes joined by roads shorter than they are wide look like one crossing. Any of their labels names it."""
 
     annotates = True
@@ -86,7 +95,7 @@ class PathfinderPlanning(Planning[Pathfinder]):
     def _words_of(self, actions: list[str]) -> list[str]:
         return [action for action in actions if self._node_of[action] != self.game.goal]
 
-    def walk(self, words: Sequence[Any]) -> Walk:
+    def walk(self, words: Sequence[Any]) -> Replay:
         return self._published_walk(words) if self.published else super().walk(self._actions(words))
 
     @cached_property
@@ -167,14 +176,14 @@ class PathfinderPlanning(Planning[Pathfinder]):
     def published_plan(self) -> list[str] | None:
         return [label for _, label in self._stored_labels] if self.published else None
 
-    def _published_walk(self, words: Sequence[Any]) -> Walk:
+    def _published_walk(self, words: Sequence[Any]) -> Replay:
         """Only a list that begins with the stored route wins."""
         reached = 0
         for index, (place, label) in enumerate(self._stored_labels):
             if index == len(words) or words[index] != label:
-                return Walk(words, self._stored_route[: reached + 1], False, next(iter(words[index:]), None))
+                return Replay(words, self._stored_route[: reached + 1], False, next(iter(words[index:]), None))
             reached = place
-        return Walk(words, self._stored_route, True)
+        return Replay(words, self._stored_route, True)
 
     def published_accepts(self, items: Sequence[Any]) -> bool:
         return all(isinstance(item, str) for item in items)

@@ -9,6 +9,9 @@ import numpy as np
 
 from vrbench.games.game import Points
 
+# A node this near the player or the goal is hidden by its icon.
+UNDER_ICON_PX = 5
+
 Point = tuple[float, float]
 Road = Sequence[Point]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.game import Game, Points
-from vrbench.games.wall_crossings import crossings
+from vrbench.games.grid.wall_crossings import crossings
 from vrbench.render.motion import along_length
 from vrbench.render.skin import Skin
 

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import torch
 
 from vrbench.errors import InputError, require_choice
-from vrbench.games.export import INPUT_IMAGES
-from vrbench.games.prompts import level_prompt
+from vrbench.games.datasets.export import INPUT_IMAGES
+from vrbench.games.datasets.prompts import level_prompt
 from vrbench.levels.dataset import LevelFiles
 from vrbench.models.video.command import CommandSampler
 from vrbench.models.video.folder import SCRATCH_FOLDER

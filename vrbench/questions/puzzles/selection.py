@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from vrbench.errors import InputError
-from vrbench.games.prompts import level_phrases, phrase_folders
+from vrbench.games.datasets.prompts import level_phrases, phrase_folders
 from vrbench.games.registry import may_be_of
 from vrbench.levels.dataset import LevelFiles, find_levels
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from vrbench.errors import InputError
-from vrbench.games.freeform import Freeform, freeform_level
-from vrbench.games.ground_lattice import Mask, clearance
+from vrbench.games.freeform.game import Freeform, freeform_level
+from vrbench.games.freeform.lattice import Mask, clearance
 from vrbench.levels.level import Box
 from vrbench.reading.pictures.ground_floor import ground_between, surroundings
 from vrbench.reading.pictures.ground_marks import SAME_COLOUR, Colour, Mark, built_colours, find_marks, parts_of, unlike

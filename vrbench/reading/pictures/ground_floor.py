@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
-from vrbench.games.ground_lattice import Mask, clearance
+from vrbench.games.freeform.lattice import Mask, clearance
 from vrbench.reading.pictures.ground_marks import SAME_COLOUR, Colour, Mark, parts_of, unlike
 from vrbench.video.pictures import Pixels
 

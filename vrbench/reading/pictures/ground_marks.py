@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.errors import InputError
-from vrbench.games.ground_lattice import Mask, clearance
+from vrbench.games.freeform.lattice import Mask, clearance
 from vrbench.levels.level import Box
 from vrbench.video.pictures import Pixels
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vrbench.games.freeform import stored_ground
+from vrbench.games.freeform.game import stored_ground
 from vrbench.levels.level import Level
 from vrbench.video.pictures import Pixels
 

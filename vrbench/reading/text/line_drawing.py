@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from vrbench.errors import InputError
-from vrbench.games.text_map import MapError
+from vrbench.games.grid.text_map import MapError
 
 _ENDS = {"P": "SP@", "G": "GE"}
 _TRAIL = ".*"

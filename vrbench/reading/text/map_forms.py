@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrbench.errors import InputError
-from vrbench.games.text_map import MEANINGS, MapError
+from vrbench.games.grid.text_map import MEANINGS, MapError
 from vrbench.reading.text.line_drawing import DRAWING_CHARACTERS, lattice_of
 
 # Of text: a line drawing takes about four characters a cell.

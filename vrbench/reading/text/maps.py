@@ -9,8 +9,8 @@ from typing import Any
 
 from vrbench.errors import InputError, require_choice
 from vrbench.games.game import Game
+from vrbench.games.grid.text_map import MEANINGS, MapError
 from vrbench.games.registry import game_class, game_names, load_game
-from vrbench.games.text_map import MEANINGS, MapError
 from vrbench.levels.folders import fold
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import MAX_STATE_MIB

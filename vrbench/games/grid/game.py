@@ -12,9 +12,11 @@ from pydantic import Field
 
 from vrbench.errors import InputError
 from vrbench.games.game import Game, Ground, Params, Points, State
+from vrbench.games.grid.cells import BLOCKED, GOAL, PLAYER, STEPS, Cell, Grid, cells_where, least_image
+from vrbench.games.grid.planning import GridPlanning
+from vrbench.games.grid.text_map import map_codes, map_rows, only_cell
 from vrbench.games.planning import Planning
 from vrbench.games.solution import Distances, Move, Solution
-from vrbench.games.text_map import map_codes, map_rows, only_cell
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.render.motion import FRAMES_PER_STEP, along_length
 from vrbench.render.skin import Asset, Skin
@@ -22,11 +24,6 @@ from vrbench.render.skin import Asset, Skin
 if TYPE_CHECKING:
     from vrbench.render.compose import Scene
 
-Cell = tuple[int, int]  # row, col
-Grid = NDArray[np.uint8]
-
-FLOOR, BLOCKED, PLAYER, GOAL = range(4)
-STEPS: Mapping[str, Cell] = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 MAX_SIDE = 255
 WALLED_ASSETS = (
     Asset("floor", "floor", "floor"),
@@ -132,8 +129,6 @@ class GridGame(Game[State]):
         return cells.repeat(self.level.cell_size, axis=1).repeat(self.level.cell_size, axis=0)
 
     def planning(self, published: bool = False) -> Planning[Any]:
-        from vrbench.games.grid_planning import GridPlanning
-
         return GridPlanning(self, published)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:
@@ -211,22 +206,6 @@ class WalkingGame(GridGame[Cell]):
                     distances[cell] = distances[here] + 1
                     queue.append(cell)
         return Solution(self.start, self.moves, Distances(distances))
-
-
-def cells_where(mask: NDArray[np.bool_]) -> list[Cell]:
-    """In row-major order."""
-    rows, cols = mask.nonzero()
-    return list(zip(rows.tolist(), cols.tolist(), strict=True))
-
-
-def least_image(codes: Grid) -> bytes:
-    """The same for a grid's rotations and mirror images."""
-    images = (view[::down, ::right] for view in (codes, codes.T) for down in (1, -1) for right in (1, -1))
-    return min(len(image).to_bytes(2) + image.tobytes() for image in images)
-
-
-def manhattan(cell: Cell, other: Cell) -> int:
-    return abs(cell[0] - other[0]) + abs(cell[1] - other[1])
 
 
 def grid_prompt(task: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from vrbench.games.board_size import Size
 from vrbench.games.game import Game
-from vrbench.games.grid import Cell, GridParams
+from vrbench.games.grid.cells import Cell
+from vrbench.games.grid.game import GridParams
 from vrbench.levels.level import Level
 
 # Boards tried for one length. With few, the lengths that are hard to place would come out too rarely.

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from vrbench.errors import InputError
-from vrbench.games.freeform import MAX_GROUND_SIDE_PX, Freeform, freeform_level, stored_ground
-from vrbench.games.ground_lattice import Mask
+from vrbench.games.freeform.game import MAX_GROUND_SIDE_PX, Freeform, freeform_level, stored_ground
+from vrbench.games.freeform.lattice import Mask
 from vrbench.levels.level import Box, Level
 from vrbench.levels.state_file import read_metadata
 from vrbench.records.documents import Fields

@@ -15,11 +15,12 @@ from pydantic import Field, model_validator
 from vrbench.errors import InputError
 from vrbench.games.board_size import Size, sides_within, width_and_height
 from vrbench.games.grid import STEPS, WALLED_ASSETS, Cell, GridGame, cells_where, grid_prompt
+from vrbench.games.grid.same_lengths import BoardParams, draw_level
+from vrbench.games.grid.text_map import map_codes, only_cell
 from vrbench.games.planning import Planning
-from vrbench.games.same_lengths import BoardParams, draw_level
-from vrbench.games.sokoban_search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
+from vrbench.games.sokoban.planning import SokobanPlanning
+from vrbench.games.sokoban.search import MAX_STATES, Movers, MovesToWin, SokobanSolution, count_states
 from vrbench.games.solution import Move, Solution, TooLargeError
-from vrbench.games.text_map import map_codes, only_cell
 from vrbench.levels.level import Level
 from vrbench.render.skin import Asset, SkinSpec
 
@@ -141,8 +142,6 @@ class Sokoban(GridGame[Movers]):
         return self.in_pixels(np.isin(self.grid, (TARGET, BOX_ON_TARGET, PLAYER_ON_TARGET)))
 
     def planning(self, published: bool = False) -> Planning[Any]:
-        from vrbench.games.grid_planning import SokobanPlanning
-
         return SokobanPlanning(self, published)
 
     @classmethod

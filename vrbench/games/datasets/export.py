@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.errors import InputError, require_choice
-from vrbench.games.prompts import level_prompt
-from vrbench.games.selection import game_folder_name, select_levels
+from vrbench.games.datasets.prompts import level_prompt
+from vrbench.games.datasets.selection import game_folder_name, select_levels
 from vrbench.levels.dataset import LevelFiles, find_levels, line_files
 from vrbench.levels.folders import absolute
 from vrbench.records.files import write_atomically

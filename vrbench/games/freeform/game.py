@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
 from vrbench.errors import InputError
+from vrbench.games.freeform.lattice import GroundLattice, Mask
 from vrbench.games.game import Game, Ground, Params, Points
-from vrbench.games.ground_lattice import GroundLattice, Mask
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Box, Entity, Level
 from vrbench.levels.state_file import read_metadata

@@ -1,51 +1,12 @@
-"""The grid games as questions."""
+"""Sokoban as a question."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
-
-import numpy as np
 
 from vrbench.errors import InputError
-from vrbench.games.game import Points
-from vrbench.games.grid import BLOCKED, FLOOR, STEPS, Cell, GridGame, cells_where
-from vrbench.games.planning import Planning
+from vrbench.games.grid import STEPS, Cell
+from vrbench.games.grid.planning import MOVES_TEXT, GridPlanning
 
-_MOVES = (
-    "A move takes the player one tile up, down, left or right as seen in the picture, never diagonally. "
-    "Write one word for every tile moved."
-)
 _PUBLISHED_ORDER = ("right", "down", "left", "up")
-
-
-class GridPlanning(Planning[GridGame[Any]]):
-    @cached_property
-    def words(self) -> tuple[str, ...]:
-        return tuple(STEPS)
-
-    def rules(self) -> str:
-        return (
-            "The board is a grid of square tiles, seen from above. Take the player to the goal in as few moves as "
-            f"you can. {_MOVES} {self.obstacles()}"
-        )
-
-    def obstacles(self) -> str:
-        roles = {asset.kind: asset.phrase for asset in self.game.skin_spec.assets}
-        return f"A move onto a {roles.get('hazard') or 'wall'} or off the board loses."
-
-    def landmarks(self) -> dict[str, Sequence[float]]:
-        places = super().landmarks()
-        for role, code in ("floor", FLOOR), ("wall", BLOCKED), ("hazard", BLOCKED):
-            for cell in cells_where(self.game.grid == code)[:1]:
-                places[role] = self.game.centres(cell)[0].tolist()
-        return places
-
-    def aim(self, state: Any, word: str) -> Points | None:
-        if word not in STEPS:
-            return None
-        return self.game.centres(state)[0] + np.array(STEPS[word][::-1]) * self.game.level.cell_size
 
 
 class SokobanPlanning(GridPlanning):
@@ -55,7 +16,7 @@ class SokobanPlanning(GridPlanning):
         # The published task doesn't ask for the shortest plan.
         return (
             "The board is a grid of square tiles, seen from above. Give all the player's moves until every box stands "
-            f"on a goal{'' if self.published else ', in as few moves as you can'}. {_MOVES} "
+            f"on a goal{'' if self.published else ', in as few moves as you can'}. {MOVES_TEXT} "
             "Walking into a box pushes it one tile further, if that tile holds no wall or box. A box can't be pulled. "
             "Walking into a wall, or pushing a box that can't move, loses."
         )

@@ -1,0 +1,1 @@
+"""What is done with a dataset by its games: choose its levels, word their prompts, and export both."""

@@ -1,0 +1,1 @@
+"""Mazes with no grid, which are read from pictures."""
