@@ -39,8 +39,11 @@ class _Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     name: str
+    """The model's folder, and its name in results."""
     pad_to: str | None = None
+    """An aspect ratio such as `16:9`, to which the picture is padded with black bars."""
     makes: Literal["video", "image"] | None = None
+    """`video` or `image`. Unset, it is an image only with `answer=line`."""
 
     @field_validator("name")
     @classmethod
@@ -75,16 +78,27 @@ class _Spec(BaseModel):
 class DiffusersSpec(_Spec):
     kind: Literal["diffusers"]
     model: str
+    """A Hugging Face id or a folder."""
     revision: str | None = None
+    """Its branch, tag or commit."""
     pipeline: str | None = None
+    """A pipeline class of diffusers. Unset, the model's own."""
     dtype: Literal["float32", "float16", "bfloat16"] = "bfloat16"
+    """`float32`, `float16` or `bfloat16`."""
     float32_parts: list[str] | None = None
+    """Parts to keep in float32, as in `[vae]`. Unset, those that diffusers advises."""
     tiling: bool = False
+    """Decode in tiles, which saves memory and changes the pixels slightly."""
     offload: Literal["none", "model", "sequential"] = "none"
+    """`model` or `sequential` trades speed for GPU memory."""
     lora: Path | None = None
+    """A `.safetensors` file of low-rank fine-tuned weights."""
     lora_scale: float = 1.0
+    """The strength of those weights."""
     fps: float = Field(24, ge=1, le=240)
+    """The frame rate of the files."""
     arguments: dict[str, Any] = {}
+    """Passed to the pipeline, as in `sampler.arguments.num_frames=81`."""
 
     def identity(self) -> dict[str, Any]:
         """A LoRA counts by its bytes, because training again writes other weights to the same path."""
@@ -103,7 +117,9 @@ class DiffusersSpec(_Spec):
 class CommandSpec(_Spec):
     kind: Literal["command"]
     command: list[str] = Field(min_length=1)
+    """The command's words, which may hold `{image}`, `{prompt}`, `{prompt_file}`, `{seed}` and `{output}`."""
     timeout_s: float = Field(3600, gt=0)
+    """Seconds after which the command is ended."""
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"command": _digest(self.command)}
@@ -112,8 +128,11 @@ class CommandSpec(_Spec):
 class CallableSpec(_Spec):
     kind: Literal["callable"]
     function: str
+    """`module:function`, `file.py:function`, or `file.py` for its `sample`."""
     fps: float = Field(24, ge=1, le=240)
+    """The frame rate at which returned frames are written."""
     arguments: dict[str, Any] = {}
+    """More keyword arguments for the function."""
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"arguments": _digest(self.arguments)}
