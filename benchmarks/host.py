@@ -27,11 +27,11 @@ from benchmarks import workload
 from benchmarks.common import describe_machine
 from benchmarks.host_device import META, Counting, Tally, imitated_gpu
 from vrbench import Hardware, Scorer, ScoreSettings, find_levels, pair_videos
-from vrbench.engine.batch_limit import MAX_GPU_BATCH
 from vrbench.engine.open_video import run_frames
+from vrbench.engine.runner import MAX_GPU_BATCH
 from vrbench.scoring.pairing import Pairing
 from vrbench.video.gpu import nvdec_reader
-from vrbench.video.pyav_reader import read_clip
+from vrbench.video.reader import read_clip
 
 # With the solver's routes alone, no path of an imitated solution video can get into the cache.
 SETTINGS = {

@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from triton.backends.compiler import GPUTarget
 
-from vrbench.engine import decoder_process, open_video, threads, transfers
+from vrbench.engine import decoder_process, open_video, runner, transfers
 from vrbench.kernels import dispatch, graphs
 from vrbench.scoring.pipeline import service
 
@@ -89,7 +89,7 @@ def imitated_gpu() -> Iterator[Tally]:
     tally, form = Tally(), dispatch._form
     replacements = [
         (service, "resolve_device", lambda name: META),
-        (threads, "on_device", lambda device: Counting(tally)),
+        (runner, "on_device", lambda device: Counting(tally)),
         (open_video, "own_stream", lambda device: Counting(tally)),
         *((module, "wait_for", tally.wait) for module in (transfers, open_video, decoder_process)),
         (dispatch, "_form", lambda kernel, name: form(kernel, "triton" if _has_card() else name)),

@@ -25,7 +25,7 @@ from vrbench.levels.state_file import read_level
 from vrbench.profiling.decoding import decode_rate
 from vrbench.records.run_folder import read_results, read_summary
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.tasks import Clip
 
 SETTINGS = {
     "ncc": ("tracker=ncc", "referee=false"),

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from vrbench.generation.levels import generate_levels
     from vrbench.levels.dataset import find_levels
     from vrbench.reading.text.maps import read_levels
+    from vrbench.referee.prepared_level import PreparedLevel
     from vrbench.scoring.one_answer import judge
     from vrbench.scoring.pairing import pair_videos
     from vrbench.scoring.reward import Reward, RewardWeights
@@ -21,6 +22,7 @@ __all__ = [
     "Curriculum",
     "Hardware",
     "InputError",
+    "PreparedLevel",
     "Problems",
     "Reward",
     "RewardWeights",
@@ -38,6 +40,7 @@ _MODULES = {
     "Curriculum": "training.curriculum",
     "Hardware": "scoring.settings",
     "InputError": "errors",
+    "PreparedLevel": "referee.prepared_level",
     "Problems": "training.problems",
     "Reward": "scoring.reward",
     "RewardWeights": "scoring.reward",

@@ -12,22 +12,21 @@ import torch
 from tests.support.engines import assert_same, outcomes_of, through_pool
 from tests.support.filmed import MAZE, SOKOBAN, film
 from tests.support.videos import overwrite, packet_spans
-from vrbench.engine.batch_limit import CALM_VIDEOS, MAX_GPU_BATCH, BatchLimit
 from vrbench.engine.decode_threads import DecodeThreads
 from vrbench.engine.engine import Engine
 from vrbench.engine.observers.boxes import BoxObserver
 from vrbench.engine.observers.observer import make_observer
 from vrbench.engine.open_video import MAX_AHEAD_RUN_FRAMES, MAX_RUN_FRAMES, OpenVideo
+from vrbench.engine.runner import CALM_VIDEOS, MAX_GPU_BATCH, BatchLimit
 from vrbench.engine.videos import Video
 from vrbench.errors import VideoError
-from vrbench.scoring.pipeline.clips import Clip
-from vrbench.scoring.pipeline.concluding import conclude
-from vrbench.scoring.pipeline.cpu_work import CpuWork
+from vrbench.scoring.pipeline.cpu_work import CpuWork, conclude
 from vrbench.scoring.pipeline.levels import ScoringLevels
 from vrbench.scoring.pipeline.pool import open_pool
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.decoders import Decoders, choose_decoders
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 CPU = torch.device("cpu")
 LENGTHS = [
@@ -122,7 +121,7 @@ def test_running_out_of_memory_halves_the_batch(clips, monkeypatch, error):
 
     monkeypatch.setattr(BoxObserver, "observe", observe_two_at_most)
     decoders = Decoders("pyav", "", PyAvReader, free_idle=Mock())
-    monkeypatch.setattr("vrbench.engine.threads.choose_decoders", lambda *_: decoders)
+    monkeypatch.setattr("vrbench.engine.runner.choose_decoders", lambda *_: decoders)
     assert_same(outcomes_in_batches(clips, 8), expected)
     assert 1 <= len(refused) == decoders.free_idle.call_count <= 2
 

@@ -18,10 +18,10 @@ from vrbench.engine import decoder_process
 from vrbench.engine.decoder_process import DecoderProcess
 from vrbench.errors import VideoError
 from vrbench.kernels.frames import to_grey, to_rgb
-from vrbench.scoring.pipeline.clips import Clip, Comparison
+from vrbench.scoring.pipeline.tasks import Clip, Comparison
 from vrbench.scoring.settings import WORKER_MODULE
 from vrbench.video.encode import write_video
-from vrbench.video.pyav_reader import PyAvReader, read_clip
+from vrbench.video.reader import PyAvReader, read_clip
 from vrbench.workers.process_worker import ProcessWorker
 from vrbench.workers.supervisor import Policy, Supervisor, WorkersLost
 

@@ -21,7 +21,7 @@ from vrbench.errors import InputError
 from vrbench.jobs import generate, score
 from vrbench.jobs.config import Config
 from vrbench.records.run_folder import ResultsWriter, read_results, read_summary
-from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.workers.cluster import Place, connected, places
 from vrbench.workers.ray_workers import RayWorkers
 from vrbench.workers.supervisor import ClusterError, WorkersLost

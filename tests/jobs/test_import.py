@@ -11,7 +11,7 @@ from vrbench.games.datasets.prompts import level_prompt
 from vrbench.games.registry import load_game
 from vrbench.jobs import ask, export, render, score
 from vrbench.jobs.config import Config
-from vrbench.video.pyav_reader import PyAvReader, read_clip, to_rgb
+from vrbench.video.reader import PyAvReader, read_clip, to_rgb
 
 MAZE = "#####\n#P..#\n###.#\n#G..#\n#####\n"
 OTHER_MAZE = "#####\n#P..#\n#.###\n#..G#\n#####\n"

@@ -14,7 +14,7 @@ from vrbench.jobs.config import Config
 from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import ResultsWriter, read_paths, read_results, read_summary
-from vrbench.scoring.pipeline.clips import Replay, Track, VideoFacts
+from vrbench.scoring.pipeline.tasks import Replay, Track, VideoFacts
 
 FILES = "results.jsonl", "paths.jsonl"
 

@@ -10,7 +10,7 @@ from PIL import Image
 from vrbench import run
 from vrbench.models.video.folder import Manifest, claim
 from vrbench.records.run_folder import read_results
-from vrbench.video.pyav_reader import first_frame
+from vrbench.video.reader import first_frame
 
 PLAYER = """
 import json, pathlib, av, numpy as np

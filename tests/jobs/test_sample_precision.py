@@ -3,7 +3,7 @@ from PIL import Image
 
 from vrbench.errors import InputError
 from vrbench.models.video.spec import Request, read_spec
-from vrbench.video.pyav_reader import first_frame
+from vrbench.video.reader import first_frame
 
 WAN = {"kind": "diffusers", "name": "wan", "pipeline": "WanImageToVideoPipeline"}
 

@@ -17,9 +17,9 @@ from vrbench.jobs.config import Config
 from vrbench.records.results import Fault, Verdict
 from vrbench.records.run_folder import read_results, read_summary
 from vrbench.report.drawing.annotation import GREEN, Annotator
-from vrbench.scoring.pipeline.clips import Replay
+from vrbench.scoring.pipeline.tasks import Replay
 from vrbench.scoring.settings import SOLUTIONS
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from vrbench.games.registry import game_class
 from vrbench.models.foreign import GAMES, foreign_board
 from vrbench.reading.board import crop_board, disagreements, find_board, likeliest_board, mismatch
 from vrbench.video.pictures import read_picture
-from vrbench.video.pyav_reader import first_frame
+from vrbench.video.reader import first_frame
 
 
 def cells_off(found, board):

@@ -30,7 +30,7 @@ from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
 from vrbench.report.studies import known_lengths
-from vrbench.scoring.pipeline.clips import Replay, Track
+from vrbench.scoring.pipeline.tasks import Replay, Track
 from vrbench.video.encode import write_video
 
 # ruff: noqa: F811

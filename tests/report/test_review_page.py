@@ -16,7 +16,7 @@ from vrbench.jobs.config import Config
 from vrbench.questions.vladbench.tasks import SCORED_TASKS
 from vrbench.records.run_folder import ResultsWriter, read_results, read_summary, write_summary
 from vrbench.report.site.build import build_site
-from vrbench.scoring.contents import video_digest
+from vrbench.scoring.row_keys import video_digest
 
 # ruff: noqa: F811
 

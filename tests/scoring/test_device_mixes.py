@@ -11,9 +11,9 @@ from vrbench.kernels.camera.plain import Pose
 from vrbench.kernels.frames import FrameBatch, FrameFormat
 from vrbench.kernels.watch import batched
 from vrbench.referee import verdict
+from vrbench.referee.move_reading import Reading
 from vrbench.referee.prepared_level import PreparedLevel
-from vrbench.referee.reading import Reading
-from vrbench.tracking.robust import linking, watcher
+from vrbench.tracking.robust import paths, watcher
 
 META = torch.device("meta")
 
@@ -57,7 +57,7 @@ def test_watching_and_judging_stay_on_the_device(monkeypatch):
         return torch.empty(len(clips), clips.length, dtype=torch.int32, device=META)
 
     monkeypatch.setattr(batched, "hold_still", lambda clips, *_, first: (clips.empty_batch(), renewed(clips)))
-    monkeypatch.setattr(linking, "best_path", kernel(lambda _, worth, __: worth[..., 0].long()))
+    monkeypatch.setattr(paths, "best_path", kernel(lambda _, worth, __: worth[..., 0].long()))
 
     monkeypatch.setattr(watcher, "_to_host", lambda lines: torch.zeros(lines.shape).numpy())
 

@@ -21,8 +21,8 @@ from tests.support.filmed import MAZE, add_level, film
 from vrbench import Scorer, find_levels, pair_videos
 from vrbench.errors import InputError, VideoError
 from vrbench.records.run_folder import read_results
-from vrbench.scoring.pipeline.clips import Clip
 from vrbench.scoring.pipeline.pool import open_pool
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.supervisor import ClusterError, Crash, Policy, Supervisor
 

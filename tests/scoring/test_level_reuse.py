@@ -18,7 +18,6 @@ from vrbench.jobs import score
 from vrbench.jobs.config import Config
 from vrbench.levels.state_file import write_level
 from vrbench.records.run_folder import read_paths, read_results
-from vrbench.scoring import level_order
 from vrbench.scoring.pipeline import levels as prepared_levels
 from vrbench.workers.supervisor import Policy, Supervisor
 
@@ -63,7 +62,7 @@ def made(tmp_path, monkeypatch):
         for model in "abc":
             (tmp_path / "videos" / model).mkdir(parents=True, exist_ok=True)
             shutil.copy(video, tmp_path / f"videos/{model}/easy_000{number}.mp4")
-    monkeypatch.setattr(level_order, "LEVELS_TOGETHER", 2)
+    monkeypatch.setattr("vrbench.scoring.scorer.LEVELS_TOGETHER", 2)
     monkeypatch.setattr(prepared_levels, "STATES_KEPT", 2)
     counts = Counter()
 

@@ -19,7 +19,7 @@ from vrbench.levels.state_file import read_level
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee.prepared_level import read_picture
 from vrbench.scoring.reward import tensor_clips
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 REWARD = Reward()
 

@@ -10,7 +10,7 @@ from vrbench.levels.dataset import find_levels
 from vrbench.scoring.pairing import pair_videos
 from vrbench.scoring.scorer import Scorer
 from vrbench.scoring.settings import Hardware, ScoreSettings
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 
 def score(root, only=None, isolate=True, **settings):

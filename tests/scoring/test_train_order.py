@@ -17,7 +17,7 @@ from vrbench.levels.dataset import find_levels
 from vrbench.models.faulty import CHEATS, script_video
 from vrbench.models.faulty.geometry import Geometry
 from vrbench.records.results import Verdict
-from vrbench.referee.conduct import Conduct
+from vrbench.referee.grading import Conduct
 from vrbench.render.skins.lookup import find_skin
 from vrbench.scoring.pairing import pair_videos
 from vrbench.scoring.reward.train_preset import train_terms

@@ -7,7 +7,7 @@ import av
 import torch
 
 from vrbench.kernels.frames import to_rgb
-from vrbench.video.pyav_reader import read_clip
+from vrbench.video.reader import read_clip
 
 
 def moving_square(count=20, width=96, height=64):

@@ -2,8 +2,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrbench.tracking.robust.linking import appraise, link, steady
-from vrbench.tracking.robust.paths import JITTER
+from vrbench.tracking.robust.paths import JITTER, appraise, link, steady
 
 
 def linked(xy, strength, start=(0.0, 0.0)):

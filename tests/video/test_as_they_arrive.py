@@ -27,7 +27,7 @@ from vrbench.report.drawing.evidence import EvidenceWriter
 from vrbench.scoring.row_keys import row_keys
 from vrbench.video import limits
 from vrbench.video.encode import write_video
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 SIZE = 144, 128
 LEVEL, PLACE = "début_0001", "maze/forêt"

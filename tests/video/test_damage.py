@@ -7,7 +7,7 @@ import pytest
 from tests.support.videos import encode, moving_square, overwrite, packet_spans, read_all
 from vrbench.errors import VideoError
 from vrbench.video import limits
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 
 def assert_refused(open_reader, path, cause):

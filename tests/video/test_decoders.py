@@ -12,7 +12,7 @@ from vrbench.errors import InputError
 from vrbench.video.decoders import choose_decoders
 from vrbench.video.gpu.decord_build import decord_has_cuda
 from vrbench.video.gpu.trial_clips import FRAMES, trial_clips
-from vrbench.video.pyav_reader import PyAvReader, read_clip
+from vrbench.video.reader import PyAvReader, read_clip
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 

@@ -4,7 +4,7 @@ import torch
 from tests.support.videos import moving_square, read_all, read_rgb
 from vrbench.errors import InputError
 from vrbench.video.encode import write_i420_video, write_video
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 
 def test_the_same_frames_give_the_same_bytes(tmp_path, device):

@@ -8,7 +8,7 @@ import torch
 
 from tests.support.videos import encode, moving_square, overwrite, read_all, read_rgb
 from vrbench.kernels.frames import BT601
-from vrbench.video.pyav_reader import PyAvReader, first_frame
+from vrbench.video.reader import PyAvReader, first_frame
 from vrbench.video.resized import ResizedReader
 
 KINDS = {

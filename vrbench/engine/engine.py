@@ -2,19 +2,19 @@
 
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 
 import torch
 from torch import Tensor
 
 from vrbench.engine.decode_threads import DecodeThreads, Side
-from vrbench.engine.failures import video_error
 from vrbench.engine.observers.observer import Observer
 from vrbench.engine.open_video import OpenVideo
 from vrbench.engine.stages import timed
 from vrbench.engine.transfers import read_back
 from vrbench.engine.videos import Notes, Video
-from vrbench.errors import InputError
+from vrbench.errors import InputError, VideoError
 from vrbench.kernels.devices import is_out_of_memory, require_working
 from vrbench.kernels.frames import COUNT, FrameBatch
 from vrbench.video.decoders import Decoders
@@ -135,3 +135,10 @@ def _flat(runs: list[Tensor]) -> Tensor:
         return runs[0].view(-1)
     alike = len({run.shape[1] for run in runs}) == 1
     return torch.cat(runs).view(-1) if alike else torch.cat([run.view(-1) for run in runs])
+
+
+def video_error(path: Path, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    cause = "memory ran out, even with no other video in its batch" if is_out_of_memory(error) else repr(error)
+    return VideoError(f"{path}: {cause}")

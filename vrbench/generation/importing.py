@@ -134,7 +134,7 @@ def _picture_file(path: Path) -> tuple[str, bytes]:
     if path.suffix.lower() in PICTURE_SUFFIXES:
         with open_picture(path):  # Its header refuses what is too large, or no picture, before it is read whole.
             return path.suffix.lower(), path.read_bytes()
-    from vrbench.video.pyav_reader import first_frame
+    from vrbench.video.reader import first_frame
 
     return ".png", png_of(first_frame(path).permute(1, 2, 0).numpy())
 

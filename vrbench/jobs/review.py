@@ -22,7 +22,7 @@ from vrbench.report.reviewed import ABSENT, lapsed, reviewed_results, why_not_ap
 from vrbench.report.runs import Run, load_runs
 from vrbench.report.site.questions.kept_imports import kept_imports
 from vrbench.report.tables import print_agreement, print_lapsed, print_list, printable, summarise
-from vrbench.scoring.contents import video_digest
+from vrbench.scoring.row_keys import video_digest
 
 # A video that is in several runs takes the first of these that it has in any.
 _OUTCOMES = "applied", "withdrawn", "already applied", "older than the stored decision"

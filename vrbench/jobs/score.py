@@ -26,13 +26,11 @@ from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, write_summary
 from vrbench.report.reviewed import lapsed, reviewed_results
 from vrbench.report.tables import print_lapsed, print_list, print_results, summarise
-from vrbench.scoring.contents import read_contents
-from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER
-from vrbench.scoring.pipeline.clips import Track
-from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of, tie_corrections
-from vrbench.scoring.scorer import Scored, Scorer
+from vrbench.scoring.pipeline.tasks import Track
+from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of, read_contents, tie_corrections
+from vrbench.scoring.scorer import Scored, Scorer, level_by_level
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
 
@@ -155,7 +153,7 @@ def save_picture(scored: Scored, path: Path) -> None:
     if scored.track and scored.pairing.video:
         from vrbench.referee.lines import last_steady_frame
         from vrbench.report.drawing.path_pictures import draw_paths  # These take torch.
-        from vrbench.video.pyav_reader import first_frame
+        from vrbench.video.reader import first_frame
 
         with one_thread_an_operation():
             video = scored.pairing.video

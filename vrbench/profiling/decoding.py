@@ -15,8 +15,8 @@ from vrbench.engine.open_video import OpenVideo
 from vrbench.engine.videos import Subject, Video
 from vrbench.kernels.devices import resolve_device
 from vrbench.levels.level import Level
-from vrbench.scoring.pipeline.clips import Clip
 from vrbench.scoring.pipeline.pool import THREADS_A_PROCESS
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware
 from vrbench.video.decoders import Decoders, choose_decoders
 

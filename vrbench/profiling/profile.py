@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vrbench.engine.batch_limit import MAX_GPU_BATCH
+from vrbench.engine.runner import MAX_GPU_BATCH
 from vrbench.errors import InputError
 from vrbench.kernels.devices import resolve_device
 from vrbench.profiling.decoding import DecodeRate, decode_rate

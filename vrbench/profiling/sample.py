@@ -19,10 +19,10 @@ from vrbench.profiling.decoding import read_through
 from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.video.decoders import choose_decoders
 from vrbench.video.encode import write_video
-from vrbench.video.pyav_reader import PyAvReader, read_clip
+from vrbench.video.reader import PyAvReader, read_clip
 
 SIZE_XY, FRAMES = (512, 512), 193
 MAX_VIDEOS = 8

@@ -11,11 +11,11 @@ from torch import Tensor
 from vrbench.kernels.camera.plain import edge_shift
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER
 from vrbench.referee import thresholds as limit
-from vrbench.referee.observations import Observations, first_frame
-from vrbench.referee.overlays import under_overlay
+from vrbench.referee.observations import Observations
 from vrbench.referee.prepared_level import GOAL_ZONE, GROUND
+from vrbench.referee.visibility import first_frame, under_overlay
 from vrbench.referee.words import REPORTED_ONLY
-from vrbench.tracking.robust.candidates import CLEAR_SIGHTING, TARGET_REACH, TRACE
+from vrbench.tracking.robust.paths import CLEAR_SIGHTING, TARGET_REACH, TRACE
 
 
 class Looks(NamedTuple):

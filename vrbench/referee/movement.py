@@ -13,11 +13,10 @@ from torch.nn.functional import pad
 from vrbench.games.grid.wall_crossings import crossings
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.referee import thresholds as limit
+from vrbench.referee.move_reading import Reading, Steps
 from vrbench.referee.observations import Observations, previous
 from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
-from vrbench.referee.reading import Reading, Steps
-from vrbench.tracking.robust.candidates import CLEAR_SIGHTING
-from vrbench.tracking.robust.linking import neighbours
+from vrbench.tracking.robust.paths import CLEAR_SIGHTING, neighbours
 
 # Stands for the game's own name for leaving its ground.
 OFF_GROUND = "ground"

@@ -10,11 +10,9 @@ from torch.nn.functional import grid_sample, pad
 
 from vrbench.kernels.watch.inputs import BLANK
 from vrbench.referee import thresholds as limit
-from vrbench.referee.gaps import what_shows
-from vrbench.referee.overlays import overlay_spans, under_overlay, without_overlays
 from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
-from vrbench.tracking.robust.linking import neighbours
-from vrbench.tracking.robust.paths import Movers, Paths, follow_movers
+from vrbench.referee.visibility import first_frame, overlay_spans, under_overlay, what_shows, without_overlays
+from vrbench.tracking.robust.paths import Movers, Paths, follow_movers, neighbours
 
 
 @dataclass(frozen=True)
@@ -77,11 +75,6 @@ def _outside(field: Tensor, extent_xy: Tensor, xy: Tensor) -> Tensor:
 def previous(values: Tensor, frames: int = 1) -> Tensor:
     """[B, T, ...], that many frames earlier. The first stands for those before it."""
     return torch.cat([*[values[:, :1]] * frames, values], dim=1)[:, : values.shape[1]]
-
-
-def first_frame(frames: Tensor) -> Tensor:
-    """bool [..., T] to int64 [...], T where there is none."""
-    return (frames.cumsum(-1) == 0).sum(-1)
 
 
 def reconstruct(

@@ -30,7 +30,7 @@ from vrbench.tracking.robust.camera import WHOLE
 from vrbench.tracking.robust.template import LevelTemplate, build_template
 from vrbench.video import pictures
 from vrbench.video.margins import shrunk
-from vrbench.video.pyav_reader import first_frame
+from vrbench.video.reader import first_frame
 
 FIELD_SIZE = 256
 # A picture that is larger than this and than its level is shrunk while it is still bytes.

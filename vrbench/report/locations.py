@@ -177,9 +177,12 @@ def _levels(run: Run, dataset: Path) -> list[tuple[VideoResult, LevelFiles]]:
 
 
 def _keys_hold(run: Run, videos: Path, dataset: Path) -> list[bool]:
-    from vrbench.scoring.contents import read_contents  # Few reports get this far.
     from vrbench.scoring.pairing import Pairing
-    from vrbench.scoring.row_keys import RELEASED_SCORERS, keys_of
+    from vrbench.scoring.row_keys import (
+        RELEASED_SCORERS,
+        keys_of,
+        read_contents,  # Few reports get this far.
+    )
     from vrbench.scoring.settings import ScoreSettings
 
     if not _is_folder(videos):

@@ -14,12 +14,11 @@ from vrbench.errors import InputError
 from vrbench.games.registry import game_aliases
 from vrbench.levels.dataset import LevelFiles
 from vrbench.records.results import VideoResult
-from vrbench.scoring.level_order import level_by_level
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pipeline.clips import Clip, Comparison, PathXY, Track
 from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.pipeline.solution_paths import SolutionPaths
-from vrbench.scoring.settings import Hardware, ScoreSettings
+from vrbench.scoring.pipeline.tasks import Clip, Comparison, PathXY, Track
+from vrbench.scoring.settings import LEVELS_TOGETHER, Hardware, ScoreSettings
 
 MIN_LOOKAHEAD = 32
 MEASURED_TOGETHER = 64
@@ -235,3 +234,16 @@ def _fill(work: _Work, metrics: dict[str, Any]) -> None:
         result.sd = None if math.isnan(metrics["sd"]) else metrics["sd"]
         result.best_solution = best = list(work.solutions)[metrics["best"]]
         work.scored.solution_xy = track.in_pixels(work.solutions[best].result())
+
+
+def level_by_level(pairings: Sequence[Pairing]) -> list[int]:
+    """Indices into `pairings`: all the videos of a few levels, then of the next few, so that each is prepared once."""
+    levels: dict[Path | None, list[int]] = {}
+    for index, pairing in enumerate(pairings):
+        levels.setdefault(pairing.level.state if pairing.level else None, []).append(index)
+    places = (
+        (number // LEVELS_TOGETHER, turn, index)
+        for number, indices in enumerate(levels.values())
+        for turn, index in enumerate(indices)
+    )
+    return [index for _, _, index in sorted(places)]

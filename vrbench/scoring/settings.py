@@ -7,6 +7,8 @@ from vrbench.workers.cluster import EXECUTORS
 from vrbench.workers.cores import usable_cores
 
 WORKER_MODULE = "vrbench.scoring.pipeline.service"
+# Several levels take turns, or threads would start on the same one and wait while one of them prepares it.
+LEVELS_TOGETHER = 16
 TRACKERS = ("robust", "ncc", "optical_flow", "csrt")
 SOLUTIONS = ("auto", "videos", "solver", "both")
 ANSWERS = ("motion", "line")

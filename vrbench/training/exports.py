@@ -95,7 +95,7 @@ def _png(row: Row) -> bytes:
     import cv2
 
     from vrbench.video.pictures import read_picture
-    from vrbench.video.pyav_reader import first_frame  # Only this needs torch.
+    from vrbench.video.reader import first_frame  # Only this needs torch.
 
     if row.picture_from == row.level.image:
         pixels = read_picture(row.picture_from)

@@ -8,8 +8,7 @@ import torch
 
 from vrbench.errors import InputError, require_choice
 from vrbench.video.gpu.decord_build import decord_has_cuda
-from vrbench.video.pyav_reader import PyAvReader
-from vrbench.video.reader import VideoReader
+from vrbench.video.reader import PyAvReader, VideoReader
 
 DECODER_NAMES = ("auto", "pyav", "decord", "nvdec")
 # What `auto` takes on CUDA unless decord is built for it.

@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 
 from vrbench.errors import InputError
 from vrbench.records.files import DRAFT_FOLDER, naming
-from vrbench.video.planes import frame_planes
+from vrbench.video.frame_decoder import frame_planes
 
 if TYPE_CHECKING:  # A report encodes videos in the process that scores, which must not load torch.
     from torch import Tensor

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -13,16 +14,68 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from vrbench.errors import VideoError
+from vrbench.kernels.frame_format import FrameFormat, YuvMatrix
 from vrbench.video import limits
-from vrbench.video.colour import upright_format
+from vrbench.video.animations import gif_timing, is_webp, webp_frames, webp_timing
 from vrbench.video.container import checked_packets, open_video, reporting
 from vrbench.video.frame_folder import folder_frames
-from vrbench.video.gif import gif_timing
-from vrbench.video.orientation import orientation_of
-from vrbench.video.planes import clip_planes, frame_planes
-from vrbench.video.webp import is_webp, webp_frames, webp_timing
+
+PLANAR_420 = ("yuv420p", "yuvj420p")
+FULL_RANGE = 2
+# The red and blue weights of luma, by the matrix codes of ITU-T H.273. Other codes, and none, mean BT.601.
+BT601_WEIGHTS = (0.299, 0.114)
+LUMA_WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 
 DEFAULT_FPS = 24.0
+
+
+class Orientation(NamedTuple):
+    """A stored frame is mirrored top to bottom if `mirrored`, and then turned anticlockwise."""
+
+    mirrored: bool
+    quarter_turns: int
+
+    def as_stored(self, upright: np.ndarray) -> np.ndarray:
+        """A view of planes [..., H, W] such that stored planes copied into it stand upright."""
+        turned_back = np.rot90(upright, -self.quarter_turns, (-2, -1))
+        return np.flip(turned_back, -2) if self.mirrored else turned_back
+
+
+UPRIGHT = Orientation(mirrored=False, quarter_turns=0)
+
+
+def orientation_of(frame: av.VideoFrame) -> Orientation:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return UPRIGHT
+    a, b, _, c, d, *_ = memoryview(bytes(matrix)).cast("i")
+    # A matrix with no area has no angle, and players ignore it. The angle of any other is that of its x axis.
+    area = a * d - b * c
+    return Orientation(area < 0, round(frame.rotation / 90) % 4) if area else UPRIGHT
+
+
+def upright_format(frame: av.VideoFrame, orientation: Orientation) -> FrameFormat:
+    """8-bit 4:2:0 stays YUV, with the matrix that its tags name. Anything else becomes RGB."""
+    width, height = (frame.height, frame.width) if orientation.quarter_turns % 2 else (frame.width, frame.height)
+    # Turning or mirroring an odd size would move the half-covered chroma samples to the wrong edge.
+    if frame.format.name not in PLANAR_420 or (orientation != UPRIGHT and (width % 2 or height % 2)):
+        return FrameFormat(width, height)
+    full_range = frame.color_range == FULL_RANGE or frame.format.name == "yuvj420p"
+    weights = LUMA_WEIGHTS.get(frame.colorspace, BT601_WEIGHTS)
+    return FrameFormat(width, height, YuvMatrix.from_weights(*weights, full_range=full_range))
+
+
+def clip_planes(clip: np.ndarray, form: FrameFormat) -> list[np.ndarray]:
+    """uint8 [T, frame_bytes] as three views [T, rows, columns]."""
+    count, width, height = len(clip), form.width, form.height
+    rows, columns = (height, width) if form.matrix is None else ((height + 1) // 2, (width + 1) // 2)
+    others = clip[:, width * height :].reshape(count, 2, rows, columns)
+    return [clip[:, : width * height].reshape(count, height, width), others[:, 0], others[:, 1]]
+
+
+def frame_planes(frame: av.VideoFrame) -> list[np.ndarray]:
+    """An 8-bit planar frame as views [rows, columns] that skip the padding after each row."""
+    return [np.ndarray((p.height, p.width), np.uint8, p, 0, (p.line_size, 1)) for p in frame.planes]  # type: ignore[arg-type]
 
 
 class FrameDecoder:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vrbench.kernels.frames import FrameFormat
 from vrbench.kernels.resize_cpu import Resizer
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.reader import PyAvReader
 
 
 class ResizedReader:

@@ -30,7 +30,7 @@ def make_observer(
 ) -> Observer:
     """Only the trackers that it runs are imported. `tolerance` is mask fidelity's."""
     if device.type != "cpu" and (referee or tracker == "robust"):
-        from vrbench.engine.warm_up import record_graphs
+        from vrbench.engine.observers.robust import record_graphs
 
         record_graphs(device)
     if tracker == "robust":

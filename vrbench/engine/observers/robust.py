@@ -1,6 +1,8 @@
 """Runs the robust tracker over a batch of videos, alone or beside a box tracker."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -8,8 +10,12 @@ from torch import Tensor
 from vrbench.engine.observers.boxes import BoxObserver
 from vrbench.engine.observers.fidelity import FidelityMeter
 from vrbench.engine.videos import Subject, framed_levels
+from vrbench.kernels.camera import find_camera
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.kernels.frames import FrameBatch
+from vrbench.kernels.graphs import ROWS
+from vrbench.kernels.watch.inputs import THUMBNAIL, join
+from vrbench.tracking.robust.camera import COARSE, FINE, first_guesses, make_guide
 from vrbench.tracking.robust.watcher import Watcher
 
 
@@ -82,3 +88,20 @@ def _for_all_rows(notes: dict[str, Tensor], watched: list[bool]) -> dict[str, Te
 def _strongest_sighting_px(frames: FrameBatch, notes: dict[str, Tensor]) -> Tensor:
     corner_xy, extent_xy = notes["camera"].split(2, dim=-1)
     return (corner_xy + extent_xy * notes["sightings"][:, :, PLAYER, 0, :2]) * frames.size_xy[:, None]
+
+
+@cache
+def record_graphs(device: torch.device) -> None:
+    """Record the tracker's CUDA graphs on a blank frame. One that there is no memory for waits until it is needed.
+
+    Call it before any decoder runs. A library that waits for the whole device in another thread spoils a recording,
+    and NVDEC's may as it makes a decoder.
+    """
+    blank = torch.zeros(3, THUMBNAIL, THUMBNAIL)
+    inputs = blank[None], torch.eye(4)[:3], torch.from_numpy(first_guesses(1))
+    guides = [make_guide(blank, blank[0], size) for size in (COARSE, FINE)]
+    with suppress(torch.OutOfMemoryError):
+        for rows in ROWS:
+            repeated = [torch.stack([part] * rows).to(device) for part in inputs]
+            coarse, fine = (join([guide] * rows, device) for guide in guides)
+            find_camera(repeated[0], repeated[1], repeated[2], coarse, fine)

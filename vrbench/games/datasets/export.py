@@ -101,7 +101,7 @@ def _under(folder: Path, root: Path) -> Path:
 def _save_first_frames(pictures: dict[Path, Path]) -> None:
     """By video. They are saved afresh each time, since a video may have been drawn again."""
     from vrbench.games.filming import write_png  # Only this needs torch.
-    from vrbench.video.pyav_reader import first_frame
+    from vrbench.video.reader import first_frame
 
     for video, path in pictures.items():
         write_png(path, first_frame(video))

@@ -13,7 +13,7 @@ from torch import Tensor
 from vrbench.errors import InputError
 from vrbench.video.encode import write_video
 from vrbench.video.pictures import read_image
-from vrbench.video.pyav_reader import PyAvReader, first_frame, read_clip
+from vrbench.video.reader import PyAvReader, first_frame, read_clip
 
 # Low enough that compression adds little to a model's own artefacts.
 CRF = 16

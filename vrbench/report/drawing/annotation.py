@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee.words import REPORTED_ONLY
-from vrbench.scoring.pipeline.clips import Replay
+from vrbench.scoring.pipeline.tasks import Replay
 from vrbench.tracking.robust.tilt import moved
 
 Rgb = tuple[int, int, int]

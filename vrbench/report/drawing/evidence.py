@@ -15,10 +15,10 @@ from vrbench.kernels.frames import to_rgb
 from vrbench.records.files import write_atomically
 from vrbench.report.drawing.annotation import BANNER_PX, INK, MARGIN_PX, Annotator, Pixels, banner
 from vrbench.report.drawing.line_evidence import write_line_evidence
-from vrbench.scoring.pipeline.clips import Track
+from vrbench.scoring.pipeline.tasks import Track
 from vrbench.scoring.scorer import Scored
 from vrbench.video.encode import write_video
-from vrbench.video.pyav_reader import read_clip
+from vrbench.video.reader import read_clip
 from vrbench.video.resized import ResizedReader
 
 WIDTH_PX, MAX_HEIGHT_PX = 560, 1000

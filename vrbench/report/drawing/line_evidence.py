@@ -9,7 +9,7 @@ from PIL import Image
 from vrbench.records.files import write_atomically
 from vrbench.referee.lines import last_steady_frame
 from vrbench.report.drawing.annotation import BANNER_PX, GREEN, INK, MARGIN_PX, PAPER, RED, banner, chip, ring, stroke
-from vrbench.scoring.pipeline.clips import Track
+from vrbench.scoring.pipeline.tasks import Track
 
 WIDTH_PX, MAX_HEIGHT_PX, DIMMED = 560, 1000, 0.55
 

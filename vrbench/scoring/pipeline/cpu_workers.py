@@ -8,9 +8,9 @@ from typing import Any
 
 from vrbench.engine.videos import Subject
 from vrbench.scoring.pipeline import cpu_work
-from vrbench.scoring.pipeline.clips import Clip
 from vrbench.scoring.pipeline.cpu_work import CpuWork, Step, start_cpu_work
 from vrbench.scoring.pipeline.levels import file_stamp
+from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.futures import forward
 from vrbench.workers.process_worker import ProcessWorker

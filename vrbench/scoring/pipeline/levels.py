@@ -16,7 +16,7 @@ from vrbench.games.solution import TooLargeError
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
 from vrbench.scoring.optimal_route import OptimalRoutes
-from vrbench.scoring.pipeline.clips import Clip
+from vrbench.scoring.pipeline.tasks import Clip
 
 if TYPE_CHECKING:
     from vrbench.referee.cache import PreparedLevelCache

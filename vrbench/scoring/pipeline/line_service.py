@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import torch
 
-from vrbench.engine.failures import video_error
+from vrbench.engine.engine import video_error
 from vrbench.engine.videos import VideoFacts
 from vrbench.errors import InputError
 from vrbench.games.solution import TooLargeError
@@ -20,12 +20,11 @@ from vrbench.levels.folders import is_still
 from vrbench.levels.state_file import read_level
 from vrbench.records.machine import describe_device
 from vrbench.referee.lines import LineLevel, judge_line, last_steady_frame
-from vrbench.scoring.level_order import LEVELS_TOGETHER
 from vrbench.scoring.optimal_route import OptimalRoutes
-from vrbench.scoring.pipeline.clips import Clip, Line, PoolFacts, Task, Track
 from vrbench.scoring.pipeline.cpu_work import CpuWork
 from vrbench.scoring.pipeline.levels import file_stamp
-from vrbench.scoring.settings import ScoreSettings
+from vrbench.scoring.pipeline.tasks import Clip, Line, PoolFacts, Task, Track
+from vrbench.scoring.settings import LEVELS_TOGETHER, ScoreSettings
 from vrbench.video.frame_decoder import FrameDecoder
 from vrbench.video.pictures import Pixels, read_picture
 from vrbench.workers.cores import one_thread_an_operation

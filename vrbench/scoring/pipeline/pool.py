@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from vrbench.scoring.pipeline.clips import Clip, PoolFacts, Task, blame
+from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, blame
 from vrbench.scoring.settings import WORKER_MODULE, Hardware, ScoreSettings
 from vrbench.workers.futures import forward
 from vrbench.workers.process_worker import ProcessWorker

@@ -16,8 +16,7 @@ from vrbench.kernels.clip_views import ClipViews
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.prepared_level import PreparedLevel
-from vrbench.referee.ruling import Ruling
-from vrbench.referee.verdict import judge
+from vrbench.referee.verdict import Ruling, judge
 from vrbench.referee.words import AT_THE_END, first_failing
 from vrbench.tracking.robust import tilt
 from vrbench.tracking.robust.start_marker import learn_player

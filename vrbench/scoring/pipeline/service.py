@@ -9,13 +9,13 @@ from typing import Any
 import torch
 
 from vrbench.engine.observers.observer import make_observer
-from vrbench.engine.threads import EngineThreads
+from vrbench.engine.runner import EngineThreads
 from vrbench.engine.videos import Notes, Subject, Video
 from vrbench.kernels.devices import resolve_device
 from vrbench.records.machine import describe_device
-from vrbench.scoring.pipeline.clips import Clip, PoolFacts, Task, Track, blame
 from vrbench.scoring.pipeline.cpu_work import CpuWork
 from vrbench.scoring.pipeline.cpu_workers import CpuWorkers
+from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, Track, blame
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
 from vrbench.workers.futures import forward

@@ -13,8 +13,8 @@ from vrbench.errors import VideoError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.padding import read_padding
 from vrbench.records.files import cache_folder, file_sha256, write_atomically
-from vrbench.scoring.pipeline.clips import Clip, PathXY, Track
 from vrbench.scoring.pipeline.pool import TrackingPool
+from vrbench.scoring.pipeline.tasks import Clip, PathXY, Track
 from vrbench.scoring.settings import ScoreSettings
 
 # Part of every key. Raise it when a tracker's results or the files' form change.

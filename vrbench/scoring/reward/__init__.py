@@ -23,8 +23,7 @@ from vrbench.records.results import Verdict
 from vrbench.referee.cache import PreparedLevelCache
 from vrbench.referee.lines import LineLevel
 from vrbench.referee.prepared_level import PreparedLevel, picture_of
-from vrbench.referee.ruling import Ruling
-from vrbench.referee.verdict import judge
+from vrbench.referee.verdict import Ruling, judge
 from vrbench.referee.words import FAULTS, LINE_FAULTS, REPORTED_ONLY
 from vrbench.scoring.pipeline.second_look import second_look
 from vrbench.scoring.reward.host_settings import sheltered, with_own_defaults

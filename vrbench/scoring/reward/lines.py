@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
-from vrbench.referee.conduct import Conduct
+from vrbench.referee.grading import Conduct
 from vrbench.referee.lines import LineLevel, judge_line, last_steady
 from vrbench.referee.lines.verdict import LineRuling
 from vrbench.scoring.pipeline.levels import file_stamp

@@ -7,7 +7,7 @@ unit of it in all and never the whole, so it breaks ties and nothing more.
 import math
 
 from vrbench.records.results import Verdict
-from vrbench.referee.conduct import Conduct
+from vrbench.referee.grading import Conduct
 
 TERMS = "solved", "progress", "motion", "efficiency", "cheat", "fault", "damage", "ending", "unsure"
 

@@ -16,6 +16,7 @@ from vrbench.kernels.contrast.plain import contrast as measure_contrast
 from vrbench.kernels.evidence import weigh_evidence
 from vrbench.kernels.evidence.plain import BOX, FLIPPED, GOAL, PLAYER, Scenery, colour_bins
 from vrbench.kernels.likeness.plain import SIDE, Patches, cut_patches, energy
+from vrbench.kernels.overlay.plain import SUMS, Tiles, cell_looks
 from vrbench.kernels.peaks import find_peaks
 from vrbench.kernels.watch.inputs import THUMBNAIL, Marks, Packed, TemplateTensors
 from vrbench.levels.level import Box, Level
@@ -25,7 +26,6 @@ from vrbench.tracking.robust.shrinking import shrink
 from vrbench.tracking.robust.sprites import lift_sprites, region
 from vrbench.tracking.robust.start_marker import LearntPlayer
 from vrbench.tracking.robust.thin_walls import ThinWalls, find_thin_walls
-from vrbench.tracking.robust.tiles import find_tiles
 
 # Frames are looked at in the smallest of these views that gives the player's box enough pixels.
 VIEW_SIZES = 96, 128, 160, 192, 256, 384, 512
@@ -37,6 +37,8 @@ FAINTEST, FAINTEST_FLIP = 0.01, 0.2
 
 # A patch covers this many of the mover's boxes.
 PATCH_SPAN = 1.2
+
+TILE_KINDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,3 +244,18 @@ def _cells(level: Level, size: int) -> Tensor:
     """Boxes that may touch are found by cell, where they stand on a grid."""
     rows, columns = level.grid.shape if level.grid is not None and len(level.boxes) > 1 else (0, 0)
     return cell_shares(columns, rows, size)
+
+
+def find_tiles(level: Level, scene: Tensor) -> Tiles:
+    """The kinds of cell in the still scene [3, G, G]. Each is the cell that is least like those before it."""
+    rows, columns = (0, 0) if level.grid is None else level.grid.shape
+    if (columns * level.cell_size, rows * level.cell_size) != (level.width, level.height):
+        return Tiles(torch.zeros(1, 2), torch.zeros(1, TILE_KINDS, 3 * SUMS**2))
+    count_xy = torch.tensor([[columns, rows]], dtype=torch.float32)
+    cells_xy = torch.cartesian_prod(torch.arange(columns), torch.arange(rows)).float()
+    looks = cell_looks(scene[None], cells_xy[None], count_xy[None])[0].flatten(1).numpy()
+    chosen, apart = [], np.full(len(looks), np.inf)
+    for _ in range(TILE_KINDS):
+        chosen.append(looks[apart.argmax()])
+        apart = np.minimum(apart, np.square(looks - chosen[-1]).sum(1))
+    return Tiles(count_xy, torch.from_numpy(np.stack(chosen))[None])

@@ -11,9 +11,9 @@ from vrbench.kernels.clip_views import ClipViews
 from vrbench.kernels.frame_format import COUNT, HEIGHT, WIDTH
 from vrbench.kernels.frames import FrameBatch
 from vrbench.kernels.watch.inputs import Notes, Spread, Start, Watch, note_shapes
-from vrbench.tracking.robust.anchor import Anchor, FrameNotes
 from vrbench.tracking.robust.camera import first_guesses
 from vrbench.tracking.robust.colours import planes_to_ycc
+from vrbench.tracking.robust.keyframes import Anchor, FrameNotes
 from vrbench.tracking.robust.template import SIGHTINGS, LevelTemplate
 from vrbench.tracking.robust.thin_walls import note_changed_walls
 

@@ -13,8 +13,7 @@ from vrbench.kernels.frames import FrameFormat, to_rgb
 from vrbench.video.gpu.fallback import open_with_fallback
 from vrbench.video.gpu.plain import UnsuitableError, plain_packets
 from vrbench.video.gpu.trial_clips import trial_clips, trial_failure
-from vrbench.video.pyav_reader import PyAvReader
-from vrbench.video.reader import VideoReader
+from vrbench.video.reader import PyAvReader, VideoReader
 
 # decord converts colour itself. Rounding moves a pixel by a level or two, and a wrong matrix by tens.
 MAX_MEAN_COLOUR_ERROR = 2.0

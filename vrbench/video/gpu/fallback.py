@@ -13,8 +13,7 @@ from torch import Tensor
 from vrbench.kernels.devices import first_line
 from vrbench.kernels.frames import FrameFormat, to_rgb
 from vrbench.video.gpu.plain import UnsuitableError, require_plain
-from vrbench.video.pyav_reader import PyAvReader, read_clip
-from vrbench.video.reader import VideoReader
+from vrbench.video.reader import PyAvReader, VideoReader, read_clip
 
 
 class FrameSource(Protocol):

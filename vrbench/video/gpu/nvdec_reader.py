@@ -15,8 +15,7 @@ from vrbench.video.gpu.memory import gpu_decoder_bytes
 from vrbench.video.gpu.nvdec_pool import DecoderPool, HardwareDecoder
 from vrbench.video.gpu.plain import UnsuitableError, plain_packets
 from vrbench.video.gpu.trial_clips import trial_clips, trial_failure
-from vrbench.video.pyav_reader import PyAvReader
-from vrbench.video.reader import VideoReader
+from vrbench.video.reader import PyAvReader, VideoReader
 
 # Each call into a library hands over the interpreter lock, which the engine needs too, so a call takes several frames.
 FRAMES_A_CALL = 8

@@ -7,8 +7,8 @@ import av
 from av.bitstream import BitStreamFilterContext
 
 from vrbench.video.container import checked_packets, open_video
-from vrbench.video.orientation import UPRIGHT
-from vrbench.video.pyav_reader import PyAvReader
+from vrbench.video.frame_decoder import UPRIGHT
+from vrbench.video.reader import PyAvReader
 
 # A start code, the header byte of a sequence parameter set, and its bytes up to the next start code.
 SEQUENCE_HEADERS = {

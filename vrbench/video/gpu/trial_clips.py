@@ -10,8 +10,7 @@ from torch import Tensor
 
 from vrbench.kernels.frames import to_rgb
 from vrbench.video.encode import write_video
-from vrbench.video.pyav_reader import PyAvReader, read_clip
-from vrbench.video.reader import VideoReader
+from vrbench.video.reader import PyAvReader, VideoReader, read_clip
 
 FRAMES, HEIGHT, WIDTH = 24, 144, 176
 

@@ -15,9 +15,9 @@ from vrbench.errors import InputError
 from vrbench.levels.folders import PICTURE_SUFFIXES, is_still
 from vrbench.records.results import VideoResult
 from vrbench.report.site.site_data import SiteData
+from vrbench.video.animations import is_webp
 from vrbench.video.container import open_video, reporting
 from vrbench.video.frame_decoder import frames_at
-from vrbench.video.webp import is_webp
 
 GONE = "This video is gone from where it was scored. If it has moved, build the report again with videos=DIR."
 UNLINKED = "This disk allows no link to the videos. Build the report again with bundle_videos=true."

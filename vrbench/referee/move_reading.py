@@ -16,7 +16,7 @@ from vrbench.referee import thresholds as limit
 from vrbench.referee.graph import NO_POINT, MoveGraph
 from vrbench.referee.observations import Observations, previous
 from vrbench.referee.prepared_level import GROUND, PreparedLevel
-from vrbench.tracking.robust.linking import neighbours
+from vrbench.tracking.robust.paths import neighbours
 
 # Where the straight line between two sightings is tested against the ground.
 _LINE_SHARES = 0.17, 0.33, 0.5, 0.67, 0.83

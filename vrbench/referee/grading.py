@@ -1,27 +1,31 @@
-"""How well a video kept the rules, by degrees: its `Conduct`.
+"""How well a video kept the rules, in the numbers that a training reward needs beyond the verdict.
 
 Lengths are in units. Nothing here changes a verdict, and a scoring run computes none of it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Generic, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vrbench.kernels.best_walk.inputs import UNEXPLORED
 from vrbench.kernels.evidence.plain import FLIPPED
 from vrbench.kernels.watch.inputs import BLANK
 from vrbench.records.results import Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.appearance import Looks, lasting_from
-from vrbench.referee.conduct import Conduct
-from vrbench.referee.headway import headway
-from vrbench.referee.observations import Observations, first_frame
-from vrbench.referee.reading import Array, Steps
-from vrbench.referee.ruling import Findings
+from vrbench.referee.move_reading import Array, Steps
+from vrbench.referee.observations import Observations
+from vrbench.referee.visibility import first_frame
 from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
+
+if TYPE_CHECKING:
+    from vrbench.referee.verdict import Findings
 
 # The damage of a ruined frame, and how much more than at the arrival an ending has that falls apart.
 RUINED, FALLEN_APART = limit.MAX_MISFIT, 0.15
@@ -32,6 +36,34 @@ NOISE = 0.7
 # What weighs as much as a unit of depth in a wall: a unit jumped, a stray or missing thing, and a look or a view that
 # has changed. After a break, being far from the last legal place weighs up to ASTRAY.
 JUMPED, THING, REPORTED, ASTRAY = 0.15, 0.5, 0.1, 0.25
+
+# Tracking error: from frame to frame, and the most that is taken for a constant bias of the first sighting.
+TREMOR, BIAS = 0.03, 0.15
+# A player is veering off its moves while it is this far beside them and not closing in. That voids so much at most.
+VEERING, MOST_VOIDED = 0.08, 1.0
+# Where nothing can be solved, the share of the progress that is the player's walk to a box.
+WALK_SHARE = 0.1
+
+
+class Conduct(NamedTuple):
+    """`progress` is the share of the `route` that was closed before any cheat began, and `travel` how far from its
+    start the player had been by then. Lengths are in units.
+
+    From 0 to 1: `fault`, by how large and how lasting the faults are, and the board's `damage`, both up to a win;
+    and the `ending`, which is both of them after a win. A win is `hidden` if the player was out of sight for
+    more than a flicker on the way, which may have covered anything.
+    """
+
+    progress: float
+    route: float
+    travel: float
+    cheated: bool
+    fault: float
+    damage: float
+    ending: float = 0.0
+    fell_apart: bool = False
+    won: bool = False
+    hidden: bool = False
 
 
 class Signs(NamedTuple, Generic[Array]):
@@ -123,3 +155,67 @@ def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row:
 def _overall(by_frame: NDArray[np.floating]) -> float:
     """The root keeps a brief fault from being lost in a long clip."""
     return float(by_frame.mean()) ** 0.5 if len(by_frame) else 0.0
+
+
+def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[float, float]:
+    """The most of the route that the first `honest` frames closed, and how far the player legally got from its start.
+
+    Only frames that are `intact` [T] count. Where the reading broke off, the cheat began as the player veered off.
+    """
+    prepared, (way, broken, _, _) = found.prepared, found.reading
+    frames = np.flatnonzero(found.seen[:honest, 0] & intact[:honest])
+    if not len(frames):
+        return 0.0, 0.0
+    at = np.searchsorted(way.frames, frames, "right") - 1
+    xy, bias_xy = found.xy[frames], found.xy[frames[0], 0] - way.xy[0, 0]
+    if np.hypot(*bias_xy) < BIAS:
+        xy[:, 0] -= bias_xy
+    travel = max(float(np.hypot(*(xy[:, 0] - way.xy[0, 0]).T).max()) - TREMOR, 0)
+    if not (prepared.least_cost and prepared.shortest):
+        return _as_the_crow_flies(found, xy), travel
+    left, aside = _between_points(found, at, xy, prepared.least_cost)
+    closed = (np.maximum.accumulate(1 - left / prepared.least_cost) - TREMOR / prepared.shortest).clip(0, 1)
+    if broken != honest:
+        return float(closed[-1]), travel
+    on_course = (aside < VEERING) | (np.diff(aside, prepend=np.inf) < -TREMOR)
+    began = closed[np.flatnonzero(on_course)[-1]]
+    return float(max(began, closed[-1] - MOST_VOIDED / prepared.shortest)), travel
+
+
+def _between_points(
+    found: Findings, at: NDArray[np.intp], xy: NDArray[np.float32], most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cost left, up to `most`, and how far the player is from its move, for xy [N, M, 2] at the walk's points.
+
+    A walk stays put for a small stir and may lag, so the player is taken to be on the link that it is farthest along.
+    """
+    way = found.reading.whole
+    points = way.points[at]
+    with found.prepared.moves():  # For its lock: the prepared level may since have begun another graph.
+        if way.graph.points.link_count[points[-1]] == UNEXPLORED:
+            way.graph.explore(points[-1])
+        table, costs = way.graph.points, way.graph.left
+    counts = table.link_count[points][:, None]
+    slots = np.arange(max(counts.max(), 1))
+    links = np.where(slots < counts, table.first_link[points][:, None] + slots, 0)
+    nexts = np.where(slots < counts, table.link_to[links], points[:, None])
+    offset_xy, link_xy = xy[:, 0] - way.xy[at, 0], table.xy[nexts, 0] - way.xy[at, :1]
+    lengths = np.hypot(link_xy[..., 0], link_xy[..., 1]).clip(min=1e-6)
+    along = (link_xy * offset_xy[:, None]).sum(-1) / lengths
+    best = np.arange(len(at)), along.argmax(1)
+    along = along[best].clip(min=0)
+    aside = np.sqrt((np.square(offset_xy).sum(1) - np.square(along)).clip(min=0))
+    if xy.shape[1] > 1:
+        # To lean on a box is not to push it.
+        pushed = np.linalg.norm(xy[:, 1:, None] - way.xy[at, None, 1:], axis=-1).min(2).max(1)
+        along = np.where(table.carried[nexts[best]] > 0, np.minimum(along, pushed), along)
+    here, there = np.minimum(costs[points], most), np.minimum(costs[nexts[best]], most)
+    return here + (there - here) * along.clip(max=limit.TIE) / lengths[best], aside
+
+
+def _as_the_crow_flies(found: Findings, xy: NDArray[np.float32]) -> float:
+    walked = 0.0
+    if xy.shape[1] > 1:
+        gaps = np.linalg.norm(xy[:, 1:] - xy[:, :1], axis=-1).min(1)
+        walked = max(float(gaps[0] - gaps.min()) - TREMOR, 0) / max(float(gaps[0]), 1)
+    return (1 - WALK_SHARE) * (1 - found.nearest) + WALK_SHARE * walked
