@@ -1,4 +1,4 @@
-# Starts `vllm serve` for model.name, and stops it afterwards. See docs/local-models.md.
+# Starts `vllm serve` for model.name, and stops it afterwards. See docs/questions.md.
 kind: vllm
 name: null
 key_variable: VLLM_API_KEY # Optional: a server that inherits it asks every caller for it.

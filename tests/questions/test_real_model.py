@@ -1,4 +1,4 @@
-"""Opt-in: a real model answers real levels. See docs/local-models.md."""
+"""Opt-in: a real model answers real levels. See docs/questions.md."""
 
 import csv
 import json

@@ -20,7 +20,7 @@ def real_model(tmp_path_factory):
     """The running model's spec, with settings that suit a small CPU."""
     command = shlex.split(os.environ.get("VRBENCH_TEST_SERVER", ""))
     if not command:
-        pytest.skip("set VRBENCH_TEST_SERVER to a model server's command (see docs/local-models.md)")
+        pytest.skip("set VRBENCH_TEST_SERVER to a model server's command (see docs/questions.md)")
     name = os.environ.get("VRBENCH_TEST_MODEL", DEFAULT_MODEL)
     port = free_port()
     with running_server(

@@ -1,4 +1,4 @@
-"""What the requests' bodies say: our own format (docs/server.md), and Flow-Factory's."""
+"""What the requests' bodies say: our own format (docs/trainers.md), and Flow-Factory's."""
 
 import json
 import math
