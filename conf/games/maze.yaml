@@ -1,4 +1,5 @@
 class: vrbench.games.maze:Maze
+tested: true
 aliases: [regular_maze]
 size_key: maze_size
 difficulties:

@@ -1,4 +1,5 @@
 class: vrbench.games.maze3d.game:Maze3D
+tested: true
 aliases: [3d_maze, 3dmaze, maze3d_new]
 size_key: grid_size
 max_dry_draws: 3000

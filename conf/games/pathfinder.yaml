@@ -1,4 +1,5 @@
 class: vrbench.games.pathfinder.game:Pathfinder
+tested: true
 aliases: [irregular_maze]
 size_key: image_size  # Above 1024 the image holds more roads. Below it, they shrink with the image.
 max_dry_draws: 3000

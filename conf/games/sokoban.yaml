@@ -1,4 +1,5 @@
 class: vrbench.games.sokoban.game:Sokoban
+tested: true
 size_key: board_size
 difficulties:
   easy: {board_size: 5, num_boxes: 1}

@@ -1,4 +1,5 @@
 class: vrbench.games.trapfield:Trapfield
+tested: true
 size_key: grid_size
 difficulties:
   easy: {grid_size: 5, trap_density: 0.2}

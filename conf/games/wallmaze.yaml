@@ -1,4 +1,5 @@
 class: vrbench.games.wallmaze:Wallmaze
+tested: true
 by_default: false
 size_key: grid_size
 difficulties:

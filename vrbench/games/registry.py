@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from vrbench.errors import InputError, invalid, require_choice
 from vrbench.games.board_size import Size
+from vrbench.games.checks import describe_error, guard
 from vrbench.games.game import Game, Params
 from vrbench.games.solution import Solution
 from vrbench.levels.dataset import UNKNOWN_GAME, LevelFiles
@@ -33,6 +34,8 @@ class _GameConfig(BaseModel):
     max_dry_draws: int = Field(20_000, ge=1)
     generator: bool = True
     by_default: bool = True
+    # For a game that the contract suite covers: it goes without `checks.guard`.
+    tested: bool = False
     difficulties: dict[str, dict[str, Any]] = {}
     presets: dict[str, dict[str, Any]] = {"default": {}}
     preset_difficulties: dict[str, dict[str, dict[str, Any]]] = {}
@@ -73,7 +76,9 @@ def difficulties(game: str) -> list[str]:
 
 def difficulty_keys(game: str, difficulty: str) -> list[str]:
     """The params that a difficulty sets."""
-    return list(_generator_config(game).difficulties[difficulty])
+    config = _generator_config(game)
+    _require_in(config, "difficulty", difficulty, config.difficulties)
+    return list(config.difficulties[difficulty])
 
 
 def max_dry_draws(game: str) -> int:
@@ -115,8 +120,8 @@ def game_params(
 ) -> Params:
     """The difficulty's settings, overlaid by the preset's, then `overrides`, then `size`: 9, (15, 9) or "15x9"."""
     config = _generator_config(game)
-    require_choice("difficulty", difficulty, config.difficulties)
-    require_choice("preset", preset, config.presets)
+    _require_in(config, "difficulty", difficulty, config.difficulties)
+    _require_in(config, "preset", preset, config.presets)
     for_difficulty = config.preset_difficulties.get(preset, {}).get(difficulty, {})
     fields = {**config.difficulties[difficulty], **config.presets[preset], **for_difficulty, **overrides}
     if size is not None:
@@ -126,7 +131,18 @@ def game_params(
     try:
         return game_class(game).params_type.model_validate(fields)
     except ValidationError as error:
-        raise invalid(game if overrides or size is not None else config.path, error) from error
+        if overrides or size is not None:
+            raise invalid(game, error) from error
+        raise InputError(f"{invalid(config.path, error)} (difficulty {difficulty}, preset {preset})") from error
+
+
+def _require_in(config: _GameConfig, setting: str, value: str, allowed: Collection[str]) -> None:
+    try:
+        require_choice(setting, value, allowed)
+    except InputError as error:
+        if config.tested:
+            raise
+        raise InputError(f"{config.path}: {error}") from error
 
 
 def _game_name(name_or_alias: str, setting: str = "game") -> str:
@@ -148,10 +164,15 @@ def _import_game(name: str) -> type[Game]:
     config = _configs()[name]
     try:
         found = resolve_name(config.class_name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{config.path}: class: {error}") from error
+    except Exception as error:  # Importing runs the game's module.
+        cause = describe_error(error, str(config.path.with_suffix(".py")))
+        raise InputError(f"{config.path}: class: {config.class_name}: {cause}") from error
     if not (isinstance(found, type) and issubclass(found, Game) and getattr(found, "name", None) == name):
         raise InputError(f"{config.path}: class: {config.class_name} is not a Game whose name is {name!r}")
+    if not config.tested:
+        guard(found)
+    if config.size_key not in (None, *found.params_type.model_fields):
+        raise InputError(f"{config.path}: size_key: {found.params_type.__name__} has no field {config.size_key}")
     return found
 
 

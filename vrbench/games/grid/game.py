@@ -63,7 +63,7 @@ class GridGame(Game[State]):
         if max(rows, cols) > self.max_side:
             raise InputError(f"grid: a {self.name} level may have at most {self.max_side} cells a side")
         if unknown := set(level.grid.tobytes()) - self.layers.keys():
-            raise InputError(f"grid.data: {min(unknown)} is not a cell code of {self.name}")
+            raise InputError(f"grid.data: {min(unknown)} is not a cell code of {self.name}: its `layers` lack it")
         if (level.width, level.height) != (cols * level.cell_size, rows * level.cell_size):
             raise InputError(f"render: the image is not {cols} by {rows} cells of {level.cell_size} px")
         self.grid = level.grid
