@@ -1,4 +1,4 @@
-"""What the benchmarks share: the machine's name, and measuring a command."""
+"""What the benchmarks share: the machine's name, the test data, and measuring a command."""
 
 import os
 import platform
@@ -14,6 +14,20 @@ import psutil
 class Usage(NamedTuple):
     seconds: float
     peak_gb: float
+
+
+def find_test_data(part: str) -> Path | None:
+    """A part of the test data (sample, real or field), if VRBENCH_TEST_DATA names a folder that has it."""
+    root = os.environ.get("VRBENCH_TEST_DATA")
+    if not root:
+        return None
+    if not Path(root).is_dir():
+        raise SystemExit(f"VRBENCH_TEST_DATA={root}: no such folder")
+    return Path(root, part) if Path(root, part).is_dir() else None
+
+
+def say_left_out(what: str, flag: str, part: str) -> None:
+    print(f"Left out: {what}. Give {flag}, or set VRBENCH_TEST_DATA to a folder that has {part}/.")
 
 
 def usable_cores() -> int:

@@ -1,6 +1,8 @@
 """Other people's puzzles: real answers with their maps and without, generated boards, Boxoban, and drawn lines.
 
-python -m benchmarks.field [--data ../shared/field] [--boards 1000] [--first-seed 100000] [--only PART ...]
+python -m benchmarks.field [--data DIR] [--boards 1000] [--first-seed 100000] [--only PART ...]
+
+Real answers and Boxoban are read from `--data`, else from field/ in the folder that VRBENCH_TEST_DATA names.
 """
 
 import argparse
@@ -16,7 +18,7 @@ from PIL import Image
 
 import vrbench
 from benchmarks import lines, reading
-from benchmarks.common import describe_machine, run_vrbench
+from benchmarks.common import describe_machine, find_test_data, run_vrbench, say_left_out
 from benchmarks.field_answers import RightAnswer
 from vrbench.games.registry import play
 from vrbench.models.foreign import FAULTS, foreign_board, write_clip
@@ -136,14 +138,15 @@ def _counts(tally: Counter[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=Path("../shared/field"))
+    parser.add_argument("--data", type=Path, default=find_test_data("field"))
     parser.add_argument("--boards", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=100_000)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     print(describe_machine())
-    if not args.data.is_dir():
-        print(f"{args.data} is absent, so only generated boards are tried")
+    has_data = args.data is not None and args.data.is_dir()
+    if not has_data:
+        say_left_out("real answers and Boxoban", "--data", "field")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         real = {
@@ -151,7 +154,7 @@ def main() -> None:
             "pictures": lambda: from_pictures(args.data),
             "boxoban": lambda: boxoban(args.data, folder),
         }
-        parts = (real if args.data.is_dir() else {}) | {
+        parts = (real if has_data else {}) | {
             "reading": lambda: reading.show(reading.measure_reading(args.boards, args.first_seed)),
             "motion": lambda: generated_motion(args.boards // 20, args.first_seed, folder),
             "lines": lambda: lines.show(args.boards // 5, args.first_seed),

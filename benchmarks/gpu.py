@@ -5,6 +5,8 @@ python -m benchmarks.gpu --quick        in 8 minutes: every kernel against its t
 python -m benchmarks.gpu [--real DIR]   also all CUDA tests, optical flow, the decode ceiling, rendering and real clips
 python -m benchmarks.gpu --device cpu   the quick steps at a tiny size, to see that they run
 
+`--real` defaults to real/ in the folder that VRBENCH_TEST_DATA names.
+
 It makes its own clips, and needs no network. Each step is a process with a deadline, so a fault or a hang ends only
 that step. The exit status is 1 if a step fails or, without --quick, a target is missed.
 """
@@ -20,6 +22,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.common import find_test_data, say_left_out
 from benchmarks.steps import ROOT, Row, Step, run_together
 
 QUICK_MINUTES, FULL_MINUTES = 8, 90
@@ -113,6 +116,9 @@ def main() -> None:
     quick = given.quick or not on_gpu
     if given.real and (quick or not (given.real / "outputs").is_dir()):
         parser.error("--real takes a folder with outputs/, and is for a full run on a GPU")
+    real = None if quick else given.real or find_test_data("real")
+    if not quick and not real:
+        say_left_out("real clips", "--real", "real")
     deadline = started + 60 * (given.minutes or (QUICK_MINUTES if quick else FULL_MINUTES)) - SPARE_S
     machine, rows = _describe(given.device), list[Row]()
     if on_gpu:
@@ -124,7 +130,7 @@ def main() -> None:
             data = ["--data", str(given.data.absolute())] if given.data else []
             groups = quick_groups(["--device", given.device, "--scratch", scratch, *data], on_gpu)
             if not quick:
-                groups += further_groups(data, given.real and given.real.absolute(), Path(scratch))
+                groups += further_groups(data, real and real.absolute(), Path(scratch))
             run_groups(groups, deadline, rows)
     except KeyboardInterrupt:
         rows.append(Row("The remaining steps", "interrupted", outcome="FAILED"))

@@ -1,9 +1,10 @@
 """How often our numbers agree with the published scorer's, and the GPU's with the CPU's.
 
-python -m benchmarks.parity --data DIR [DIR ...] [--trackers ncc optical_flow csrt]
+python -m benchmarks.parity [--data DIR ...] [--trackers ncc optical_flow csrt]
 
 A folder holds dataset/, outputs/ and the published scorer's results as reference-<tracker>.json. Without such a
-file, as in a folder of `benchmarks.workload`, only the GPU is compared with the CPU.
+file, as in a folder of `benchmarks.workload`, only the GPU is compared with the CPU. The default folders are
+sample/ and real/ in the folder that VRBENCH_TEST_DATA names.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.common import describe_machine
+from benchmarks.common import describe_machine, find_test_data
 from vrbench.levels.dataset import find_levels
 from vrbench.scoring.pairing import pair_videos
 from vrbench.scoring.scorer import Scorer
@@ -52,12 +53,15 @@ def _report(title: str, ours: Rows, theirs: Rows) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, nargs="+", required=True)
+    parser.add_argument("--data", type=Path, nargs="+")
     parser.add_argument("--trackers", nargs="+", default=["ncc", "optical_flow", "csrt"])
     arguments = parser.parse_args()
+    folders = arguments.data or [folder for folder in map(find_test_data, ("sample", "real")) if folder]
+    if not folders:
+        parser.error("give --data, or set VRBENCH_TEST_DATA to a folder that has sample/ or real/")
     print(describe_machine())
     for tracker in arguments.trackers:
-        for data in arguments.data:
+        for data in folders:
             file, on_gpu = data / f"reference-{tracker}.json", torch.cuda.is_available() and tracker != "csrt"
             if not file.exists() and not on_gpu:
                 print(f"{data.name}, {tracker}: nothing to compare with, as there is no {file.name}")

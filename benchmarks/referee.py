@@ -4,7 +4,8 @@
 
 python -m benchmarks.referee [--only solutions confusion generated real grey boxes] [--count 500] [--trackers ncc csrt]
 
-It makes its own videos. `--sample` and `--real` add folders that hold dataset/, outputs/ and truth.json.
+It makes its own videos. `--sample` and `--real` add folders that hold dataset/, outputs/ and truth.json. They
+default to sample/ and real/ in the folder that VRBENCH_TEST_DATA names.
 """
 
 import argparse
@@ -25,7 +26,7 @@ import numpy as np
 import torch
 
 from benchmarks import boxes
-from benchmarks.common import describe_machine
+from benchmarks.common import describe_machine, find_test_data, say_left_out
 from vrbench import Reward
 from vrbench.games.filming import write_media
 from vrbench.games.registry import default_games, difficulties
@@ -241,11 +242,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--generated", type=Path, help="keep the generated set here, or reuse the one that is here")
     arguments = parser.parse_args()
-    sample, real = arguments.sample, arguments.real
+    sample, real = arguments.sample or find_test_data("sample"), arguments.real or find_test_data("real")
     print(describe_machine())
-    for flag, folder in ("--sample", sample), ("--real", real):
+    for part, folder in ("sample", sample), ("real", real):
         if folder is None:
-            print(f"No {flag} folder, so its tables are left out.")
+            say_left_out(f"the tables of the {part} videos", f"--{part}", part)
     with TemporaryDirectory() as scratch:
         if "solutions" in arguments.only:
             for data in filter(None, (sample, real)):

@@ -4,6 +4,8 @@ python -m benchmarks.scoring                                  the 600 standard c
 python -m benchmarks.scoring --levels 20 --rows ceiling ncc   fewer clips, and some of the rows
 python -m benchmarks.scoring --real DIR [--only-real]         also a folder of dataset/, outputs/ and truth.json
 
+`--real` defaults to real/ in the folder that VRBENCH_TEST_DATA names.
+
 A rate is of the whole command, with its start-up and report. The ceiling is decoding alone, so the share of it leaves
 those out. A cold run starts with nothing cached about any level; kernels are compiled before it, untimed.
 """
@@ -19,7 +21,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from benchmarks import workload
-from benchmarks.common import describe_machine, run_vrbench, usable_cores
+from benchmarks.common import describe_machine, find_test_data, run_vrbench, say_left_out, usable_cores
 from vrbench import Hardware, find_levels, pair_videos
 from vrbench.levels.state_file import read_level
 from vrbench.profiling.decoding import decode_rate
@@ -170,7 +172,7 @@ def _marks(folder: Path, out: Path) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     workload.add_arguments(parser)
-    parser.add_argument("--real", type=Path, help="real models' videos")
+    parser.add_argument("--real", type=Path, default=find_test_data("real"), help="real models' videos")
     parser.add_argument("--only-real", action="store_true", help="leave out the standard clips")
     parser.add_argument("--rows", nargs="+", choices=(*ROWS, "optical_flow"), default=ROWS)
     parser.add_argument("--caches", nargs="+", choices=CACHES, default=CACHES)
@@ -178,7 +180,7 @@ def main() -> None:
     parser.add_argument("--baseline-videos", type=int, default=0, help="the most that it scores; 15 for each core")
     given = parser.parse_args()
     if given.only_real and not given.real:
-        parser.error("--only-real needs --real")
+        parser.error("--only-real needs --real, or VRBENCH_TEST_DATA set to a folder that has real/")
     if given.real and not (given.real / "outputs").is_dir():
         parser.error(f"--real {given.real}: has no outputs/")
     print(describe_machine())
@@ -188,6 +190,8 @@ def main() -> None:
         folders[title] = workload.make_workload(given.data, given.levels, given.models, seed=given.seed)
     if given.real:
         folders["Real videos"] = given.real.absolute()
+    else:
+        say_left_out("real videos", "--real", "real")
     for title, folder in folders.items():
         print(f"\n{title}", flush=True)
         measure(folder, given.rows, given.device, caches=given.caches, baseline_videos=given.baseline_videos)
