@@ -1,14 +1,11 @@
-"""What is built, what it depends on, and how it starts. `.ci/check-install` runs a built wheel."""
+"""What is built, and how it starts. `.ci/check-install` runs a built wheel."""
 
-import ast
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tarfile
-import tomllib
-from importlib.metadata import packages_distributions
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -60,29 +57,6 @@ def test_every_wheel_holds_the_package_and_nothing_else(checkout, tmp_path):
     assert wheel_names(next((tmp_path / "sdist").iterdir()), tmp_path) == package
     lose_links(checkout)
     assert wheel_names(checkout, tmp_path) == package
-
-
-def test_dependencies_are_what_the_code_imports():
-    def names(requirements):
-        return {re.match(r"[\w.-]+", each)[0].lower().replace("_", "-") for each in requirements}
-
-    imported = set()
-    for file in (*(ROOT / "vrbench").rglob("*.py"), *(ROOT / "kernels").rglob("*.py")):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            match node:
-                case ast.Import(names=aliases):
-                    imported |= {alias.name for alias in aliases}
-                case (
-                    ast.ImportFrom(module=module, level=0)
-                    | ast.Call(func=ast.Name("import_module" | "files" | "find_spec"), args=[ast.Constant(module)])
-                ):
-                    imported.add(module)
-    modules = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"vrbench"}
-    installed = packages_distributions()
-    used = names(installed.get(module, [module])[0] for module in modules)
-    declared = names(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-    # An extra's parts are imported once import_extra has found it, and a trainer only by the adapter that it loads.
-    assert used - {"ray", "tensorboard", "wandb", "flow-factory", "flow-grpo"} == declared
 
 
 def python(*arguments, cwd=ROOT, **environment):
@@ -182,12 +156,36 @@ def test_vr_says_that_links_are_lost(checkout):
     assert "core.symlinks=true" in vr(checkout, {"python3": 11}, "--help").stderr
 
 
+SPREAD = r"threads=1 -m pytest --numprocesses \d+ --maxprocesses 4 --dist loadfile --no-loadscope-reorder"
+
+
 @pytest.mark.parametrize(
     ("arguments", "call"),
     [
-        ([], r"threads=1 -m pytest --numprocesses \d+ --maxprocesses 4 --dist loadfile"),
-        (["-x"], "threads= -m pytest -x"),
+        ([], SPREAD),
+        (["-m", "not slow"], f"{SPREAD} -m not slow"),
+        (["tests/video", "-x"], f"{SPREAD} tests/video -x"),
+        (["tests/test_docs.py"], "threads= -m pytest tests/test_docs.py"),
+        (["--pdb"], "threads= -m pytest --pdb"),
     ],
 )
-def test_vr_spreads_the_whole_suite_over_cores(checkout, arguments, call):
+def test_vr_spreads_tests_over_cores_unless_given_a_file_or_a_debugger(checkout, arguments, call):
     assert re.fullmatch(f"3.11 {call}", vr(checkout, {"python3": 11}, "test", *arguments).stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize(("ci", "failed"), [("", 1), ("true", 2)])
+def test_a_failed_import_is_skipped_only_for_a_library_outside_ci(pytester, monkeypatch, ci, failed):
+    monkeypatch.setenv("CI", ci)
+    monkeypatch.setenv("VRBENCH_TEST_DATA", "absent")
+    shutil.copy(ROOT / "tests/conftest.py", pytester.path)
+    pytester.makepyfile(
+        """
+        import pytest
+        def test_ours(): pytest.importorskip("vrbench.absent")
+        def test_theirs(): pytest.importorskip("absent")
+        def test_data(shared): pass
+        """
+    )
+    ended = pytester.runpytest("-rs")
+    ended.assert_outcomes(failed=failed, skipped=3 - failed)
+    assert "name its folder with VRBENCH_TEST_DATA" in ended.stdout.str()

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.support.kernels import TRITON_DEVICE, random_batch, rgb_batch
+from tests.support.kernels import TRITON_DEVICE, kernel_form, random_batch, rgb_batch
 from vrbench.kernels.fidelity import plain
 
 
@@ -15,7 +15,7 @@ def test_overlapping_masks_count_once_and_the_tolerance_is_inclusive():
 
 @pytest.mark.parametrize(("name", "device"), [("cpu", "cpu"), ("triton", TRITON_DEVICE)])
 def test_kernel_equals_twin(name, device):
-    kernel = pytest.importorskip(f"vrbench.kernels.fidelity.{name}")
+    kernel = kernel_form("fidelity", name)
     generator = torch.Generator().manual_seed(0)
     reference = torch.randint(256, (3, 44, 47), generator=generator, dtype=torch.uint8).to(device)
     corners = torch.randint(-5, 45, (3, 3, 3, 2), generator=generator)

@@ -2,12 +2,13 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.support.kernels import kernel_form
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -33,8 +34,10 @@ def test_ncc_compiles_for_a_t4_which_has_no_int8_product():
 
 
 def test_every_kernel_compiles_once_for_all_sizes(builds):
-    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "kernels").glob("*/triton*.py"))
-    kernels = re.findall(r"^def (\w+_kernel)\(", source, re.MULTILINE)
+    modules = [kernel_form(file.parent.name, file.stem) for file in (ROOT / "kernels").glob("*/triton*.py")]
+    launchable = pytest.importorskip("triton").runtime.KernelInterface
+    kernels = [name for one in modules for name, value in vars(one).items() if isinstance(value, launchable)]
+    kernels = [name for name in kernels if name.endswith("_kernel")]
     assert {name: len(forms) for name, forms in builds.items()} == dict.fromkeys(kernels, 1) | {"hold_kernel": 2}
 
 

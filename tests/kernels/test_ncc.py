@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support.kernels import MIXED, TRITON_DEVICE, random_batch, rgb_batch
+from tests.support.kernels import MIXED, TRITON_DEVICE, kernel_form, random_batch, rgb_batch
 from vrbench.kernels.frames import BT601, FrameFormat
 from vrbench.kernels.ncc import Templates, cpu, follow_templates, plain
 
@@ -36,7 +36,7 @@ def test_scores_equal_opencvs_flat_windows_included(box, textured, device):
 def compiled(name):
     if name == "cpu":
         return cpu.follow_templates, "cpu"
-    return pytest.importorskip("vrbench.kernels.ncc.triton").follow_templates, TRITON_DEVICE
+    return kernel_form("ncc").follow_templates, TRITON_DEVICE
 
 
 def assert_equals_twin(follow, frames, boxes, margin):

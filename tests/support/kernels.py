@@ -1,5 +1,8 @@
-"""Frames for kernel tests."""
+"""Frames for kernel tests, and the kernels' compiled forms."""
 
+from importlib import import_module
+
+import pytest
 import torch
 from torch.nn.functional import interpolate
 
@@ -9,6 +12,13 @@ from vrbench.kernels.frames import BT601, FrameBatch, FrameFormat, YuvMatrix
 TRITON_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BT709_FULL = YuvMatrix.from_weights(0.2126, 0.0722, full_range=True)
 MIXED = [(FrameFormat(47, 38, BT601), 6), (FrameFormat(30, 44), 3), (FrameFormat(40, 33, BT709_FULL), 5)]
+
+
+def kernel_form(kernel, form="triton"):
+    """Skips where Triton is absent. A form that fails to import for any other reason fails the test."""
+    if form == "triton":
+        pytest.importorskip("triton")
+    return import_module(f"vrbench.kernels.{kernel}.{form}")
 
 
 def rgb_batch(clips):

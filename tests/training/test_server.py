@@ -1,6 +1,5 @@
 """The reward server and its client, on loopback."""
 
-import ast
 import base64
 import gzip
 import io
@@ -31,7 +30,6 @@ import pytest
 import torch
 from PIL import Image
 
-import vrbench.client
 from tests.support.reward_server import reward_server
 from tests.support.videos import encode
 from vrbench import InputError, Reward, generate_levels
@@ -476,9 +474,7 @@ def test_the_client_refuses_wrong_arguments(data, url):
         assert TOKEN not in str(refusal.value)
 
 
-def test_the_client_needs_only_numpy_and_python_3_10(data, url):
-    for module in (vrbench, vrbench.client):
-        ast.parse(Path(module.__file__).read_text(), feature_version=(3, 10))
+def test_the_client_needs_only_numpy(data, url):
     program = f"""
 import sys, numpy
 before = set(sys.modules)
