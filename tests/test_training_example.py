@@ -83,4 +83,4 @@ def test_a_short_run_writes_its_curves_plot_and_table(example, tmp_path, capsys)
 
 def test_the_page_has_the_stored_curves_table(example):
     curves = json.loads((FOLDER.parents[1] / "proof-by-training.json").read_text())["curves"]
-    assert example.plot.table(curves) in (FOLDER.parents[1] / "trainers.md").read_text(encoding="utf-8")
+    assert example.plot.table(curves) in (FOLDER.parents[1] / "speed.md").read_text(encoding="utf-8")
