@@ -127,3 +127,8 @@ def test_the_api_page_has_every_public_name():
 
 def test_the_formats_page_has_every_field_of_a_result():
     assert [field.name for field in fields(VideoResult) if f"`{field.name}`" not in text_of("formats.md")] == []
+
+
+def test_the_paths_that_contributing_names_exist():
+    paths = re.findall(r"`((?:vrbench|kernels|tests|docs)/[\w./]*)`", text_of("CONTRIBUTING.md"))
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from vrbench import Reward
+from vrbench import PreparedLevel, Reward
 from vrbench.kernels.frames import FrameBatch, FrameFormat
 from vrbench.levels.level import video_box
-from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.tracking.ncc import NccTracker
 
 # The published default, for a video of the level's own size. Ours are smaller, and the search shrinks with them.

@@ -19,10 +19,9 @@ from rewards import REWARDS
 from torch import Tensor
 from truth import Truth, check
 
-from vrbench import Curriculum, Problems
+from vrbench import Curriculum, PreparedLevel, Problems
 from vrbench.games.filming import frames_of
 from vrbench.games.maze import Maze
-from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.render.skins import find_skin
 from vrbench.training.problem import Problem
 
