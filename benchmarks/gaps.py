@@ -18,7 +18,7 @@ from vrbench.games.registry import default_games
 from vrbench.models.faulty import script_video
 from vrbench.models.faulty.catalogue import GAPS
 from vrbench.models.faulty.dataset import draw_game
-from vrbench.models.faulty.look import Look, roughen
+from vrbench.models.faulty.quality import VideoQuality, roughen
 from vrbench.models.faulty.scripted_video import as_picture
 from vrbench.render.skins import find_skin
 
@@ -34,9 +34,11 @@ def as_generated(image: Tensor, random: Random) -> Tensor:
         lost_y, lost_x = (int(extent * random.uniform(0.02, 0.03)) for extent in pixels.shape[:2])
         top, left = random.randint(0, lost_y), random.randint(0, lost_x)
         pixels = pixels[top : top + pixels.shape[0] - lost_y, left : left + pixels.shape[1] - lost_x]
-    look = Look((side, side), blur_px=random.choice((0, 0, random.uniform(0.7, 1.4))))
-    roughen(look, random)
-    frame = look.apply(np.asarray(cv2.resize(pixels, look.size_xy, interpolation=cv2.INTER_AREA), np.uint8), 1, None)
+    quality = VideoQuality((side, side), blur_px=random.choice((0, 0, random.uniform(0.7, 1.4))))
+    roughen(quality, random)
+    frame = quality.apply(
+        np.asarray(cv2.resize(pixels, quality.size_xy, interpolation=cv2.INTER_AREA), np.uint8), 1, None
+    )
     stored = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, random.randint(60, 90)])[1]
     decoded = torch.from_numpy(np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))).permute(2, 0, 1)
     return decoded.expand(STILL_FRAMES, -1, -1, -1)

@@ -63,7 +63,7 @@ def _draw_scripted(game: Game[Any], skin: Skin, random: Random) -> ScriptedVideo
     while scripted is None or len(scripted) > FRAMES:
         (scenario,) = random.choices(list(weights), list(weights.values()))
         scripted = script_video(scenario, game, skin, random, (SIDE_PX, SIDE_PX))
-    scripted.look.aspect = None
+    scripted.quality.aspect = None
     _slow_down(scripted, random.randint(max(len(scripted), 3 * FRAMES // 4), FRAMES))
     if weights is FAILING and random.random() < SWAYING_SHARE:
         _sway(scripted, random)

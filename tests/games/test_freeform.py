@@ -34,7 +34,7 @@ def test_moves_join_exactly_what_the_ground_joins(seed):
     (top, left), (y, x) = random.choice(corner), random.choice(np.argwhere(ground[40:, 40:])) + 40
     game = play(freeform_level(ground, Box(int(left) - 6, int(top) - 6, 12, 12), Box(int(x) - 6, int(y) - 6, 12, 12)))
     assert game.solution.solvable == (parts[top, left] == parts[y, x])
-    for state in range(len(game.lattice.xy)):
+    for state in range(len(game.graph.xy)):
         moves = game.moves(state)
         assert len({move.action for move in moves}) == len(moves)
         for move in moves:

@@ -89,7 +89,7 @@ def test_every_kind_of_fault_is_staged_exactly():
 @pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - {*GAPS, *OVERLAYS, "blur_and_noise", "cropped"}))
 def test_the_first_frame_is_the_level(scenario):
     scripted = scripted_videos(scenario)[-1]
-    level = picture(scripted.geometry.game, scripted.geometry.skin, scripted.look.size_xy).permute(1, 2, 0).numpy()
+    level = picture(scripted.geometry.game, scripted.geometry.skin, scripted.quality.size_xy).permute(1, 2, 0).numpy()
     first = next(scripted.pictures())
     top, left = (np.array(first.shape[:2]) - level.shape[:2]) // 2
     assert np.abs(first[top : top + len(level), left : left + level.shape[1]].astype(int) - level).max() <= 8

@@ -127,7 +127,9 @@ OPENINGS = [
 ANSWERS = [
     lambda plan: json.dumps({"path": plan}),
     lambda plan: f"```json\n{json.dumps({'path': plan}, indent=2)}\n```",
-    lambda plan: json.dumps({"why": "if I go left, or take another way, I lose", "path": plan, "steps": ["Replay on"]}),
+    lambda plan: json.dumps(
+        {"why": "if I go left, or take another way, I lose", "path": plan, "steps": ["PlanReplay on"]}
+    ),
     lambda plan: json.dumps(json.dumps({"path": plan}, indent=1)),
     lambda plan: full_width(json.dumps({"path": plan})),
     lambda plan: "答案：【" + "、".join(f"“{word}”" for word in plan) + "】",

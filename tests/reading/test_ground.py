@@ -9,7 +9,7 @@ from vrbench import Reward
 from vrbench.errors import InputError
 from vrbench.games.registry import play
 from vrbench.models.foreign.gridless import gridless_maze
-from vrbench.reading.pictures.freeform import read_ground
+from vrbench.reading.pictures.freeform.level import read_ground
 from vrbench.reading.pictures.level import read_level_from
 from vrbench.referee.lines import LineLevel, judge_lines
 from vrbench.render.motion import along_length

@@ -44,7 +44,7 @@ G = TypeVar("G", bound=Rules)
 
 
 @dataclass(frozen=True)
-class Replay:
+class PlanReplay:
     """`actions` is the whole plan. `states` runs from the start to the win, the `illegal` action or the plan's end."""
 
     actions: Sequence[Any]
@@ -126,19 +126,19 @@ class Planning(Generic[G]):
         """The level's RGB picture with what a plan refers to. Called only where `annotates` is set."""
         return picture
 
-    def walk(self, words: Sequence[Any]) -> Replay:
+    def walk(self, words: Sequence[Any]) -> PlanReplay:
         """The first win or illegal action ends it."""
         return self._replay(words, self.game.step)
 
-    def _replay(self, actions: Sequence[Any], step: Callable[[Any, str], Any]) -> Replay:
+    def _replay(self, actions: Sequence[Any], step: Callable[[Any, str], Any]) -> PlanReplay:
         states = [self.game.start]
         for action in actions:
             if self.game.is_won(states[-1]):
                 break
             if (reached := step(states[-1], action)) is None:
-                return Replay(actions, states, False, str(action))
+                return PlanReplay(actions, states, False, str(action))
             states.append(reached)
-        return Replay(actions, states, self.game.is_won(states[-1]))
+        return PlanReplay(actions, states, self.game.is_won(states[-1]))
 
     def aim(self, state: Any, word: str) -> NDArray[np.float64] | None:
         """Where the player was sent by an illegal word, x then y, if that is anywhere."""

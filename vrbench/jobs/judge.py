@@ -15,7 +15,7 @@ from vrbench.jobs.run_pairing import PairedRun
 from vrbench.jobs.score import score_pairs
 from vrbench.reading.pictures.drawing import draw_reading
 from vrbench.reading.pictures.level_reading import LevelReading
-from vrbench.reading.puzzle import Puzzle, puzzle_for
+from vrbench.reading.puzzle import PicturedLevel, puzzle_for
 from vrbench.records.files import write_atomically
 from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
@@ -52,7 +52,7 @@ def run(config: Config) -> None:
         report_on(out, config)
 
 
-def _score(file: Path, puzzle: Puzzle, config: Config) -> VideoResult:
+def _score(file: Path, puzzle: PicturedLevel, config: Config) -> VideoResult:
     assert config.answer
     dataset, folder = config.path("out") / DATASET_FOLDER, file.absolute().parent
     sources: dict[str, str | None] = {"dataset": str(dataset.resolve()), "videos": str(folder.resolve())}
@@ -64,7 +64,7 @@ def _score(file: Path, puzzle: Puzzle, config: Config) -> VideoResult:
     return result
 
 
-def _say_verdict(result: VideoResult, puzzle: Puzzle) -> None:
+def _say_verdict(result: VideoResult, puzzle: PicturedLevel) -> None:
     level = puzzle.level
     if puzzle.reading:
         size = "" if level.grid is None else " of {} rows and {} columns".format(*level.grid.shape)

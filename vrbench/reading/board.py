@@ -14,7 +14,7 @@ from vrbench.games.grid import Cell, GridGame
 from vrbench.games.registry import play
 from vrbench.levels.level import Entity, Level
 from vrbench.reading.board_padding import inside_padding, likely_places, share_explained
-from vrbench.reading.pictures.cell_views import LEAST_SHARE, CellViews, Floats
+from vrbench.reading.pictures.grid.cell_views import LEAST_SHARE, CellViews, Floats
 from vrbench.reading.wall_pattern import Mask, WallPattern
 from vrbench.video.margins import Edges, content, crop, whole
 from vrbench.video.pictures import Pixels

@@ -12,6 +12,7 @@ import numpy as np
 from vrbench.errors import InputError
 from vrbench.games.freeform.ground_picture import level_of_ground_picture
 from vrbench.games.game import Game
+from vrbench.games.registry import game_class, game_names
 from vrbench.levels.folders import PICTURE_SUFFIXES, is_still, own_picture
 from vrbench.levels.level import Level
 from vrbench.reading.board import mismatch
@@ -27,7 +28,7 @@ Place = Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
-class Puzzle:
+class PicturedLevel:
     """`reading` is there if the level was read from the picture."""
 
     level: Level
@@ -44,7 +45,7 @@ def puzzle_for(
     map_format: str | None = None,
     start: Place | None = None,
     goal: Place | None = None,
-) -> Puzzle:
+) -> PicturedLevel:
     """`file` is the answer. What may be wrong with the level is in its `doubts`."""
     require_known(game, map_format)
     if not file.exists():
@@ -56,13 +57,13 @@ def puzzle_for(
     given = _only_level(level, pixels, game, map_format) if isinstance(level, Path) else level
     if given is not None:
         differs = mismatch(pixels, given) if given.is_foreign else None
-        return Puzzle(given.as_foreign([differs]) if differs else given, pixels)
+        return PicturedLevel(given.as_foreign([differs]) if differs else given, pixels)
     frames, ends = _frames_like(pixels, file), {"start": _place("start", start), "goal": _place("goal", goal)}
     try:
         reading = read_level_from(pixels, game=game, frames=frames, **ends)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-    return Puzzle(reading.level.as_foreign(reading.doubts), pixels, reading)
+    return PicturedLevel(reading.level.as_foreign(reading.doubts), pixels, reading)
 
 
 def play_as_pictured(found: FoundLevel, picture: Pixels | None, game: str | None, map_format: str | None) -> Game[Any]:
@@ -70,11 +71,14 @@ def play_as_pictured(found: FoundLevel, picture: Pixels | None, game: str | None
     played = found.play(game, map_format)
     if game or picture is None or not found.written or played.map_has_thin_walls:
         return played
-    try:
-        thin = found.play("wallmaze", map_format)
-    except InputError:
-        return played
-    return thin if (sketch := find_grid(picture)) and sketch.game == thin.name else played
+    for name in (name for name in game_names() if game_class(name).map_has_thin_walls):
+        try:
+            thin = found.play(name, map_format)
+        except InputError:
+            continue
+        if (sketch := find_grid(picture)) and sketch.game == name:
+            return thin
+    return played
 
 
 def _only_level(path: Path, picture: Pixels, game: str | None, map_format: str | None) -> Level:

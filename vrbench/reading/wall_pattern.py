@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.grid import BLOCKED, FLOOR, Cell, GridGame, cells_where
-from vrbench.reading.pictures.cell_views import CellViews, Floats, View
+from vrbench.reading.pictures.grid.cell_views import CellViews, Floats, View
 from vrbench.video.margins import Edges
+from vrbench.video.masks import components
 
 Mask = NDArray[np.bool_]
 
@@ -26,7 +27,7 @@ FEW_WALLS = 6
 MOST_SHIFT, SETTLED, MOST_ALIGNMENTS = 0.45, 0.1, 5
 
 
-class Comparison(NamedTuple):
+class WallComparison(NamedTuple):
     """`wrong` lists places of the map that the picture has the other way. `clear` is the share that plainly agree."""
 
     wrong: list[Cell]
@@ -56,7 +57,7 @@ class WallPattern:
             between &= ~_grown(np.pad(np.kron(blocked, [[1, 0], [0, 0]]), (1, 0)))
             return cls(walls & between, ~walls & between, _grown(markers), thin=True)
         # What lies beyond the walls of a room may be drawn as wall, floor or nothing.
-        _, areas = cv2.connectedComponents((~blocked).view(np.uint8), connectivity=4)
+        _, areas = components(~blocked)
         rim = np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]])
         floor = ~blocked if np.isin(areas[marked], rim).any() else ~blocked & ~np.isin(areas, rim)
         return cls(blocked & _grown(floor), floor, marked, thin=False)
@@ -115,7 +116,7 @@ class WallPattern:
                 break
         return place
 
-    def compare(self, views: CellViews, place: Edges) -> Comparison:
+    def compare(self, views: CellViews, place: Edges) -> WallComparison:
         view, pitch = self._view(views, place)
         step = pitch / (1 + self.thin)
         x, y = (place[i] + (np.arange(self.wall.shape[1 - i]) + 0.5 * (not self.thin)) * step[i] for i in (0, 1))
@@ -123,13 +124,13 @@ class WallPattern:
         wall, floor = (kind & shown for kind in self._unmarked())
         needed = shown[1:-1, 1:-1] if self.overhang or self.thin else shown
         if not (wall.any() and floor.any() and needed.all()):
-            return Comparison([], 0)
+            return WallComparison([], 0)
         wrong, clear = (self._compare_lines if self.thin else self._compare_blocks)(view, wall, floor)
         rim = np.pad(np.zeros(np.subtract(shown.shape, 2).clip(0), bool), 1, constant_values=True)[: len(y), : len(x)]
         if self.overhang and (wall & ~rim).any() and clear[rim & wall].sum() < 0.1 * (rim & wall).sum():
             # The outer wall isn't drawn, or is a mere frame.
             shown, wall = shown & ~rim, wall & ~rim
-        return Comparison(cells_where(wrong & shown), float(min(clear[wall].mean(), clear[floor].mean())))
+        return WallComparison(cells_where(wrong & shown), float(min(clear[wall].mean(), clear[floor].mean())))
 
     def markers_seen(self, views: CellViews, place: Edges) -> float:
         """The share of the marked cells that look unlike all the bare floor. With thin walls, 1."""

@@ -11,7 +11,7 @@ from vrbench.levels.dataset import IMPORTED, OWN_SKIN, LevelFiles
 from vrbench.levels.folders import absolute, is_still
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import write_level
-from vrbench.reading.puzzle import Place, Puzzle, puzzle_for
+from vrbench.reading.puzzle import PicturedLevel, Place, puzzle_for
 from vrbench.reading.text.maps import safe_name
 from vrbench.records.files import write_atomically
 from vrbench.records.results import Verdict
@@ -56,7 +56,7 @@ def answer_of(file: Path, answer: str | None) -> str:
     return answer
 
 
-def paired_with(file: Path, puzzle: Puzzle, answer: str, dataset: Path) -> Pairing:
+def paired_with(file: Path, puzzle: PicturedLevel, answer: str, dataset: Path) -> Pairing:
     """Writes the puzzle as a level of `dataset`, named after the answer."""
     game, name, file = puzzle.level.game, safe_name(file.stem) or "level", absolute(file)
     if answer == "line" and (reason := game_class(game).why_no_line):

@@ -1,4 +1,4 @@
-"""A maze with no grid: walkable ground, a start and a goal. A state is a place on the ground's lattice."""
+"""A maze with no grid: walkable ground, a start and a goal. A state is a place on the ground's graph."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
 from vrbench.errors import InputError
-from vrbench.games.freeform.lattice import GroundLattice, Mask
+from vrbench.games.freeform.graph import GroundGraph, Mask
 from vrbench.games.game import Game, Ground, Params, Points
 from vrbench.games.solution import Move, Solution
 from vrbench.levels.level import Box, Entity, Level
@@ -27,6 +27,7 @@ from vrbench.levels.state_file import read_metadata
 from vrbench.records.documents import Fields
 from vrbench.render.motion import along_length
 from vrbench.render.skin import Asset, Skin, SkinSpec
+from vrbench.video.masks import components
 
 if TYPE_CHECKING:
     from vrbench.render.compose import Scene
@@ -98,8 +99,8 @@ class Freeform(Game[int]):
         if not 1 < level.player.bbox.width <= max(level.width, level.height) / 2:
             raise InputError("entities.player.bbox: must be from 2 px to half of the level wide")
         ends_xy = [level.player.pixel_xy, level.goal.pixel_xy]
-        self.lattice = GroundLattice(self.walkable, level.player.bbox.width / 2, ends_xy)
-        self.start, self.goal = self.lattice.ends
+        self.graph = GroundGraph(self.walkable, level.player.bbox.width / 2, ends_xy)
+        self.start, self.goal = self.graph.ends
         if self.start == self.goal:
             raise InputError("entities.goal: is where the player starts")
         self._moves: dict[int, list[Move[int]]] = {}
@@ -117,10 +118,10 @@ class Freeform(Game[int]):
     def moves(self, state: int) -> list[Move[int]]:
         """Where a wall parts the way in one direction, the second way is "up-2"."""
         if state not in self._moves:
-            costs, moves, named = self.lattice.costs, [], Counter[str]()
+            costs, moves, named = self.graph.costs, [], Counter[str]()
             own = slice(*costs.indptr[state : state + 2])
             for place, cost in sorted(zip(costs.indices[own].tolist(), costs.data[own].tolist(), strict=True)):
-                x, y = self.lattice.heading(state, place)
+                x, y = self.graph.heading(state, place)
                 name = "-".join(filter(None, (_UPRIGHT.get(y), _SIDEWAYS.get(x))))
                 named[name] += 1
                 moves.append(Move(name if named[name] == 1 else f"{name}-{named[name]}", place, cost))
@@ -131,14 +132,14 @@ class Freeform(Game[int]):
         return state == self.goal
 
     def solve(self) -> Solution[int]:
-        distances = dijkstra(self.lattice.costs, indices=self.goal).tolist()
+        distances = dijkstra(self.graph.costs, indices=self.goal).tolist()
         return Solution(self.start, self.moves, distances.__getitem__)
 
     def centres(self, state: int) -> Points:
-        return self.lattice.xy[[state]]
+        return self.graph.xy[[state]]
 
     def trace(self, state: int, next_state: int) -> Points:
-        return self.lattice.way(state, next_state)[:, None]
+        return self.graph.way(state, next_state)[:, None]
 
     def motion(self, states: Sequence[int], frames: int | None = None) -> Points:
         line = np.concatenate([self.centres(states[0])[None], *(self.trace(*move)[1:] for move in pairwise(states))])
@@ -154,7 +155,7 @@ class Freeform(Game[int]):
     @cached_property
     def _goal_zone(self) -> Mask:
         """On overlap, but not from behind a wall."""
-        parts = cv2.connectedComponents((super().goal_zone() & self.walkable).astype(np.uint8), connectivity=4)[1]
+        parts = components(super().goal_zone() & self.walkable)[1]
         return (parts == parts[self.level.goal.pixel_xy[::-1]]) & (parts > 0)
 
     def draw(self, skin: Skin, size_xy: tuple[int, int] | None = None) -> Scene:

@@ -8,11 +8,12 @@ from pydantic import Field
 
 from vrbench.errors import InputError
 from vrbench.games.freeform.game import MAX_GROUND_SIDE_PX, Freeform, freeform_level, stored_ground
-from vrbench.games.freeform.lattice import Mask
+from vrbench.games.freeform.graph import Mask
 from vrbench.levels.level import Box, Level
 from vrbench.levels.state_file import read_metadata
 from vrbench.records.documents import Fields
 from vrbench.video.limits import MAX_PICTURE_SIDE_PX
+from vrbench.video.masks import parts_of
 from vrbench.video.pictures import Pixels
 
 _MARGIN_GREY, _MARGIN_SLACK = 128, 24
@@ -69,5 +70,5 @@ def level_of_ground_picture(picture: Pixels) -> Level:
 
 def _dots(tinted: Mask) -> list[Box]:
     """Specks, as a brush or JPEG leaves them, don't count."""
-    stats = cv2.connectedComponentsWithStats(tinted.astype(np.uint8))[2][1:]
+    stats = parts_of(tinted)[1]
     return [Box(*row[:4]) for row in stats[stats[:, 4] * 4 > stats[:, 4].max(initial=0)].tolist()]

@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter, field_validator, model_validator
 from vrbench.games.board_size import Size, sides_within, split_sides, width_and_height
 from vrbench.games.game import Params
 from vrbench.games.maze3d.camera import IMAGE_PX, Camera
-from vrbench.games.maze3d.lattice import Lattice
+from vrbench.games.maze3d.graph import CubeGraph
 from vrbench.games.maze3d.structure import STEPS, Cube, Edge, Structure, cubes_of, is_climb, shifted
 from vrbench.levels.level import Level
 
@@ -22,7 +22,7 @@ _Tree = tuple[list[Cube], list[Edge]]
 _FLOOR: TypeAdapter[Size] = TypeAdapter(Annotated[Size, sides_within(6, 24)])
 _TRIES = 10
 _TOP_POINTS = np.array([[0.5, 0.5, 1], [0.2, 0.2, 1], [0.2, 0.8, 1], [0.8, 0.2, 1], [0.8, 0.8, 1]])
-_lattice = lru_cache(maxsize=8)(Lattice)
+_graph = lru_cache(maxsize=8)(CubeGraph)
 
 
 class Maze3DParams(Params):
@@ -81,22 +81,22 @@ def generate(params: Maze3DParams, random: Random) -> Level | None:
 
 def _varied_tree(params: Maze3DParams, random: Random) -> _Tree | None:
     """Any start and all six directions, with no two unrelated edges close together on screen."""
-    lattice = _lattice(params.grid_size)
+    graph = _graph(params.grid_size)
     side = (params.grid_size[0] + params.grid_size[1]) // 2
     least = side * 3 // 2 - 5  # 4, 7 and 10 on the three standard grids
     moves = random.randint(*(params.route_moves or (least, least + 2)))
-    start = random.choice(lattice.nodes)
+    start = random.choice(graph.nodes)
     used, blocked = {start}, 0
 
     def grow(node: Cube, length: int) -> list[Cube]:
         nonlocal blocked
         walk = [node]
         for _ in range(length):
-            free = [way for way in lattice.exits[walk[-1]] if way[0] not in used and not blocked >> way[1] & 1]
+            free = [way for way in graph.exits[walk[-1]] if way[0] not in used and not blocked >> way[1] & 1]
             if not free:
                 break
             reached, edge = random.choice(free)
-            blocked |= lattice.clashes(edge)
+            blocked |= graph.clashes(edge)
             used.add(reached)
             walk.append(reached)
         return walk

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from vrbench.errors import InputError
 from vrbench.games.game import Points
 from vrbench.games.maze3d.structure import STEPS, Cube, Structure, shifted
-from vrbench.games.planning import Planning, Replay, Rules
+from vrbench.games.planning import Planning, PlanReplay, Rules
 
 
 class Maze3DRules(Rules, Protocol):
@@ -33,7 +33,7 @@ class Maze3DPlanning(Planning[Maze3DRules]):
             "A move across empty space, or a climb with no ladder, loses."
         )
 
-    def walk(self, words: Sequence[Any]) -> Replay:
+    def walk(self, words: Sequence[Any]) -> PlanReplay:
         return self._replay(words, self._published_step if self.published else self.game.step)
 
     def _published_step(self, cube: Cube, word: str) -> Cube | None:

@@ -16,7 +16,7 @@ from vrbench.errors import InputError
 from vrbench.games.game import Points
 from vrbench.games.pathfinder.labels import draw_labels, label_radius, place_labels
 from vrbench.games.pathfinder.roads import UNDER_ICON_PX, RoadMap, curve
-from vrbench.games.planning import Planning, Replay, Rules
+from vrbench.games.planning import Planning, PlanReplay, Rules
 
 _Place = tuple[int, int]  # How many crossings of the plan are behind, and the node.
 
@@ -95,7 +95,7 @@ class PathfinderPlanning(Planning[PathfinderRules]):
     def _words_of(self, actions: list[str]) -> list[str]:
         return [action for action in actions if self._node_of[action] != self.game.goal]
 
-    def walk(self, words: Sequence[Any]) -> Replay:
+    def walk(self, words: Sequence[Any]) -> PlanReplay:
         return self._published_walk(words) if self.published else super().walk(self._actions(words))
 
     @cached_property
@@ -176,14 +176,14 @@ class PathfinderPlanning(Planning[PathfinderRules]):
     def published_plan(self) -> list[str] | None:
         return [label for _, label in self._stored_labels] if self.published else None
 
-    def _published_walk(self, words: Sequence[Any]) -> Replay:
+    def _published_walk(self, words: Sequence[Any]) -> PlanReplay:
         """Only a list that begins with the stored route wins."""
         reached = 0
         for index, (place, label) in enumerate(self._stored_labels):
             if index == len(words) or words[index] != label:
-                return Replay(words, self._stored_route[: reached + 1], False, next(iter(words[index:]), None))
+                return PlanReplay(words, self._stored_route[: reached + 1], False, next(iter(words[index:]), None))
             reached = place
-        return Replay(words, self._stored_route, True)
+        return PlanReplay(words, self._stored_route, True)
 
     def published_accepts(self, items: Sequence[Any]) -> bool:
         return all(isinstance(item, str) for item in items)

@@ -9,7 +9,7 @@ from scipy.ndimage import binary_dilation, binary_erosion, gaussian_filter1d
 from vrbench.games.game import Game, Points
 from vrbench.games.registry import difficulties, game_params, play
 from vrbench.models.faulty.geometry import FAULT_FRAMES, Geometry, UnfitLevelError, hold, paused, require
-from vrbench.models.faulty.look import Picture
+from vrbench.models.faulty.quality import Picture
 from vrbench.models.faulty.scripted_video import ScriptedVideo, as_picture
 
 _APART_BOXES = 1.5
@@ -141,7 +141,7 @@ def scene_redrawn(geometry: Geometry) -> ScriptedVideo:
         return thin_walls_change(geometry, _REDRAWN_WALLS)
     scripted, other = ScriptedVideo(geometry, geometry.route, "scene_changed"), _other_level(geometry)
     on_grid, tile_px = geometry.level.grid is not None, round(geometry.cell_px)
-    width, height = scripted.look.size_xy
+    width, height = scripted.quality.size_xy
     rows, cols = (
         ((np.arange(count) + 0.5) / scale // tile_px).astype(int)
         for count, scale in zip((height, width), scripted.scale_xy[::-1], strict=True)
@@ -154,7 +154,7 @@ def scene_redrawn(geometry: Geometry) -> ScriptedVideo:
     if not on_grid:
         kept = binary_dilation(kept, np.ones((5, 5), bool))
 
-    theirs = as_picture(other.draw(geometry.skin, scripted.look.size_xy).background)
+    theirs = as_picture(other.draw(geometry.skin, scripted.quality.size_xy).background)
     differs = ((geometry.off_ground_px == 0) != other.ground().walkable).astype(np.uint8)
     differs = cv2.resize(differs, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
     visible = cv2.absdiff(theirs, scripted.background).max(2) > _CLEAR_GREYS
@@ -188,7 +188,7 @@ def thin_walls_change(geometry: Geometry, most: int) -> ScriptedVideo:
     chosen = tuple(edges[geometry.shuffled(len(edges))[:most]].T)
     marks[chosen] = np.where(marks[chosen] == "#", ".", "#")
     other = play(geometry.game.from_map(["".join(row) for row in marks]))
-    redrawn = as_picture(other.draw(geometry.skin, scripted.look.size_xy).background)
+    redrawn = as_picture(other.draw(geometry.skin, scripted.quality.size_xy).background)
     scripted.redrawn = redrawn, scripted.ramp(geometry.moment(), _CHANGE_FRAMES)
     return scripted
 

@@ -9,7 +9,7 @@ from vrbench.errors import require_choice
 from vrbench.games.game import Game
 from vrbench.models.faulty import appearance, cheats, gaps, movement, oddities, overlays
 from vrbench.models.faulty.geometry import Geometry, UnfitLevelError
-from vrbench.models.faulty.look import roughen
+from vrbench.models.faulty.quality import roughen
 from vrbench.models.faulty.scripted_video import ScriptedVideo
 from vrbench.render.skin import Skin
 
@@ -98,5 +98,5 @@ def script_video(
         return None
     scripted.scenario = scenario
     if scenario in FAULTS or scenario in GAPS:
-        roughen(scripted.look, random)
+        roughen(scripted.quality, random)
     return scripted

@@ -88,6 +88,6 @@ def _write_turn(out: Path, seed: int, scenarios: Sequence[str], names: Sequence[
             (folder / "states").mkdir(exist_ok=True)
             write_level(game.level, folder / "states" / f"{level}.json")
             video = f"{scenario}/{name}/{skin_name}/{level}.mp4"
-            write_video(out / "outputs" / video, scripted.frames(), crf=scripted.look.crf)
+            write_video(out / "outputs" / video, scripted.frames(), crf=scripted.quality.crf)
             return {video: scripted.truth}
     return {}

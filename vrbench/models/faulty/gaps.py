@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.models.faulty.geometry import Geometry, hold
-from vrbench.models.faulty.look import PAD_GREYS, Picture
+from vrbench.models.faulty.quality import PAD_GREYS, Picture
 from vrbench.models.faulty.scripted_video import ScriptedVideo
 
 Artefact = Callable[[ScriptedVideo, Random], None]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from vrbench.models.faulty.geometry import Geometry, UnfitLevelError, hold, paused, require
-from vrbench.models.faulty.look import PAD_GREYS
+from vrbench.models.faulty.quality import PAD_GREYS
 from vrbench.models.faulty.scripted_video import MIN_FRAMES, ScriptedVideo
 from vrbench.models.scripted import wandering_route
 
@@ -101,25 +101,28 @@ def trail(geometry: Geometry) -> ScriptedVideo:
 
 def colour_drift(geometry: Geometry) -> ScriptedVideo:
     scripted = perfect(geometry)
-    scripted.look.drift(geometry.random, 0.15)
+    scripted.quality.drift(geometry.random, 0.15)
     return scripted
 
 
 def blur_and_noise(geometry: Geometry) -> ScriptedVideo:
     scripted = perfect(geometry)
-    scripted.look.blur_px, scripted.look.noise_greys = geometry.random.uniform(0.7, 1.4), geometry.random.uniform(3, 7)
+    scripted.quality.blur_px, scripted.quality.noise_greys = (
+        geometry.random.uniform(0.7, 1.4),
+        geometry.random.uniform(3, 7),
+    )
     return scripted
 
 
 def padded(geometry: Geometry) -> ScriptedVideo:
     scripted = perfect(geometry)
-    scripted.look.pad(geometry.random, geometry.random.choice(list(PAD_GREYS.values())))
+    scripted.quality.pad(geometry.random, geometry.random.choice(list(PAD_GREYS.values())))
     return scripted
 
 
 def stretched(geometry: Geometry) -> ScriptedVideo:
     scripted = perfect(geometry)
-    scripted.look.size_xy = geometry.random.choice(((640, 360), (360, 640), (512, 384)))
+    scripted.quality.size_xy = geometry.random.choice(((640, 360), (360, 640), (512, 384)))
     return scripted
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from vrbench.models.faulty.appearance import thin_walls_change
 from vrbench.models.faulty.geometry import Geometry, UnfitLevelError, require
-from vrbench.models.faulty.look import Picture
+from vrbench.models.faulty.quality import Picture
 from vrbench.models.faulty.scripted_video import Layer, ScriptedVideo
 
 Colour = tuple[int, int, int]
@@ -31,8 +31,8 @@ def hopping_watermark(geometry: Geometry) -> ScriptedVideo:
 def watermark_across(geometry: Geometry) -> ScriptedVideo:
     """Large, see-through and perhaps slanted."""
     scripted, random = ScriptedVideo(geometry, geometry.route), geometry.random
-    text = _text(random.choice(_BRANDS), 0.15 * min(scripted.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK)))
-    text = text.resize((width := round(0.85 * scripted.look.size_xy[0]), text.height * width // text.width))
+    text = _text(random.choice(_BRANDS), 0.15 * min(scripted.quality.size_xy), random.choice((_WHITE, _WHITE, _BLACK)))
+    text = text.resize((width := round(0.85 * scripted.quality.size_xy[0]), text.height * width // text.width))
     sprite = np.array(text.rotate(random.choice((0, 30)), Image.Resampling.BILINEAR, expand=True))
     return _overlaid(scripted, [sprite], [(0.5, 0.5)], random.uniform(0.25, 0.5))
 
@@ -48,7 +48,10 @@ def banded_subtitles(geometry: Geometry) -> ScriptedVideo:
 def watermarked(scripted: ScriptedVideo, hops: int) -> ScriptedVideo:
     """A logo and a name, near an edge."""
     random = scripted.geometry.random
-    size_px, colour = random.uniform(0.04, 0.065) * min(scripted.look.size_xy), random.choice((_WHITE, _WHITE, _BLACK))
+    size_px, colour = (
+        random.uniform(0.04, 0.065) * min(scripted.quality.size_xy),
+        random.choice((_WHITE, _WHITE, _BLACK)),
+    )
     name = _text(random.choice(_BRANDS), size_px, colour, outlined=colour == _WHITE and random.random() < 0.3)
     side = round(1.3 * size_px)
     mark = Image.new("RGBA", (side + name.width, max(side, name.height)), (*colour, 0))
@@ -56,14 +59,14 @@ def watermarked(scripted: ScriptedVideo, hops: int) -> ScriptedVideo:
     pen = ImageDraw.Draw(mark)
     pen.rounded_rectangle((0, 0, side - 1, side - 1), random.uniform(0.2, 0.5) * side, colour)
     pen.regular_polygon((side / 2, side / 2, 0.3 * side), 3, 30, (*colour, 0))
-    x, y = np.divide(mark.size, scripted.look.size_xy) / 2 + 0.02
+    x, y = np.divide(mark.size, scripted.quality.size_xy) / 2 + 0.02
     places_xy = [(across, down) for across in (x, 1 - x) for down in ((y, 0.5, 1 - y) if hops else (y, 1 - y))]
     return _overlaid(scripted, [np.array(mark)], random.sample(places_xy, 1 + hops), random.choice((1, 0.8, 0.5)))
 
 
 def subtitled(scripted: ScriptedVideo, band: float) -> ScriptedVideo:
     """Three captions in turn. `band` is the opacity of a dark band behind them; with none, they are outlined."""
-    random, (width, height) = scripted.geometry.random, scripted.look.size_xy
+    random, (width, height) = scripted.geometry.random, scripted.quality.size_xy
     size_px, colour = random.uniform(0.04, 0.065) * min(width, height), random.choice((_WHITE, _YELLOW))
     least_width, sprites = random.choice((0, width)), []
     for caption in random.sample(_CAPTIONS, 3):
@@ -90,7 +93,7 @@ def _overlaid(
     random: Random = scripted.geometry.random
     first = random.choice((0, random.randrange(len(scripted) // 2)))
     elapsed = (np.arange(len(scripted)) - first).clip(min=0) / (len(scripted) - first)
-    centres_xy = np.array(places_xy)[(elapsed * len(places_xy)).astype(int)] * scripted.look.size_xy
+    centres_xy = np.array(places_xy)[(elapsed * len(places_xy)).astype(int)] * scripted.quality.size_xy
     in_turn = [sprites[turn] for turn in (elapsed * len(sprites)).astype(int)]
     scripted.overlays.append(Layer(in_turn, centres_xy, opacity * scripted.ramp(first - 1, 1)))
     return scripted

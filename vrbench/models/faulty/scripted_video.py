@@ -15,7 +15,7 @@ from torch import Tensor
 
 from vrbench.games.game import Points
 from vrbench.models.faulty.geometry import Geometry, hold, require
-from vrbench.models.faulty.look import Picture, clean_look
+from vrbench.models.faulty.quality import Picture, clean_quality
 from vrbench.render.compose import Scene
 
 HARMLESS_FAULTS = frozenset({"camera_moved", "player_morphed"})
@@ -48,8 +48,8 @@ class ScriptedVideo:
         self.geometry, self.path, self.faults, self.exact = geometry, path, list(faults), exact
         self.scenario = ""
         self.reaches_goal = geometry.arrival(path) is not None
-        self.look = clean_look(geometry.size_xy, geometry.random)
-        self.look.size_xy = geometry.frame_xy or self.look.size_xy
+        self.quality = clean_quality(geometry.size_xy, geometry.random)
+        self.quality.size_xy = geometry.frame_xy or self.quality.size_xy
         self.redrawn: tuple[Picture, NDArray[np.float64]] | None = None
         self.trail: tuple[tuple[int, ...], float] | None = None
         self.camera: NDArray[np.float64] | None = None
@@ -74,7 +74,7 @@ class ScriptedVideo:
 
     @cached_property
     def _scene(self) -> Scene:
-        return self.geometry.game.draw(self.geometry.skin, self.look.size_xy)
+        return self.geometry.game.draw(self.geometry.skin, self.quality.size_xy)
 
     @cached_property
     def background(self) -> Picture:
@@ -87,7 +87,7 @@ class ScriptedVideo:
 
     @property
     def scale_xy(self) -> Points:
-        return np.divide(self.look.size_xy, self.geometry.size_xy)
+        return np.divide(self.quality.size_xy, self.geometry.size_xy)
 
     def actor(self, sprite: Picture, centres_xy: Points) -> Layer:
         """It stays at its last centre until the video ends."""
@@ -106,7 +106,7 @@ class ScriptedVideo:
             bare = replace(skin, colours={**skin.colours, named["goal"]: skin.colours[named["floor"]]})
         else:
             bare = replace(skin, images={**skin.images, named["goal"]: Image.new("RGBA", (8, 8))})
-        whole, self.background = self.background, as_picture(game.draw(bare, self.look.size_xy).background)
+        whole, self.background = self.background, as_picture(game.draw(bare, self.quality.size_xy).background)
         covered = (cv2.absdiff(whole, self.background).max(2) > _VISIBLE_GREYS).astype(np.uint8)
         x, y, width, height = cv2.boundingRect(covered)
         require(width)
@@ -121,7 +121,7 @@ class ScriptedVideo:
 
     def pictures(self) -> Iterator[Picture]:
         """Each frame as RGB [H, W, 3]."""
-        noise, size_xy, scale_xy = self.look.noise_fields(), self.look.size_xy, self.scale_xy
+        noise, size_xy, scale_xy = self.quality.noise_fields(), self.quality.size_xy, self.scale_xy
         for frame, canvas in enumerate(self._backgrounds()):
             for actor in self.actors:
                 _lay(canvas, actor.sprites[frame], actor.centres_xy[frame] * scale_xy, actor.opacity[frame])
@@ -131,7 +131,7 @@ class ScriptedVideo:
             for overlay in self.overlays:
                 _lay(canvas, overlay.sprites[frame], overlay.centres_xy[frame], overlay.opacity[frame])
             grain = noise[frame % len(noise)] if len(noise) else None
-            yield self.spoil(self.look.apply(canvas, frame / (len(self) - 1), grain), frame)
+            yield self.spoil(self.quality.apply(canvas, frame / (len(self) - 1), grain), frame)
 
     def _backgrounds(self) -> Iterator[np.ndarray]:
         painted = self.background.copy()

@@ -14,13 +14,13 @@ from vrbench.errors import require_choice
 from vrbench.games.registry import game_class
 from vrbench.levels.level import Level
 from vrbench.models.foreign.layouts import GAMES, Cell, Layout, draw_layout
-from vrbench.models.foreign.marks import Mark, stamp
-from vrbench.models.foreign.scenery import Scenery, draw_scenery
+from vrbench.models.foreign.marks import Marker, stamp
+from vrbench.models.foreign.scenery import Background, draw_scenery
 from vrbench.models.foreign.style import Style, draw_style
 from vrbench.video.pictures import Pixels
 
 FAULTS = ("cut_short", "spliced", "through_wall")
-TROPHY = Mark("trophy", ((250, 200, 30), (120, 70, 20), (0, 0, 0)), 0.8)
+TROPHY = Marker("trophy", ((250, 200, 30), (120, 70, 20), (0, 0, 0)), 0.8)
 HELD_FRAMES = 4
 
 
@@ -30,7 +30,7 @@ class ForeignBoard:
 
     layout: Layout
     style: Style
-    scenery: Scenery
+    scenery: Background
 
     @property
     def game(self) -> str:

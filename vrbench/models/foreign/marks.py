@@ -59,7 +59,7 @@ SHAPES: dict[str, list[tuple[NDArray[np.float64], int | None]]] = {
 
 
 @dataclass(frozen=True)
-class Mark:
+class Marker:
     """`size` is in cells."""
 
     shape: str
@@ -67,7 +67,7 @@ class Mark:
     size: float
 
 
-def stamp(picture: Pixels, mark: Mark, centre_xy: NDArray[np.float64], cell_xy: NDArray[np.float64]) -> None:
+def stamp(picture: Pixels, mark: Marker, centre_xy: NDArray[np.float64], cell_xy: NDArray[np.float64]) -> None:
     width, height = np.round(cell_xy * mark.size).astype(int).clip(3).tolist()
     sprite = _sprite(mark, width, height)
     left, top = np.round(centre_xy - (width / 2, height / 2)).astype(int)
@@ -77,7 +77,7 @@ def stamp(picture: Pixels, mark: Mark, centre_xy: NDArray[np.float64], cell_xy: 
 
 
 @lru_cache(maxsize=32)
-def _sprite(mark: Mark, width: int, height: int) -> Pixels:
+def _sprite(mark: Marker, width: int, height: int) -> Pixels:
     """RGBA, premultiplied."""
     sprite = np.zeros((DRAWN_PX, DRAWN_PX, 4), np.uint8)
     for polygon, colour in SHAPES[mark.shape]:

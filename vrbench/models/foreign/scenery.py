@@ -16,7 +16,7 @@ TITLES = ("Maze", "Level 12", "Find the way", "step 0", "Puzzle #407 (hard)")
 
 
 @dataclass(frozen=True, eq=False)
-class Scenery:
+class Background:
     """`edges` are the x of each column's edges and the y of each row's, wobble included."""
 
     pixels: Pixels
@@ -37,7 +37,7 @@ class Scenery:
         return np.stack([np.interp(at + 0.5, np.arange(len(edges)), edges) for at, edges in along], axis=-1)
 
 
-def draw_scenery(layout: Layout, style: Style, random: Random) -> Scenery:
+def draw_scenery(layout: Layout, style: Style, random: Random) -> Background:
     rng = np.random.default_rng(random.getrandbits(32))
     counts, tile_px = np.array(layout.shape[::-1]), round(style.cell_px)
     cell_xy = style.cell_px * np.maximum((style.stretch, 1 / style.stretch), 1)
@@ -65,7 +65,7 @@ def draw_scenery(layout: Layout, style: Style, random: Random) -> Scenery:
         bars[int(random.random() < 0.25)] = round(size.max() * random.uniform(0.08, 0.37))
         pixels = np.asarray(cv2.copyMakeBorder(pixels, bars[1], bars[1], bars[0], bars[0], cv2.BORDER_CONSTANT))
         edges = [along + bar for along, bar in zip(edges, bars, strict=True)]
-    scenery = Scenery(pixels, (edges[0], edges[1]))
+    scenery = Background(pixels, (edges[0], edges[1]))
     if style.trap:
         for centre in scenery.centres_xy(np.argwhere(layout.blocked)):
             stamp(pixels, style.trap, centre, scenery.cell_xy)

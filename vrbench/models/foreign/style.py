@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from vrbench.models.foreign.layouts import Layout
-from vrbench.models.foreign.marks import Colour, Mark
+from vrbench.models.foreign.marks import Colour, Marker
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 MIN_CELL_PX = 11
@@ -44,11 +44,11 @@ class Style:
     wobble: float
     blur_px: float
     jpeg_quality: int | None
-    player: Mark
-    goal: Mark
-    box: Mark
-    trap: Mark | None
-    start: Mark
+    player: Marker
+    goal: Marker
+    box: Marker
+    trap: Marker | None
+    start: Marker
     ink_width: float
     hidden_player: bool = False
     trophy: bool = False
@@ -65,10 +65,10 @@ def draw_style(layout: Layout, random: Random) -> Style:
     wall_width = max(random.choice((0.03, 0.05, 0.07, 0.1, 0.14, 0.2, 0.25)), 1.5 / cell_px)
     room = 1 - wall_width if layout.thin else 1
 
-    def mark(shape: str, least: float = 0.45, colour: Colour | None = None) -> Mark:
+    def mark(shape: str, least: float = 0.45, colour: Colour | None = None) -> Marker:
         taken.append(colour or _apart(taken, random))
         size = 1 if shape == "cell" else random.uniform(max(least, 7 / cell_px), 0.9)
-        return Mark(shape, (taken[-1], _apart([floor, taken[-1]], random), _apart([floor], random)), size * room)
+        return Marker(shape, (taken[-1], _apart([floor, taken[-1]], random), _apart([floor], random)), size * room)
 
     player = mark(random.choice([shape for shape in PLAYERS if not sokoban or shape not in ("square", "cell")]))
     shapes = TARGETS if sokoban else GOALS

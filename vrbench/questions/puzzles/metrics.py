@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from vrbench.games.game import Game
-from vrbench.games.planning import Planning, Replay
+from vrbench.games.planning import Planning, PlanReplay
 
 
 class Metrics(NamedTuple):
@@ -21,12 +21,12 @@ def unparsed_metrics(published: bool) -> Metrics:
     return Metrics(0.0, 0.0, 0.0, 0.0 if published else None)
 
 
-def measure(planning: Planning[Any], walk: Replay) -> Metrics:
+def measure(planning: Planning[Any], walk: PlanReplay) -> Metrics:
     reference = planning.published_plan()
     return _against_all(planning.game, walk) if reference is None else _against_one(reference, walk)
 
 
-def _against_one(reference: Sequence[str], walk: Replay) -> Metrics:
+def _against_one(reference: Sequence[str], walk: PlanReplay) -> Metrics:
     plan = list(walk.actions)
     if not reference:
         return Metrics(float(walk.won), float(not plan), float(not plan), 0.0 if walk.won else None)
@@ -35,7 +35,7 @@ def _against_one(reference: Sequence[str], walk: Replay) -> Metrics:
     return Metrics(float(walk.won), shared / len(reference), float(plan == list(reference)), step)
 
 
-def _against_all(game: Game[Any], walk: Replay) -> Metrics:
+def _against_all(game: Game[Any], walk: PlanReplay) -> Metrics:
     """No route is listed: there may be millions. Optimal routes differ in their count of moves where costs do."""
     solution = game.solution
     if not solution.length:

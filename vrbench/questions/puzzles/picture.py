@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vrbench.games.planning import Planning, Replay
+from vrbench.games.planning import Planning, PlanReplay
 
 SIDE_PX = 512
 _SUPERSAMPLE = 2
@@ -26,7 +26,7 @@ def backdrop(level_picture: Image.Image) -> Image.Image:
     return canvas
 
 
-def draw_plan(level_backdrop: Image.Image, planning: Planning[Any], walk: Replay) -> Image.Image:
+def draw_plan(level_backdrop: Image.Image, planning: Planning[Any], walk: PlanReplay) -> Image.Image:
     """The player's line turns from blue to violet. A box's line is yellow."""
     game, canvas = planning.game, level_backdrop.copy()
     pen = ImageDraw.Draw(canvas)

@@ -33,7 +33,8 @@ def draw_reading(picture: Pixels, reading: LevelReading) -> Pixels:
 
 
 def _draw_grid(pixels: Pixels, reading: LevelReading, corner: np.ndarray, size: np.ndarray) -> Pixels:
-    text, thin = np.array([list(row) for row in play(reading.level).to_map()]), reading.level.game == "wallmaze"
+    game = play(reading.level)
+    text, thin = np.array([list(row) for row in game.to_map()]), game.map_has_thin_walls
     counts = np.array(text.shape[::-1]) // (1 + thin)
     cell = size / counts
     # Room for the numbers, and for an outer wall that the picture cuts off.

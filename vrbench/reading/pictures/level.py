@@ -12,9 +12,10 @@ import numpy as np
 from vrbench.errors import InputError, require_choice
 from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
-from vrbench.reading.pictures.freeform import read_ground
-from vrbench.reading.pictures.lattice import (
-    Canvas,
+from vrbench.reading.pictures.freeform.level import read_ground
+from vrbench.reading.pictures.freeform.slant import has_slanted_edges, has_slanted_walls
+from vrbench.reading.pictures.grid.lattice import (
+    Sampler,
     filling_lattice,
     line_lattice,
     pitches,
@@ -22,12 +23,11 @@ from vrbench.reading.pictures.lattice import (
     square_share,
     tile_lattices,
 )
+from vrbench.reading.pictures.grid.roles import Motion, Roles, sokoban_roles, walking_roles
+from vrbench.reading.pictures.grid.sketch import Sketch, bounds
+from vrbench.reading.pictures.grid.thin_walls import read_thin_walls
+from vrbench.reading.pictures.grid.tiles import read_tiles
 from vrbench.reading.pictures.level_reading import LevelReading
-from vrbench.reading.pictures.roles import Motion, Roles, sokoban_roles, walking_roles
-from vrbench.reading.pictures.sketch import Sketch, bounds
-from vrbench.reading.pictures.slant import has_slanted_edges, has_slanted_walls
-from vrbench.reading.pictures.thin_walls import read_thin_walls
-from vrbench.reading.pictures.tiles import read_tiles
 from vrbench.video.pictures import Pixels
 
 __all__ = ["LevelReading", "read_level_from"]
@@ -90,7 +90,7 @@ def _read_without_grid(
     picture: Pixels, frames: Pixels | None, start: Cell | None, goal: Cell | None, *, asked: bool
 ) -> LevelReading:
     ground = read_ground(picture, frames=frames, start=start, goal=goal)
-    if not asked and square_share(Canvas.at_working_size(picture)) > MOSTLY_SQUARE:
+    if not asked and square_share(Sampler.at_working_size(picture)) > MOSTLY_SQUARE:
         return replace(ground, doubts=[*ground.doubts, "it is drawn like a grid, but no grid could be read"])
     return ground
 
@@ -125,8 +125,8 @@ def _read_grid(
 
 def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     """The best reading of the walls and marks, in the picture's pixels."""
-    canvas = Canvas.at_working_size(picture)
-    sketches = _sketches(canvas, game)
+    sampler = Sampler.at_working_size(picture)
+    sketches = _sketches(sampler, game)
     if not sketches or (best := sketches[0]).score < PLAUSIBLE:
         return None
     if game == "trapfield":
@@ -135,15 +135,15 @@ def find_grid(picture: Pixels, game: str | None = None) -> Sketch | None:
     doubts = dict(best.doubts)
     if best.score < SOUND:
         doubts["the grid fits the picture poorly"] = []
-    if best.score < CONVINCING and best.game == "trapfield" and canvas.lines_cross(best.lattice):
+    if best.score < CONVINCING and best.game == "trapfield" and sampler.lines_cross(best.lattice):
         doubts["straight lines run through the cells as they were read"] = []
     if any(other.score > best.score - CLOSE and not _same_puzzle(best, other) for other in sketches[1:]):
         doubts["the picture can be read as another level almost as well"] = []
-    scale_xy = np.divide(picture.shape[1::-1], (canvas.width, canvas.height))
+    scale_xy = np.divide(picture.shape[1::-1], (sampler.width, sampler.height))
     return replace(best, lattice=best.lattice.scaled(scale_xy), doubts=doubts)
 
 
-def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
+def _sketches(sampler: Sampler, game: str | None) -> list[Sketch]:
     """The best first. Less likely lattices are tried only while no reading is good enough."""
     found: list[Sketch] = []
 
@@ -151,19 +151,19 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
         return max((sketch.score for sketch in found), default=0)
 
     def cells(pitch_xy: tuple[float, float]) -> float:
-        return canvas.width * canvas.height / pitch_xy[0] / pitch_xy[1]
+        return sampler.width * sampler.height / pitch_xy[0] / pitch_xy[1]
 
     def read(pitch_xy: tuple[float, float], placings: slice = slice(1)) -> None:
         if game in (None, "wallmaze") and not placings.start:
-            found.extend(read_thin_walls(canvas, line_lattice(canvas, pitch_xy), any_thickness=game is not None))
+            found.extend(read_thin_walls(sampler, line_lattice(sampler, pitch_xy), any_thickness=game is not None))
         if game != "wallmaze":
-            for lattice in tile_lattices(canvas, pitch_xy)[placings]:
-                found.extend(read_tiles(canvas, lattice))
+            for lattice in tile_lattices(sampler, pitch_xy)[placings]:
+                found.extend(read_tiles(sampler, lattice))
             # A texture pulls those placings off the cells' borders.
-            if not placings.start and best() < CONVINCING and (filling := filling_lattice(canvas, pitch_xy)):
-                found.extend(read_tiles(canvas, filling))
+            if not placings.start and best() < CONVINCING and (filling := filling_lattice(sampler, pitch_xy)):
+                found.extend(read_tiles(sampler, filling))
 
-    likely = pitches(canvas)
+    likely = pitches(sampler)
     for index, pitch_xy in enumerate(likely):
         if (index < ALWAYS_TRIED or best() < CONVINCING) and (index < 1 or cells(pitch_xy) < 2 * MANY_CELLS):
             read(pitch_xy)
@@ -173,7 +173,7 @@ def _sketches(canvas: Canvas, game: str | None) -> list[Sketch]:
     if 0 < best() < CONVINCING:
         leader = max(found, key=lambda sketch: sketch.score)
         floor = leader.lattice if leader.game == "wallmaze" else leader.lattice.part(bounds(~leader.blocked))
-        read(refined_pitch(canvas, floor))
+        read(refined_pitch(sampler, floor))
     return sorted(found, key=lambda sketch: -sketch.score)
 
 

@@ -20,7 +20,7 @@ _RUN = re.compile(r"(\d+)(\D)")
 Rows = list[tuple[int, str]]
 
 
-class Form(NamedTuple):
+class MapForm(NamedTuple):
     """A map of this form has one of `needs`, if there are any. Its game takes `implies`, whether or not it has them."""
 
     name: str
@@ -77,16 +77,16 @@ def _expanded(text: str, row: int) -> str:
 FORMS = {
     form.name: form
     for form in (
-        Form("vrbench", "".join(MEANINGS), _translated()),
-        Form("xsb", "# @+$*.-_|()0123456789", _from_xsb, needs="#$", implies="B"),
-        Form("frozenlake", "SFHG", _translated("SFH", "P.X"), implies="X"),
-        Form("drawing", DRAWING_CHARACTERS, lattice_of, needs="-|", thin_walls=True),
-        Form("maze-dataset", "# SEX", _translated(" SEX", ".PG."), needs="#"),
+        MapForm("vrbench", "".join(MEANINGS), _translated()),
+        MapForm("xsb", "# @+$*.-_|()0123456789", _from_xsb, needs="#$", implies="B"),
+        MapForm("frozenlake", "SFHG", _translated("SFH", "P.X"), implies="X"),
+        MapForm("drawing", DRAWING_CHARACTERS, lattice_of, needs="-|", thin_walls=True),
+        MapForm("maze-dataset", "# SEX", _translated(" SEX", ".PG."), needs="#"),
     )
 }
 
 
-def form_of(rows: Sequence[str], map_format: str | None = None) -> Form:
+def form_of(rows: Sequence[str], map_format: str | None = None) -> MapForm:
     """Rows are in upper case. Where no form fits, the error is about the one that most of their characters have."""
     text = "".join(rows)
     used = set(text)

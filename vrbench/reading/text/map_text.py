@@ -23,14 +23,14 @@ _NUMBER = re.compile(r"(?:[A-Za-z]+\.?[ _]*)?#?(\d{1,9})[.:]?")
 _SPACED = re.compile(r"[^\s,;](?:(?:[ \t]+|[,;] ?)[^\s,;])+,?")
 
 
-class Line(NamedTuple):
+class MapLine(NamedTuple):
     number: int
     text: str
 
 
 @dataclass
 class WrittenMap:
-    lines: list[Line]
+    lines: list[MapLine]
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -55,11 +55,11 @@ def find_maps(text: str) -> list[WrittenMap]:
     texts = text.replace("\xa0", " ").splitlines()
     if len(texts) > MAX_LINES:
         raise InputError(f"a file of maps may have at most {MAX_LINES:,} lines")
-    lines = [Line(number, "" if _FENCE.match(line) else line.rstrip()) for number, line in enumerate(texts, 1)]
+    lines = [MapLine(number, "" if _FENCE.match(line) else line.rstrip()) for number, line in enumerate(texts, 1)]
     return _plain_maps(lines) or _listed_maps(dedent("\n".join(line.text for line in lines)))
 
 
-def _plain_maps(lines: Sequence[Line]) -> list[WrittenMap]:
+def _plain_maps(lines: Sequence[MapLine]) -> list[WrittenMap]:
     """Notes that follow a map and end at a blank line are its own. The last others before a map are that one's."""
     maps: list[WrittenMap] = []
     runs = [(kind, [line for _, line in run]) for kind, run in groupby(_kinds(lines), key=lambda pair: pair[0])]
@@ -75,7 +75,7 @@ def _plain_maps(lines: Sequence[Line]) -> list[WrittenMap]:
     return list(_rejoined(maps, lines))
 
 
-def _kinds(lines: Sequence[Line]) -> Iterator[tuple[str, Line]]:
+def _kinds(lines: Sequence[MapLine]) -> Iterator[tuple[str, MapLine]]:
     """A line as wide as the rows beside it is a row too, so that a mistyped one is reported and not dropped."""
     widths = [0, *(len(line.text) if line.text and _is_row(line.text) else 0 for line in lines), 0]
     for above, line, own, below in zip(widths, lines, widths[1:], widths[2:], strict=False):
@@ -100,7 +100,7 @@ def _is_row(line: str) -> bool:
     return 2 * strays < len(re.sub(r"[\d()]", "", cells))
 
 
-def _rejoined(pieces: Sequence[WrittenMap], lines: Sequence[Line]) -> Iterator[WrittenMap]:
+def _rejoined(pieces: Sequence[WrittenMap], lines: Sequence[MapLine]) -> Iterator[WrittenMap]:
     """Pieces with only blank lines between them are one map if they have one player in all."""
     cuts = [index for index, pair in enumerate(pairwise(pieces), 1) if _are_apart(*pair, lines)]
     for start, stop in pairwise([0, *cuts, len(pieces)]):
@@ -112,7 +112,7 @@ def _rejoined(pieces: Sequence[WrittenMap], lines: Sequence[Line]) -> Iterator[W
             yield from group
 
 
-def _are_apart(above: WrittenMap, below: WrittenMap, lines: Sequence[Line]) -> bool:
+def _are_apart(above: WrittenMap, below: WrittenMap, lines: Sequence[MapLine]) -> bool:
     """Whether text stands between them, or one's outer wall meets the other's."""
     last, first = above.lines[-1], below.lines[0]
     meeting = set(last.text.strip() + first.text.strip())
@@ -135,7 +135,7 @@ def _listed_maps(source: str) -> list[WrittenMap]:
 
 def _lists_in(node: ast.AST, notes: list[str]) -> Iterator[WrittenMap]:
     if isinstance(node, ast.List | ast.Tuple):
-        rows = [Line(item.lineno, text.rstrip()) for item in node.elts if (text := _row_in(item)) is not None]
+        rows = [MapLine(item.lineno, text.rstrip()) for item in node.elts if (text := _row_in(item)) is not None]
         first = rows[:MAX_MAP_SIDE]
         if len(rows) == len(node.elts) and 2 * sum(_is_row(row.text) for row in first) > len(first):
             yield WrittenMap(rows, notes)

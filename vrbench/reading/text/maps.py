@@ -14,7 +14,7 @@ from vrbench.games.registry import game_class, game_names, load_game
 from vrbench.levels.folders import fold
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import MAX_STATE_MIB
-from vrbench.reading.text.map_forms import FORMS, Form, Rows, form_of, require_within_limit
+from vrbench.reading.text.map_forms import FORMS, MapForm, Rows, form_of, require_within_limit
 from vrbench.reading.text.map_text import WrittenMap, find_maps
 from vrbench.records.documents import read_file
 
@@ -122,7 +122,7 @@ def _play(written: Sequence[str], game: str | None, map_format: str | None) -> G
     return played
 
 
-def _game_for(form: Form, rows: Rows) -> type[Game[Any]]:
+def _game_for(form: MapForm, rows: Rows) -> type[Game[Any]]:
     """Of the games that take the map's characters, the one that takes fewest others, and is no other's variant."""
     kinds = [kind for kind in map(game_class, game_names()) if kind.map_has_thin_walls == form.thin_walls]
     for part in rows, _within_outer_wall(rows):

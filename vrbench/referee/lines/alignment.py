@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vrbench.referee.lines.masks import Mask, at, places, resized
 from vrbench.video.margins import content
+from vrbench.video.masks import Mask, at, places, resized
 from vrbench.video.pictures import Pixels
 
 Pose = NDArray[np.float64]

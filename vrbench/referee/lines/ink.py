@@ -7,7 +7,7 @@ import numpy as np
 
 from vrbench.referee.lines.alignment import Aligned
 from vrbench.referee.lines.line_level import GRAZE, LineLevel
-from vrbench.referee.lines.masks import (
+from vrbench.video.masks import (
     Mask,
     at,
     closed,

@@ -15,7 +15,7 @@ from vrbench.games.registry import play
 from vrbench.levels.level import Entity, Level
 from vrbench.reading.board import likeliest_board
 from vrbench.referee.lines.alignment import Aligner
-from vrbench.referee.lines.masks import Mask, at, depth, grown, linked, places, resized, spread, square, typical_width
+from vrbench.video.masks import Mask, at, depth, grown, linked, places, resized, spread, square, typical_width
 from vrbench.video.pictures import Pixels
 
 # A sheet is shrunk to this side, or farther, while a corridor keeps its width. It is never over the largest.

@@ -11,7 +11,7 @@ import numpy as np
 from vrbench.games.game import Points
 from vrbench.games.solution import Move
 from vrbench.referee.lines.line_level import LineLevel
-from vrbench.referee.lines.masks import Mask
+from vrbench.video.masks import Mask
 
 # A move costs its length times this, plus how far the ink is from it in corridors. One with no ink costs far more.
 ON_INK, OFF_INK = 0.1, 1000.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from vrbench.referee.lines.ink import Ink
 from vrbench.referee.lines.line_level import GRAZE, LineLevel, Spans
-from vrbench.referee.lines.masks import Labels, Mask, at, components, grown, linked, places, spread, square, touching
+from vrbench.video.masks import Labels, Mask, at, components, grown, linked, places, spread, square, touching
 
 # In corridors: the widest gap between dashes, the widest lone gap that may be an accident, and a line that fills.
 DASH_GAP, SMALL_GAP, FILLING_WIDTH = 0.7, 0.3, 0.6

@@ -12,10 +12,10 @@ from vrbench.records.results import Fault, Verdict
 from vrbench.referee.lines.alignment import LEAST_MATCH, Aligned
 from vrbench.referee.lines.ink import Ink, find_ink
 from vrbench.referee.lines.line_level import LineLevel
-from vrbench.referee.lines.masks import Mask, components, grown, places, spread
 from vrbench.referee.lines.route import Route, read_route
 from vrbench.referee.lines.strokes import Strokes, follow_strokes
 from vrbench.referee.words import WRONG_LINE_LEVEL, explain_line
+from vrbench.video.masks import Mask, components, grown, places, spread
 from vrbench.video.pictures import Pixels
 
 # Shares: of the walls that are gone in another level, of the edges in a fair match, and of the sheet that must show.

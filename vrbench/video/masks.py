@@ -1,4 +1,7 @@
-"""Morphology on bool [H, W] masks. Places are (x, y), with a pixel's centre at whole numbers."""
+"""Morphology on bool [H, W] masks. Places are (x, y), with a pixel's centre at whole numbers.
+
+Components and distances are OpenCV's: kornia's labelling takes a pass over the picture for each pixel of a corridor.
+"""
 
 import cv2
 import numpy as np
@@ -64,6 +67,18 @@ def components(mask: Mask, connectivity: int = 4) -> tuple[int, Labels]:
     return count, np.asarray(labels, np.int32)
 
 
+def parts_of(mask: Mask, connectivity: int = 8) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Labels [H, W] from 1, and each part's x, y, width, height and area [parts, 5]."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=connectivity)
+    return np.asarray(labels, np.int32), np.asarray(stats[1:], np.int32)
+
+
+def filled(mask: Mask) -> Mask:
+    """With all that it encloses."""
+    labels = components(~np.pad(mask, 1))[1]
+    return np.asarray(labels != labels[0, 0])[1:-1, 1:-1]
+
+
 def touching(count: int, labels: Labels, mask: Mask) -> Mask:
     """[count]: the components that have a pixel in the mask."""
     found = np.zeros(count, bool)
@@ -82,9 +97,8 @@ def long_parts(mask: Mask, least_px: float) -> Mask:
     """The components that are at least so wide or high."""
     if not mask.any():
         return mask
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    long = boxes[:, 2:4].max(1) >= least_px
-    long[0] = False
+    labels, boxes = parts_of(mask)
+    long = np.append(False, boxes[:, 2:4].max(1) >= least_px)
     return np.asarray(long.take(labels))
 
 

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from vrbench.games.grid import cells_where
-from vrbench.reading.pictures.lattice import Canvas, Floats, Lattice, Mask, Window, apart
-from vrbench.reading.pictures.sketch import (
+from vrbench.reading.pictures.grid.lattice import Floats, Lattice, Mask, Sampler, Window, apart
+from vrbench.reading.pictures.grid.sketch import (
     Sketch,
     bounds,
-    components,
     fine_looks,
     oddness_of,
     pick_marks,
@@ -17,6 +16,7 @@ from vrbench.reading.pictures.sketch import (
     squares,
     usual_looks,
 )
+from vrbench.video.masks import components
 
 # In cells. A block maze has walls of 0.5, taking its rooms as the cells.
 THICKEST = 0.42
@@ -25,9 +25,9 @@ LEAST_CONTRAST = 20
 PARTS = np.array([0.24, 0.41, 0.59, 0.76])
 
 
-def read_thin_walls(canvas: Canvas, lattice: Lattice, *, any_thickness: bool = False) -> list[Sketch]:
-    centres = canvas.looks(lattice, 3, 0.3).reshape(*lattice.shape, 9, 3)
-    seen, busy = canvas.seen(lattice) > 0.6, canvas.edge_shares(lattice.xs, lattice.ys)
+def read_thin_walls(sampler: Sampler, lattice: Lattice, *, any_thickness: bool = False) -> list[Sketch]:
+    centres = sampler.looks(lattice, 3, 0.3).reshape(*lattice.shape, 9, 3)
+    seen, busy = sampler.seen(lattice) > 0.6, sampler.edge_shares(lattice.xs, lattice.ys)
     if seen.sum() < 6 or not busy[seen].any():
         return []
     # The floor's colour is that of the cells amid the edges. Labels put edges in the margins too, but further out.
@@ -38,26 +38,28 @@ def read_thin_walls(canvas: Canvas, lattice: Lattice, *, any_thickness: bool = F
     is_floor = seen & (apart(centres, floor).max(axis=-1) < 30)
     if busy[is_floor].sum() < 0.3:
         return []
-    lattice = _snapped(canvas, lattice, floor, is_floor)
-    ink = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in canvas.across(lattice, 0.09, PARTS)))
+    lattice = _snapped(sampler, lattice, floor, is_floor)
+    ink = _as_map(
+        *(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in sampler.across(lattice, 0.09, PARTS))
+    )
     threshold = _split(ink[_beside(is_floor) == 2])
-    windows = _extents(canvas, lattice, ink > threshold, is_floor) if threshold > LEAST_CONTRAST / 2 else []
-    return [sketch for window in windows if (sketch := _sketch(canvas, lattice.part(window), any_thickness))]
+    windows = _extents(sampler, lattice, ink > threshold, is_floor) if threshold > LEAST_CONTRAST / 2 else []
+    return [sketch for window in windows if (sketch := _sketch(sampler, lattice.part(window), any_thickness))]
 
 
-def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | None:
-    floor = np.median(canvas.looks(lattice, 1, 0.3).reshape(-1, 3), axis=0)
-    crossings = canvas.across(lattice, 0.09, PARTS)
+def _sketch(sampler: Sampler, lattice: Lattice, any_thickness: bool) -> Sketch | None:
+    floor = np.median(sampler.looks(lattice, 1, 0.3).reshape(-1, 3), axis=0)
+    crossings = sampler.across(lattice, 0.09, PARTS)
     ink = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in crossings))
     inner = _beside(np.ones(lattice.shape, bool)) == 2
     walls = ink > _split(ink[inner])
     # A tree of corridors leaves nearly half of the borders walled.
     if not 0.12 < walls[inner].mean() < 0.65:
         return None
-    thickness = _thickness(canvas, lattice, walls & inner, floor)
+    thickness = _thickness(sampler, lattice, walls & inner, floor)
     if thickness > THICKEST and not any_thickness:
         return None
-    looks = canvas.looks(lattice, 5, min(thickness / 2 + max(0.12, 2 / lattice.pitch), 0.33))
+    looks = sampler.looks(lattice, 5, min(thickness / 2 + max(0.12, 2 / lattice.pitch), 0.33))
     deviations = apart(looks, np.median(looks, axis=(0, 1))).max(axis=(2, 3))
     if (picked := pick_marks(oddness_of(deviations, deviations))) is None:
         return None
@@ -84,22 +86,22 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
         doubts["a line may or may not be a wall"] = [(row // 2, col // 2) for row, col in cells_where(unclear)]
 
     # An outer wall that the picture's edge cuts off is still a wall.
-    walls |= _at_picture_edge(canvas, lattice) & ~inner
+    walls |= _at_picture_edge(sampler, lattice) & ~inner
     walls[::2, ::2], walls[1::2, 1::2] = True, False
     closed = walls.copy()
     closed[[0, -1]] = closed[:, [0, -1]] = True
     if (rim(walls) == 0).sum() > 4:
         walls = closed
-    joined = np.bincount(components(~closed)[1::2, 1::2].ravel()).max() / marked.size
+    joined = np.bincount(components(~closed)[1][1::2, 1::2].ravel()).max() / marked.size
     # Walls that a wrong lattice misses run through its cells.
-    fine = fine_looks(canvas, lattice)
+    fine = fine_looks(sampler, lattice)
     inset = math.ceil(fine.shape[2] * min(thickness / 2 + 0.1, 0.33))
     inside = fine[:, :, inset:-inset, inset:-inset]
     missed = squares(inside - usual_looks(inside, ~marked))[~marked].sum() / squares(fine - floor)[~marked].sum()
     wobble = sum(np.diff(lines).std() / np.diff(lines).mean() for lines in (lattice.xs, lattice.ys))
-    merit = 0.65 + 0.4 * canvas.coverage(lattice) - 0.6 * (1 - joined) - 3 * missed - 0.4 * wobble
+    merit = 0.65 + 0.4 * sampler.coverage(lattice) - 0.6 * (1 - joined) - 3 * missed - 0.4 * wobble
     # A wall runs from corner to corner, unlike a sprite that happens to lie on a line.
-    to_corners = canvas.across(lattice, 0.09, np.linspace(0.03, 0.97, 8))
+    to_corners = sampler.across(lattice, 0.09, np.linspace(0.03, 0.97, 8))
     whole = _as_map(*(apart(colours, floor).max(axis=-1).min(axis=-1) for colours in to_corners))
     merit -= 4 * unclear.sum() / inner.sum() + 0.6 * (whole < 0.3 * ink)[walls & inner].mean()
     # A maze has a wall at nearly every corner, and a lattice that is too fine has corners in the open.
@@ -108,10 +110,10 @@ def _sketch(canvas: Canvas, lattice: Lattice, any_thickness: bool) -> Sketch | N
     return Sketch("wallmaze", lattice, walls, marks, merit, doubts)
 
 
-def _snapped(canvas: Canvas, lattice: Lattice, floor: Floats, is_floor: Mask) -> Lattice:
+def _snapped(sampler: Sampler, lattice: Lattice, floor: Floats, is_floor: Mask) -> Lattice:
     """Each line moves to the middle of the ink near it."""
     moved = []
-    crossings = canvas.across(lattice, 0.3, PARTS[[0, -1]])
+    crossings = sampler.across(lattice, 0.3, PARTS[[0, -1]])
     between = _beside(is_floor) == 2
     counted = between[1::2, ::2], between[::2, 1::2]
     for axis, lines in enumerate((lattice.xs, lattice.ys)):
@@ -123,14 +125,14 @@ def _snapped(canvas: Canvas, lattice: Lattice, floor: Floats, is_floor: Mask) ->
     return Lattice(*moved)
 
 
-def _extents(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> list[Window]:
+def _extents(sampler: Sampler, lattice: Lattice, inked: Mask, is_floor: Mask) -> list[Window]:
     """The cells inside the largest drawing of joined walls. Doors and markers cut it, so the next are added in turn."""
     touches_floor = _beside(is_floor) > 0
     real = inked & touches_floor
     spanned = np.outer(is_floor.any(axis=1), is_floor.any(axis=0))
-    drawn = real | (_at_picture_edge(canvas, lattice) & (_beside(spanned) > 0))
+    drawn = real | (_at_picture_edge(sampler, lattice) & (_beside(spanned) > 0))
     drawn[::2, ::2] = True
-    pieces = components(drawn)
+    pieces = components(drawn)[1]
     sizes = np.bincount(pieces[real], minlength=1)
     walls, taken, windows = inked | drawn, np.zeros_like(drawn), []
     for piece in np.argsort(-sizes)[: min(5, np.count_nonzero(sizes))]:
@@ -152,10 +154,10 @@ def _extents(canvas: Canvas, lattice: Lattice, inked: Mask, is_floor: Mask) -> l
     return windows
 
 
-def _thickness(canvas: Canvas, lattice: Lattice, walls: Mask, floor: Floats) -> float:
+def _thickness(sampler: Sampler, lattice: Lattice, walls: Mask, floor: Floats) -> float:
     """In cells."""
     widths = []
-    crossings = canvas.across(lattice, 0.36, PARTS[[0, -1]])
+    crossings = sampler.across(lattice, 0.36, PARTS[[0, -1]])
     for colours, walled in zip(crossings, (walls[1::2, ::2], walls[::2, 1::2]), strict=True):
         if walled.any():
             ink = np.median(apart(colours[walled][:, 0], floor), axis=0)
@@ -183,12 +185,12 @@ def _beside(cells: Mask) -> Floats:
     return _as_map(padded[1:-1, 1:] + padded[1:-1, :-1], padded[1:, 1:-1] + padded[:-1, 1:-1])
 
 
-def _at_picture_edge(canvas: Canvas, lattice: Lattice) -> Mask:
+def _at_picture_edge(sampler: Sampler, lattice: Lattice) -> Mask:
     def near(lines: Floats, length: int) -> Floats:
         return (np.minimum(lines, length - lines) < max(0.12 * lattice.pitch, 2)).astype(float)
 
     rows, cols = lattice.shape
-    upright, level = near(lattice.xs, canvas.width), near(lattice.ys, canvas.height)
+    upright, level = near(lattice.xs, sampler.width), near(lattice.ys, sampler.height)
     return _as_map(np.tile(upright, (rows, 1)), np.tile(level[:, None], cols)) > 0
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from vrbench.errors import InputError
 from vrbench.games.grid import STEPS, Cell, cells_where
-from vrbench.reading.pictures.lattice import Canvas, Floats, apart
-from vrbench.reading.pictures.sketch import Sketch
+from vrbench.reading.pictures.grid.lattice import Floats, Sampler, apart
+from vrbench.reading.pictures.grid.sketch import Sketch
 from vrbench.video.pictures import Pixels
 
 SAMPLES, INSET, SAMPLED_CELL_PX, MOST_FRAMES = 5, 0.14, 14, 64
@@ -38,7 +38,9 @@ class Motion:
         stride = max(int(sketch.lattice.pitch // (2 * SAMPLED_CELL_PX)), 1)
         lattice = sketch.lattice.scaled(np.full(2, 1 / stride))
         chosen = picture[None][:0] if frames is None else frames[:: -(-len(frames) // MOST_FRAMES) or 1]
-        looks = np.stack([Canvas(one[::stride, ::stride]).looks(lattice, SAMPLES, INSET) for one in (picture, *chosen)])
+        looks = np.stack(
+            [Sampler(one[::stride, ::stride]).looks(lattice, SAMPLES, INSET) for one in (picture, *chosen)]
+        )
         self.looks = looks.reshape(*looks.shape[:3], -1, 3)
         self.plain = ~sketch.blocked[1::2, 1::2] if sketch.game == "wallmaze" else ~sketch.blocked
         for cell in sketch.marks:

@@ -1,8 +1,4 @@
-"""The colours that a maze with no grid is built of, and the marks that stand out from them.
-
-Components and distances are OpenCV's here and in `ground_floor`: kornia's labelling takes a pass over the picture for
-each pixel of a corridor's length.
-"""
+"""The colours that a maze with no grid is built of, and the marks that stand out from them."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.errors import InputError
-from vrbench.games.freeform.lattice import Mask, clearance
+from vrbench.games.freeform.graph import Mask, clearance
 from vrbench.levels.level import Box
+from vrbench.video.masks import filled, parts_of
 from vrbench.video.pictures import Pixels
 
 # Levels of a channel within which two colours are one.
@@ -58,12 +55,6 @@ def unlike(picture: Pixels, colour: Colour) -> NDArray[np.uint8]:
     return np.maximum(np.maximum(red, green), blue)
 
 
-def parts_of(mask: Mask, connectivity: int = 8) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Labels [H, W] from 1, and each part's x, y, width, height and area [parts, 5]."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=connectivity)
-    return np.asarray(labels, np.int32), np.asarray(stats[1:], np.int32)
-
-
 def built_colours(picture: Pixels) -> list[Colour]:
     """Those of the ground, the walls and the margins, the commonest first."""
     built = []
@@ -92,7 +83,7 @@ def find_marks(picture: Pixels, built: list[Colour]) -> list[Mark]:
     for mark in _blobs(bodies > 0, least_fill=0.3):
         x, y, width, height = mark.box
         colour = np.median(picture[y : y + height, x : x + width][mark.shape], axis=0)
-        marks.append(Mark(mark.box, _filled(mark.shape), not _is_blend(colour, built)))
+        marks.append(Mark(mark.box, filled(mark.shape), not _is_blend(colour, built)))
     for distance in distances:
         islands = _blobs(distance <= SAME_COLOUR, least_fill=0.65)
         marks += [Mark(one.box, one.shape, False) for one in islands if _is_dot(one) and not _within(one, marks)]
@@ -145,9 +136,3 @@ def _within(island: Mark, marks: list[Mark]) -> bool:
     """As the hole of a ring is."""
     x, y = island.xy
     return any(0 <= x - mark.box.x < mark.box.width and 0 <= y - mark.box.y < mark.box.height for mark in marks)
-
-
-def _filled(shape: Mask) -> Mask:
-    """With its lettering, or its face."""
-    outlines = cv2.findContours(shape.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(np.zeros(shape.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0

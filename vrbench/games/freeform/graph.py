@@ -19,7 +19,7 @@ _WALL_COST = 4.0
 Mask = NDArray[np.bool_]
 
 
-class GroundLattice:
+class GroundGraph:
     """The ground is cut into square tiles, and each connected piece of a tile is one place.
 
     xy: [places, 2], at pixel centres. costs: sparse [places, places], the same both ways. `ends` are the places of

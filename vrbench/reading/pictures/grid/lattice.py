@@ -53,7 +53,7 @@ class Lattice:
         return Lattice(self.xs * factor_xy[0], self.ys * factor_xy[1])
 
 
-class Canvas:
+class Sampler:
     """A picture that gives the mean colour of any rectangle at once. Beyond its edge, the edge goes on.
 
     This is OpenCV and not kornia, whose import alone takes longer than a reading.
@@ -65,7 +65,7 @@ class Canvas:
         self._sums = cv2.integral(self.pixels)
 
     @classmethod
-    def at_working_size(cls, picture: Pixels) -> "Canvas":
+    def at_working_size(cls, picture: Pixels) -> "Sampler":
         side = max(picture.shape[:2])
         scale = WORKING_PX / side if side > WORKING_PX else min(WORKING_PX // side, 2 if side < 330 else 1)
         size_xy = [max(round(length * scale), 1) for length in picture.shape[1::-1]]
@@ -164,20 +164,20 @@ def apart(colours: Floats, others: Floats) -> Floats:
     return strongest(np.abs(colours - others))
 
 
-def square_share(canvas: Canvas) -> float:
+def square_share(sampler: Sampler) -> float:
     """The share of the picture's edges that are within about 10 degrees of upright or level."""
-    across, down = (strongest(np.abs(cv2.Scharr(canvas.pixels, cv2.CV_32F, *order))) for order in ((1, 0), (0, 1)))
+    across, down = (strongest(np.abs(cv2.Scharr(sampler.pixels, cv2.CV_32F, *order))) for order in ((1, 0), (0, 1)))
     steep, slight = np.maximum(across, down), np.minimum(across, down)
     return float(steep[slight < 0.18 * steep].sum() / max(steep.sum(), 1))
 
 
-def pitches(canvas: Canvas) -> list[tuple[float, float]]:
+def pitches(sampler: Sampler) -> list[tuple[float, float]]:
     """Likely widths and heights of a cell, the likeliest first."""
-    longest = max(canvas.width, canvas.height) / LEAST_CELLS
-    if min(canvas.width, canvas.height) < LEAST_CELLS * LEAST_PITCH_PX * 1.1:
+    longest = max(sampler.width, sampler.height) / LEAST_CELLS
+    if min(sampler.width, sampler.height) < LEAST_CELLS * LEAST_PITCH_PX * 1.1:
         return []
     tried = np.exp(np.arange(np.log(LEAST_PITCH_PX), np.log(longest * 1.05), 0.0015))
-    across, down = (_periodicity(profile, tried) for profile in canvas.profiles)
+    across, down = (_periodicity(profile, tried) for profile in sampler.profiles)
     # Each axis has its own best pitch near that of a square cell, as a picture is rarely scaled exactly.
     near = [slice(max(peak - 10, 0), peak + 11) for peak in _peaks(across + down, PITCHES_AN_AXIS + 1)]
     square = [(part.start + int(across[part].argmax()), part.start + int(down[part].argmax())) for part in near]
@@ -188,12 +188,12 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
             merit[x, y] = (across[x] + down[y]) * (1 - 0.4 * stretch)
     best = sorted(merit, key=merit.__getitem__, reverse=True)[:PITCHES_TRIED]
     # Scattered sprites with no lines between them repeat too loosely for that, but they do make a wave.
-    both = canvas.edges[0] + canvas.edges[1]
+    both = sampler.edges[0] + sampler.edges[1]
     wave = int((_wave(both.sum(axis=0), tried) * _wave(both.sum(axis=1), tried)).argmax())
     if all(abs(x - wave) + abs(y - wave) > 6 for x, y in best):
         best.insert(3, (wave, wave))
     # Enlarged pixel art has an edge at every pixel of its own, but only whole tiles repeat with the same signs.
-    grey = np.asarray(cv2.cvtColor(canvas.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    grey = np.asarray(cv2.cvtColor(sampler.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     repeats = [_repetition(lines, tried) for lines in (grey, grey.T)]
     x, y = (int(scores.argmax()) for scores in repeats)
     repeated = min(repeats[0][x], repeats[1][y]) > REPEATED and abs(np.log(tried[x] / tried[y])) < np.log(MOST_STRETCH)
@@ -202,43 +202,43 @@ def pitches(canvas: Canvas) -> list[tuple[float, float]]:
     return [(tried[x], tried[y]) for x, y in best]
 
 
-def refined_pitch(canvas: Canvas, board: Lattice) -> tuple[float, float]:
+def refined_pitch(sampler: Sampler, board: Lattice) -> tuple[float, float]:
     """From the board's edges alone: frames and labels around it pull the first estimate."""
     (left, right), (top, bottom) = ((lines[[0, -1]] + (2, -2)).clip(0).astype(int) for lines in (board.xs, board.ys))
     found = []
     for axis, lines in enumerate((board.xs, board.ys)):
         tried = np.diff(lines).mean() * np.linspace(0.95, 1.05, 81)
-        found.append(tried[_periodicity(canvas.edges[axis][top:bottom, left:right].sum(axis=axis), tried).argmax()])
+        found.append(tried[_periodicity(sampler.edges[axis][top:bottom, left:right].sum(axis=axis), tried).argmax()])
     return found[0], found[1]
 
 
-def line_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice:
+def line_lattice(sampler: Sampler, pitch_xy: tuple[float, float]) -> Lattice:
     """With its lines where most edges are, as thin walls have them."""
     lines = []
-    for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True):
+    for profile, pitch in zip(sampler.profiles, pitch_xy, strict=True):
         turn = np.angle(profile @ np.exp(2j * np.pi * np.arange(len(profile)) / pitch))
         lines.append(_lines(float(turn) / 2 / np.pi * pitch, pitch, len(profile)))
     return Lattice(*lines)
 
 
-def filling_lattice(canvas: Canvas, pitch_xy: tuple[float, float]) -> Lattice | None:
+def filling_lattice(sampler: Sampler, pitch_xy: tuple[float, float]) -> Lattice | None:
     """Of a board that is the whole picture, if cells of this size could make one."""
-    size_xy = canvas.width, canvas.height
+    size_xy = sampler.width, sampler.height
     cells_xy = np.divide(size_xy, pitch_xy)
     if np.abs(cells_xy - cells_xy.round()).max() > FILLING:
         return None
     return Lattice(*(_lines(0, side / cells, side) for side, cells in zip(size_xy, cells_xy.round(), strict=True)))
 
 
-def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice]:
+def tile_lattices(sampler: Sampler, pitch_xy: tuple[float, float]) -> list[Lattice]:
     """First the placing whose cells vary in the fewest ways. A cell that straddles two tiles varies with each."""
     # Margins and frames, which follow no lattice, are left out.
-    middle = [np.searchsorted(profile.cumsum(), profile.sum() * np.array([0.15, 0.85])) for profile in canvas.profiles]
+    middle = [np.searchsorted(profile.cumsum(), profile.sum() * np.array([0.15, 0.85])) for profile in sampler.profiles]
 
     def simplicity(lattice: Lattice) -> float:
         left, right = lattice.xs.searchsorted(middle[0])
         top, bottom = lattice.ys.searchsorted(middle[1])
-        looks = canvas.looks(
+        looks = sampler.looks(
             lattice.part((slice(top, max(bottom - 1, top + 2)), slice(left, max(right - 1, left + 2)))), 4, 0.04
         )
         # Differences from the median are compressed, so that markers don't outweigh faint tiles.
@@ -249,7 +249,7 @@ def tile_lattices(canvas: Canvas, pitch_xy: tuple[float, float]) -> list[Lattice
 
     xs, ys = (
         [_lines(phase, pitch, len(profile)) for phase in _phases(profile, pitch)]
-        for profile, pitch in zip(canvas.profiles, pitch_xy, strict=True)
+        for profile, pitch in zip(sampler.profiles, pitch_xy, strict=True)
     )
     # Any placing that cuts no sprite is simple, so the axes of symmetry, which come first, win a near tie.
     handicaps = 0, 0, 0.04, 0.04

@@ -9,11 +9,19 @@ import numpy as np
 
 from vrbench.errors import InputError
 from vrbench.games.freeform.game import Freeform, freeform_level
-from vrbench.games.freeform.lattice import Mask, clearance
+from vrbench.games.freeform.graph import Mask, clearance
 from vrbench.levels.level import Box
-from vrbench.reading.pictures.ground_floor import ground_between, surroundings
-from vrbench.reading.pictures.ground_marks import SAME_COLOUR, Colour, Mark, built_colours, find_marks, parts_of, unlike
+from vrbench.reading.pictures.freeform.floor import ground_between, surroundings
+from vrbench.reading.pictures.freeform.marks import (
+    SAME_COLOUR,
+    Colour,
+    Mark,
+    built_colours,
+    find_marks,
+    unlike,
+)
 from vrbench.reading.pictures.level_reading import LevelReading
+from vrbench.video.masks import parts_of
 from vrbench.video.pictures import Pixels
 
 _WORKING_PX, _LEAST_SIDE_PX = 1536, 32

@@ -14,7 +14,7 @@ _NOISE_FIELDS = 4
 
 
 @dataclass
-class Look:
+class VideoQuality:
     """`aspect` is the width over the height to pad to. `gain` and `lift` are each channel's in the last frame."""
 
     size_xy: tuple[int, int]
@@ -58,15 +58,15 @@ class Look:
         return shown
 
 
-def clean_look(level_xy: tuple[int, int], random: Random) -> Look:
+def clean_quality(level_xy: tuple[int, int], random: Random) -> VideoQuality:
     """320 to 512 px on the longer side."""
     scale = random.randrange(320, 513, 16) / max(level_xy)
     width, height = (2 * round(side * scale / 2) for side in level_xy)
-    return Look((width, height), crf=random.randint(18, 28))
+    return VideoQuality((width, height), crf=random.randint(18, 28))
 
 
-def roughen(look: Look, random: Random) -> None:
+def roughen(quality: VideoQuality, random: Random) -> None:
     if random.random() < 0.25:
-        look.pad(random, random.choice(list(PAD_GREYS.values())))
+        quality.pad(random, random.choice(list(PAD_GREYS.values())))
     if random.random() < 0.4:
-        look.drift(random, 0.06)
+        quality.drift(random, 0.06)

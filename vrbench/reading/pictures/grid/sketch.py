@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.games.grid import Cell, cells_where
-from vrbench.reading.pictures.lattice import Canvas, Floats, Lattice, Mask, Window
+from vrbench.reading.pictures.grid.lattice import Floats, Lattice, Mask, Sampler, Window
+from vrbench.video.masks import components
 
 # A cell's oddness is 1 where it differs from its kind by as much as noise might make it.
 MAYBE_MARK, SURELY_MARK = 0.9, 2.0
@@ -36,7 +36,7 @@ class Sketch:
     @cached_property
     def regions(self) -> NDArray[np.int32]:
         """A number for each joined piece of floor on the map."""
-        return components(~self.blocked)
+        return components(~self.blocked)[1]
 
     def joined(self, cells: list[Cell]) -> bool:
         return len({self.regions[self.on_map(cell)] for cell in cells}) <= 1
@@ -77,9 +77,9 @@ def usual_looks(looks: Floats, members: Mask) -> Floats:
     return np.stack([np.median(looks[group][:: group.sum() // 40 + 1], axis=0) for group in groups])[odd]
 
 
-def fine_looks(canvas: Canvas, lattice: Lattice) -> Floats:
+def fine_looks(sampler: Sampler, lattice: Lattice) -> Floats:
     """Whole cells, finely enough to show a lattice that is a little off."""
-    return canvas.looks(lattice, int(np.clip(lattice.pitch / 2, 5, 12)), 0)
+    return sampler.looks(lattice, int(np.clip(lattice.pitch / 2, 5, 12)), 0)
 
 
 def squares(differences: Floats) -> Floats:
@@ -105,10 +105,6 @@ def pick_marks(oddness: Floats) -> tuple[list[Cell], dict[str, list[Cell]]] | No
     if count and ranked[count - 1] < 1.4 * ranked[count]:
         doubts["a faint mark is hard to tell from the floor"] = cells[count - 1 : count + 1]
     return cells[:count], doubts
-
-
-def components(mask: Mask, neighbours: int = 4) -> NDArray[np.int32]:
-    return np.asarray(cv2.connectedComponents(mask.astype(np.uint8), connectivity=neighbours)[1], np.int32)
 
 
 def bounds(mask: Mask) -> Window:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
-from vrbench.games.freeform.lattice import Mask, clearance
-from vrbench.reading.pictures.ground_marks import SAME_COLOUR, Colour, Mark, parts_of, unlike
+from vrbench.games.freeform.graph import Mask, clearance
+from vrbench.reading.pictures.freeform.marks import SAME_COLOUR, Colour, Mark, unlike
+from vrbench.video.masks import parts_of
 from vrbench.video.pictures import Pixels
 
 # A pixel is wall once it is this share of the way to a wall's colour, so that a hairline counts.

@@ -13,7 +13,7 @@ FLOOR_CLEARANCE = 1.2
 _SAMPLES_PER_EDGE = 13
 
 
-class Lattice:
+class CubeGraph:
     """`exits[node]` lists (neighbour, edge number). Nodes whose cube or ball would leave the picture are left out."""
 
     def __init__(self, grid_size: Cube) -> None:

@@ -1,0 +1,1 @@
+"""Read a maze with no grid from its picture."""
