@@ -1,6 +1,5 @@
 import json
-import multiprocessing
-import signal
+import os
 import subprocess
 import sys
 import time
@@ -143,14 +142,15 @@ def test_too_few_levels_are_kept_and_said(generate):
 
 @pytest.mark.slow
 def test_ctrl_c_does_not_reach_workers_that_are_starting():
-    others = set(multiprocessing.active_children())
+    others = set(psutil.Process().children())
     with Drawer(2) as drawer:
         chunks = drawer.chunks(Recipe("maze", game_params("maze", "hard")))
-        while not (workers := set(multiprocessing.active_children()) - others):
+        while len(workers := set(psutil.Process().children()) - others) < 2:
             next(chunks)
-        for worker in workers:
-            psutil.Process(worker.pid).send_signal(signal.SIGINT)
-    assert [worker.exitcode for worker in workers] == [0, 0]
+        # A terminal signals its foreground group.
+        while any(os.getpgid(worker.pid) != worker.pid for worker in workers):
+            next(chunks)
+    assert not any(worker.is_running() for worker in workers)
 
 
 @pytest.mark.slow
@@ -158,7 +158,7 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_files(generate):
     command = [sys.executable, "-m", "vrbench.run", *STATES_ONLY, *MAZES, "workers=2", "count=900000", "out=out"]
     with psutil.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
-            while len(workers := process.children()) < 3:  # with multiprocessing's resource tracker
+            while len(workers := process.children()) < 2:
                 assert process.poll() is None
                 time.sleep(0.02)
         finally:

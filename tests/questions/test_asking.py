@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -211,7 +210,10 @@ def test_the_cap_counts_errors_that_were_billed(server):
 def test_grading_models_apart_gives_the_same_summary(server, monkeypatch):
     alone = run(server, {"name": "a,b"})
     monkeypatch.setattr("vrbench.questions.grading.ANSWERS_A_WORKER", 1)
-    monkeypatch.setattr("vrbench.questions.grading.ProcessPoolExecutor", lambda workers, _: ThreadPoolExecutor(workers))
+    monkeypatch.setattr("vrbench.questions.grading.usable_cores", lambda: 2)
+    hook = f"import vrbench.questions; vrbench.questions.__path__.append({BENCHMARKS!r})"
+    Path("sitecustomize.py").write_text(hook)  # so that the workers find the benchmark too
+    monkeypatch.syspath_prepend(Path.cwd())
     assert run(server, {"name": "a,b"}) == alone
 
 

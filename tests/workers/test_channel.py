@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vrbench.workers.channel import Channel
+from vrbench.workers.child import Channel
 
 
 def test_messages_of_any_size_arrive_whole_and_in_order():

@@ -11,8 +11,7 @@ import numpy as np
 
 from vrbench.errors import InputError, VideoError
 from vrbench.video.frame_decoder import FrameDecoder
-from vrbench.workers.channel import Channel
-from vrbench.workers.child import end_with_parent
+from vrbench.workers.child import Channel, end_with_parent
 
 
 class _Server:

@@ -1,30 +1,23 @@
 """Generation on a Ray cluster. Workers make the draws and the pictures; the caller alone chooses and names levels."""
 
+import operator
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
 
 from vrbench.errors import InputError
-from vrbench.generation.drawer import Drawer, Submit
+from vrbench.generation.drawer import Drawer
 from vrbench.generation.plan import FillIn, Media
 from vrbench.kernels.devices import resolve_device
 from vrbench.render.skin import Skin
 from vrbench.workers.ray_workers import RayWorkers
-from vrbench.workers.supervisor import Service, WorkersLost
-
-
-class _Threads:
-    def __init__(self, work: Callable[..., Any], cores: int) -> None:
-        self.capacity, self._work, self._pool = cores, work, ThreadPoolExecutor(cores)
-
-    def submit(self, task: tuple[Any, ...]) -> Future[Any]:
-        return self._pool.submit(self._work, *task)
+from vrbench.workers.service import Service, Threads
+from vrbench.workers.supervisor import WorkersLost
 
 
 class RayDrawer(Drawer):
@@ -32,14 +25,8 @@ class RayDrawer(Drawer):
 
     def __init__(self, workers: int = 0) -> None:
         super().__init__(workers)
-        self._cluster = RayWorkers(_start_drawing, device="cpu", most_cores=workers, core_each=True)
-        self.workers = self._cluster.capacity
-
-    def __exit__(self, *_: object) -> None:
-        self._cluster.close()
-
-    def _ready_workers(self) -> Submit:
-        return lambda draw, numbers: self._cluster.submit((draw, numbers))
+        self._pool = RayWorkers(_start_drawing, device="cpu", most_cores=workers, core_each=True)
+        self.workers = self._pool.capacity
 
 
 @contextmanager
@@ -68,7 +55,7 @@ def media_on_ray(out: Path, skins: Sequence[Skin], media: Media, workers: int) -
 
 
 def _start_drawing(_device: str, cores: int) -> tuple[Service, None]:
-    return _Threads(lambda draw, numbers: draw(numbers), cores), None
+    return Threads(operator.call, cores), None
 
 
 def _start_filming(skins: Sequence[Skin], media: Media, device: str, cores: int) -> tuple[Service, None]:
@@ -78,4 +65,9 @@ def _start_filming(skins: Sequence[Skin], media: Media, device: str, cores: int)
 
     torch.set_num_threads(1)
     media = replace(media, device=str(resolve_device(media.device if device == "cuda" else device)))
-    return _Threads(lambda folder, name, skin: fill_in_level(folder, name, skins[skin], media), cores), None
+
+    def film(task: tuple[Path, str, int]) -> int:
+        folder, name, skin_index = task
+        return fill_in_level(folder, name, skins[skin_index], media)
+
+    return Threads(film, cores), None

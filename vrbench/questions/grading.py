@@ -5,12 +5,10 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import wait
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from itertools import repeat
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +30,7 @@ from vrbench.records import ask_folder
 from vrbench.records.answers import MARKS_FILE, Answer, each_answer
 from vrbench.records.documents import checked
 from vrbench.workers.cores import usable_cores
+from vrbench.workers.pool import ProcessPool
 
 TOKENS = ("prompt_tokens", "completion_tokens")
 ANSWERS_A_WORKER = 20_000  # Fewer are graded sooner than a process starts.
@@ -148,9 +147,11 @@ def grade_run(
             logging.getLogger(__name__).warning("Left out, as they gave no answer: %s", ", ".join(left_out))
     workers = min(usable_cores(), len(specs), len(questions) * len(specs) // ANSWERS_A_WORKER)
     if workers > 1:
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            grade = partial(_grade_apart, type(benchmark), json.dumps(benchmark.settings), out)
-            models = list(pool.map(grade, specs, repeat(frozenset(question.id for question in questions))))
+        grade = partial(_grade_apart, type(benchmark), json.dumps(benchmark.settings), out)
+        ids = frozenset(question.id for question in questions)
+        with closing(ProcessPool(__name__, workers)) as pool:
+            wait(graded := [pool.submit(partial(grade, model, ids)) for model in specs])
+        models = [each.result() for each in graded]
     else:
         models = [_grade_model(benchmark, questions, model, ask_folder.model_folder(out, model.id)) for model in specs]
     summary = {

@@ -5,19 +5,62 @@ It is a plain subprocess. multiprocessing would run the user's script again in i
 
 import fcntl
 import os
+import pickle
 import signal
 import socket
+import struct
 import subprocess
 import sys
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-
-from vrbench.workers.channel import Channel
+from typing import Any
 
 EXIT_WAIT_S = 5
 # Work is spread over videos, so threads within an operation would only compete with it.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+_LENGTH = struct.Struct("Q")
+_BUFFER_BYTES = 1 << 16
+
+
+class Channel:
+    """Messages over the socket `file`, which it takes over. One thread may send while another receives.
+
+    Each call to the system hands over the interpreter's lock, so it makes few.
+    """
+
+    def __init__(self, file: int) -> None:
+        self._socket = socket.socket(fileno=file)
+        self._socket.setblocking(True)  # whatever default timeout the process has set
+        self._received = bytearray()
+        # Closed with its last user, since a thread may still be sending when the other end has gone.
+        weakref.finalize(self, self._socket.close).atexit = False
+
+    def send_bytes(self, pickled: bytes) -> None:
+        self._socket.sendall(_LENGTH.pack(len(pickled)) + pickled)
+
+    def recv(self) -> Any:
+        return pickle.loads(self.recv_bytes())
+
+    def recv_bytes(self) -> bytearray:
+        """Raises EOFError once the other end has closed."""
+        (length,) = _LENGTH.unpack(self._take(_LENGTH.size))
+        return self._take(length)
+
+    def _take(self, size: int) -> bytearray:
+        while len(self._received) < size <= _BUFFER_BYTES:
+            if not (more := self._socket.recv(_BUFFER_BYTES)):
+                raise EOFError
+            self._received += more
+        taken, count = bytearray(size), min(size, len(self._received))
+        taken[:count] = self._received[:count]
+        del self._received[:count]
+        while count < size:
+            if not (got := self._socket.recv_into(memoryview(taken)[count:], 0, socket.MSG_WAITALL)):
+                raise EOFError
+            count += got
+        return taken
 
 
 class Child:

@@ -6,7 +6,7 @@ import pickle
 import queue
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from itertools import count
@@ -15,7 +15,7 @@ from typing import Any
 
 from vrbench.workers import worker_main
 from vrbench.workers.child import ONE_THREAD, Child
-from vrbench.workers.supervisor import Crash
+from vrbench.workers.supervisor import Crash, DiedIdle, Stall
 from vrbench.workers.worker_main import StartService
 
 SPARE_KEPT_S = 60
@@ -26,14 +26,26 @@ _spares_lock = threading.Lock()
 
 
 class ProcessWorker:
-    """`module` is what the child imports at once. It ends with this worker, unless it is `reusable()` by then."""
+    """`module` is what the child imports at once. It ends with this worker, unless it is `reusable()` by then.
+
+    It inherits the open `files`. `stall_seconds` holds for tasks, and `start_seconds` for the start.
+    """
 
     def __init__(
-        self, module: str, start_service: StartService, *, stall_seconds: float, reusable: Callable[[], bool]
+        self,
+        module: str,
+        start_service: StartService,
+        *,
+        stall_seconds: float | None,
+        start_seconds: float | None = None,
+        reusable: Callable[[], bool] = lambda: False,
+        files: Sequence[int] = (),
     ) -> None:
         # A spare may have started in another working folder, and with other variables.
         start = Path.cwd(), os.environ | ONE_THREAD, start_service
-        self._child, self._reusable = _take_spare(module) or _Child(module), reusable
+        spare = None if files else _take_spare(module)
+        self._child, self._reusable = spare or _Child(module, files), reusable
+        self._child.stall_seconds = start_seconds
         self.started = self._child.ask("start", start)
         self._stall_seconds = stall_seconds
 
@@ -56,10 +68,10 @@ def start_spare(module: str) -> None:
 
 
 class _Child:
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, files: Sequence[int] = ()) -> None:
         self.identity = module, tuple(sys.path)
         self.stall_seconds: float | None = None
-        self._process = Child(worker_main.__name__, module)
+        self._process = Child(worker_main.__name__, module, files=files)
         self._channel = self._process.channel
         self._tickets, self._pending, self._lock = count(), dict[int, Future[Any]](), threading.Lock()
         self._silent_s, self._loss = 0.0, threading.Event()
@@ -72,8 +84,8 @@ class _Child:
         reply: Future[Any] = Future()
         message = pickle.dumps((verb, ticket := next(self._tickets), argument), pickle.HIGHEST_PROTOCOL)
         with self._lock:
-            if self._loss.is_set():
-                reply.set_exception(self._cause)
+            if self._loss.is_set() or (self._process.has_ended and not self._pending):
+                reply.set_exception(DiedIdle(self._cause or self._process.describe_exit()))
             else:
                 self._pending[ticket] = reply
                 self._outbox.put(message)
@@ -89,6 +101,7 @@ class _Child:
         with suppress(OSError):
             while message := self._outbox.get():
                 self._channel.send_bytes(message)
+                del message  # It may be large, and the next far off.
 
     def _listen(self) -> None:
         with closing(self._process):
@@ -116,7 +129,7 @@ class _Child:
             limit = self.stall_seconds
             self._silent_s = self._silent_s + TICK_S if limit and self._pending else 0
             if limit and self._silent_s > limit:
-                self.kill(Crash(f"it hung, with no progress for stall_seconds={limit:g}"))
+                self.kill(Stall(f"it hung, with no progress for stall_seconds={limit:g}"))
 
     def _lose(self) -> None:
         with self._lock:

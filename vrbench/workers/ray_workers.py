@@ -12,7 +12,8 @@ from typing import Any
 
 from vrbench.errors import InputError
 from vrbench.workers.cluster import Place, connected, free_resources, places
-from vrbench.workers.supervisor import ClusterError, Policy, Service, Supervisor
+from vrbench.workers.service import Service
+from vrbench.workers.supervisor import ClusterError, Policy, Supervisor
 
 POLICY = Policy(
     most_losses=3,

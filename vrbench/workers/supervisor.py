@@ -26,14 +26,6 @@ GROUPS_KEPT = 1024
 log = logging.getLogger(__name__)
 
 
-class Service(Protocol):
-    """What runs in a worker. An InputError fails one task; any other error costs the worker."""
-
-    capacity: int
-
-    def submit(self, task: Any, /) -> Future[Any]: ...
-
-
 class Worker(Protocol):
     """A refusal comes as a future's result. An exception means that the worker is lost, and its text says how."""
 
@@ -50,8 +42,16 @@ class Crash(RuntimeError):
     """A loss that bad input can cause, so that no number of them means that the workers are at fault."""
 
 
+class Stall(Crash):
+    """It made no progress, and was killed."""
+
+
+class DiedIdle(Crash):
+    """It was dead before it got the task, which is therefore not to blame."""
+
+
 class WorkersLost(InputError):
-    """One task has cost too many workers."""
+    """One task has cost too many workers. Its `__cause__` is how the last was lost."""
 
 
 class ClusterError(OSError):
@@ -88,11 +88,12 @@ class _Post:
 class Supervisor:
     """All state belongs to one thread, fed by events.
 
-    If it `waits`, it returns once one worker is up, and has its `capacity` and `about`: what that one said.
+    If it `waits`, it returns once one worker is up.
     """
 
     def __init__(self, launchers: Sequence[Callable[[], Worker]], policy: Policy, *, waits: bool = True) -> None:
         self._unlaunched, self._policy = deque(launchers), policy
+        self.size = len(launchers)
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._waiting, self._suspects = deque[_Job](), deque[_Job]()
         self._posts: list[_Post] = []
@@ -107,11 +108,25 @@ class Supervisor:
         if not waits:
             return
         try:
-            capacity, self.about = self.started.result()
+            self.started.result()
         except BaseException:
             self.close()
             raise
-        self.capacity = capacity * len(launchers)
+
+    @property
+    def capacity(self) -> int:
+        """How many tasks all its workers run at once."""
+        return self.started.result()[0] * self.size
+
+    @property
+    def about(self) -> Any:
+        """What the first worker said of itself."""
+        return self.started.result()[1]
+
+    @property
+    def has_failed(self) -> bool:
+        """It is closed, or could get no workers, and runs no more tasks."""
+        return self._failure is not None
 
     def submit(self, task: Any, *, group: Hashable = None, urgent: bool = False) -> Future[Any]:
         """Tasks of a `group` share what a worker caches, and go to the same one unless it is far behind."""
@@ -121,7 +136,7 @@ class Supervisor:
 
     def extend(self, launchers: Sequence[Callable[[], Worker]]) -> None:
         """More workers like the first, which start when tasks wait."""
-        self.capacity += self.started.result()[0] * len(launchers)
+        self.size += len(launchers)
         self._events.put(partial(self._unlaunched.extend, launchers))
 
     def close(self) -> None:
@@ -209,6 +224,7 @@ class Supervisor:
 
     def _done(self, job: _Job, post: _Post, reply: Any) -> None:
         post.jobs.remove(job)
+        job.task = None  # It may be large, and the last event is held until the next.
         self._given_up = self._given_up_on_errors = 0
         _settle(job.outcome, reply)
 
@@ -217,7 +233,7 @@ class Supervisor:
         post.worker.stop(idle=False)
         self.lost += 1
         for job in post.jobs:
-            job.losses += 1
+            job.losses += not isinstance(cause, DiedIdle)
             if job.losses < self._policy.most_losses:
                 self._suspects.append(job)
             else:
@@ -225,7 +241,9 @@ class Supervisor:
                 self._given_up_on_errors += not isinstance(cause, Crash)
                 if self._given_up == MAX_GIVEN_UP_IN_A_ROW:
                     log.warning("%d in a row were given up; %s", self._given_up, self._policy.advice)
-                _settle(job.outcome, WorkersLost(f"{job.losses} workers in a row died on it ({cause})"))
+                lost = WorkersLost(f"{job.losses} workers in a row died on it ({cause})")
+                lost.__cause__ = cause
+                _settle(job.outcome, lost)
         failed_starts = 0 if post.room else post.failed_starts + 1
         if failed_starts == MAX_FAILED_STARTS or self._given_up_on_errors >= MAX_GIVEN_UP_IN_A_ROW:
             raise ClusterError(f"workers keep dying ({cause}); {self._policy.advice}")

@@ -14,9 +14,8 @@ from importlib import import_module
 from typing import Any, Protocol
 
 from vrbench.errors import InputError
-from vrbench.workers.channel import Channel
-from vrbench.workers.child import end_with_parent
-from vrbench.workers.supervisor import Service
+from vrbench.workers.child import Channel, end_with_parent
+from vrbench.workers.service import Service
 
 PROGRESS_EVERY_S = 0.1
 
@@ -47,6 +46,7 @@ class _Server:
                 verb, ticket, argument = self._channel.recv()
                 if verb == "run":
                     self._service.submit(argument).add_done_callback(partial(self._answer, ticket))
+                    del argument  # It may be large, and the next message far off.
                 elif verb == "start":
                     self._send("reply", ticket, self._start(*argument))
                 else:

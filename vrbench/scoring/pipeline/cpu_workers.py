@@ -12,8 +12,8 @@ from vrbench.scoring.pipeline.cpu_work import CpuWork, Step, start_cpu_work
 from vrbench.scoring.pipeline.levels import file_stamp
 from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware, ScoreSettings
-from vrbench.workers.futures import forward
 from vrbench.workers.process_worker import ProcessWorker
+from vrbench.workers.service import forward
 from vrbench.workers.supervisor import Policy, Supervisor
 
 CORES_FOR_EACH, MOST_PROCESSES = 4, 4
@@ -30,7 +30,6 @@ class CpuWorkers:
             cpu_work.__name__,
             partial(start_cpu_work, settings),
             stall_seconds=hardware.stall_seconds,
-            reusable=lambda: False,
         )
         processes = min(max(hardware.cores // CORES_FOR_EACH, 1), MOST_PROCESSES)
         self.processes = Supervisor([launch] * processes, POLICY, waits=False)

@@ -13,9 +13,9 @@ from typing import Any, Protocol
 
 from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, blame
 from vrbench.scoring.settings import WORKER_MODULE, Hardware, ScoreSettings
-from vrbench.workers.futures import forward
 from vrbench.workers.process_worker import ProcessWorker
 from vrbench.workers.ray_workers import RayWorkers
+from vrbench.workers.service import forward
 from vrbench.workers.supervisor import Policy, Supervisor
 
 ADVICE = "try decoder=pyav or device=cpu, or isolate=false to see the fault in this process"

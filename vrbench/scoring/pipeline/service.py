@@ -18,7 +18,7 @@ from vrbench.scoring.pipeline.cpu_workers import CpuWorkers
 from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, Track, blame
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
-from vrbench.workers.futures import forward
+from vrbench.workers.service import forward
 
 
 class ScoringService:

@@ -1,90 +1,73 @@
 """Videos and images to frames, in child processes: one that crashes or hangs costs only its own clip."""
 
 import asyncio
-import json
 import math
 import mmap
 import os
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from vrbench.errors import InputError
 from vrbench.training.server.bodies import check_sides
+from vrbench.training.server.decode import decode_into
 from vrbench.training.server.settings import Limits
 from vrbench.training.server.uploads import Bytes
-from vrbench.workers.child import Child
+from vrbench.workers.pool import ProcessPool
+from vrbench.workers.supervisor import ClusterError, Stall, WorkersLost
 
 DECODERS = 4
-_MAIN = f"{__package__}.decoder_main"
 
 
 class Decoders:
-    """Each holds one clip until it has been judged, which bounds the memory of decoded frames."""
+    """A clip holds one of a few shared memories until it has been judged, which bounds the memory of decoded frames."""
 
     def __init__(self, limits: Limits) -> None:
-        self._seconds, self._all = limits.decode_s, [_Decoder(limits.request_bytes) for _ in range(DECODERS)]
-        self._threads = ThreadPoolExecutor(DECODERS, "vrbench-decode")
-        self._idle: asyncio.LifoQueue[_Decoder] = asyncio.LifoQueue()
-        for decoder in self._all:
-            self._idle.put_nowait(decoder)
+        self._seconds = limits.decode_s
+        self._memories = dict(_shared_memory(limits.request_bytes) for _ in range(DECODERS))
+        self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
+        for file in self._memories:
+            self._free.put_nowait(file)
+        self._pool: ProcessPool | None = None
 
     @asynccontextmanager
     async def frames(self, source: Bytes | list[bytes]) -> AsyncIterator[Bytes]:
         """[T, H, W, 3], from a video file's bytes or from image files."""
-        decoder = await self._idle.get()
+        file = await self._free.get()
+        job = asyncio.wrap_future(self._workers().submit(partial(decode_into, file, source)))
         try:
-            child = decoder.started()
-            job = asyncio.get_running_loop().run_in_executor(self._threads, _ask, child, source)
-            in_time, _ = await asyncio.wait([job], timeout=self._seconds)
-            if not in_time or (reply := job.result()) is None:
-                decoder.stop()
-                await job
-                cause = child.describe_exit() if in_time else f"it took over {self._seconds:g} s"
-                raise InputError(f"the decoder gave no frames: {cause}")
-            if "error" in reply:
-                raise InputError(reply["error"])
-            check_sides(*reply["shape"][1:3], name="the video")
-            yield decoder.memory[: math.prod(reply["shape"])].reshape(reply["shape"])
+            try:
+                shape = await asyncio.shield(job)
+            except (WorkersLost, ClusterError) as error:
+                cause = error.__cause__ or error
+                words = f"it took over {self._seconds:g} s" if isinstance(cause, Stall) else cause
+                raise InputError(f"the decoder gave no frames: {words}") from error
+            check_sides(*shape[1:3], name="the video")
+            yield self._memories[file][: math.prod(shape)].reshape(shape)
         finally:
-            self._idle.put_nowait(decoder)
+            # After a request is given up, its decoder still writes there.
+            job.add_done_callback(lambda _: self._free.put_nowait(file))
 
     def close(self) -> None:
-        for decoder in self._all:
-            decoder.stop()
-            os.close(decoder.file)
-        self._threads.shutdown()
+        if self._pool:
+            self._pool.close()
+        for file in self._memories:
+            os.close(file)
+
+    def _workers(self) -> ProcessPool:
+        """Started by the first clip that needs them. A server outlives a spell in which none could start."""
+        if self._pool and self._pool.has_failed:
+            self._pool.close()
+            self._pool = None
+        self._pool = self._pool or ProcessPool(
+            decode_into.__module__, DECODERS, on_demand=True, tries=1, seconds=self._seconds, files=[*self._memories]
+        )
+        return self._pool
 
 
-class _Decoder:
-    def __init__(self, size: int) -> None:
-        self.file = os.memfd_create("vrbench-frames")
-        os.ftruncate(self.file, size)
-        self.memory = np.frombuffer(mmap.mmap(self.file, size), np.uint8)
-        self._child: Child | None = None
-
-    def started(self) -> Child:
-        if self._child and self._child.has_ended:
-            self.stop()
-        self._child = self._child or Child(_MAIN, str(self.file), files=[self.file])
-        return self._child
-
-    def stop(self) -> None:
-        if self._child:
-            self._child.kill()
-            self._child.close()
-        self._child = None
-
-
-def _ask(child: Child, source: Bytes | list[bytes]) -> dict[str, Any] | None:
-    """None if the process has ended."""
-    try:
-        for message in [b"%d" % len(source), *source] if isinstance(source, list) else [b"0", source.tobytes()]:
-            child.channel.send_bytes(message)
-        return json.loads(child.channel.recv_bytes())
-    except (EOFError, OSError):
-        child.await_exit()
-        return None
+def _shared_memory(size: int) -> tuple[int, Bytes]:
+    file = os.memfd_create("vrbench-frames")
+    os.ftruncate(file, size)
+    return file, np.frombuffer(mmap.mmap(file, size), np.uint8)

@@ -1,15 +1,11 @@
-"""The server's decoder process, with no torch. Its arguments are a file of shared memory for the frames, and a socket.
+"""What the server's decoder processes run. It imports no torch."""
 
-A job is the number of image files, or 0 for one video, and then each file. The answer is JSON.
-"""
-
-import json
 import mmap
 import os
 import resource
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,23 +14,26 @@ from vrbench.errors import InputError
 from vrbench.video import limits
 from vrbench.video.frame_decoder import FrameDecoder
 from vrbench.video.pictures import Pixels, open_picture, read_picture
-from vrbench.workers.channel import Channel
-from vrbench.workers.child import end_with_parent
 
 # Beside the files: a codec's reference frames at the largest size.
 WORKING_BYTES = 2 << 30
 
 
-def _serve(channel: Channel, memory: Pixels) -> None:
-    while True:
-        count = int(channel.recv_bytes())
-        files = [channel.recv_bytes() for _ in range(count or 1)]
-        try:
-            reply: object = {"shape": _fill(memory, _images(files) if count else _video(files.pop()))}
-        except Exception as error:
-            reply = {"error": str(error) if isinstance(error, InputError) else f"it can't be decoded: {error!r}"}
-        files.clear()
-        channel.send_bytes(json.dumps(reply).encode())
+def decode_into(file: int, source: Pixels | list[bytes]) -> list[int]:
+    """Put the frames of a video's bytes, or of image files, in the shared memory `file`. Gives their shape."""
+    try:
+        return _fill(_mapped(file), _images(source) if isinstance(source, list) else _video(source))
+    except Exception as error:
+        raise InputError(str(error) if isinstance(error, InputError) else f"it can't be decoded: {error!r}") from None
+
+
+@cache
+def _mapped(file: int) -> Pixels:
+    """It also limits this process's own memory, of which shared memory is no part."""
+    memory = np.frombuffer(mmap.mmap(file, 0), np.uint8)
+    with suppress(ValueError):  # The limit is lower already.
+        resource.setrlimit(resource.RLIMIT_DATA, (most := WORKING_BYTES + len(memory), most))
+    return memory
 
 
 def _fill(memory: Pixels, frames: Iterable[Pixels]) -> list[int]:
@@ -49,16 +48,16 @@ def _fill(memory: Pixels, frames: Iterable[Pixels]) -> list[int]:
     return [count, *(shape or ())]
 
 
-def _images(files: Iterable[bytearray]) -> Iterator[Pixels]:
-    for index, file in enumerate(map(bytes, files)):
+def _images(files: Iterable[bytes]) -> Iterator[Pixels]:
+    for index, file in enumerate(files):
         with open_picture(file, name=f"frame {index}") as image:
             limits.check_size(Path(f"frame {index}"), *image.size)
         yield read_picture(file, name=f"frame {index}")
 
 
-def _video(content: bytearray) -> Iterator[Pixels]:
+def _video(content: Pixels) -> Iterator[Pixels]:
     with os.fdopen(os.memfd_create("video"), "wb") as file:
-        file.write(content)
+        file.write(content.data)
         file.flush()
         path = Path(f"/proc/self/fd/{file.fileno()}")
         try:
@@ -67,13 +66,3 @@ def _video(content: bytearray) -> Iterator[Pixels]:
                     yield decoder.next_rgb()
         except InputError as error:
             raise InputError(str(error).replace(str(path), "the video")) from error
-
-
-if __name__ == "__main__":
-    end_with_parent()
-    frames = np.frombuffer(mmap.mmap(int(sys.argv[1]), 0), np.uint8)
-    with suppress(ValueError):  # The limit is lower already.
-        resource.setrlimit(resource.RLIMIT_DATA, (most := WORKING_BYTES + len(frames), most))
-    with suppress(EOFError, ConnectionError):  # The parent has ended.
-        _serve(Channel(int(sys.argv[2])), frames)
-    os._exit(0)

@@ -1,8 +1,29 @@
-"""Chaining futures."""
+"""What runs in a worker: a service, which takes tasks and gives futures."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+
+class Service(Protocol):
+    """An InputError fails one task; any other error costs the worker."""
+
+    capacity: int
+
+    def submit(self, task: Any, /) -> Future[Any]: ...
+
+
+class Threads:
+    """The plainest service: `work(task)`, on as many threads as its `capacity`."""
+
+    def __init__(self, work: Callable[[Any], Any], capacity: int = 1) -> None:
+        self.capacity, self._work, self._threads = capacity, work, ThreadPoolExecutor(capacity)
+
+    def submit(self, task: Any) -> Future[Any]:
+        return self._threads.submit(self._work, task)
+
+    def close(self) -> None:
+        self._threads.shutdown()
 
 
 def forward(
