@@ -59,7 +59,7 @@ def through_engine(clips, settings, readers=None):
     observer, levels = make_observer(CPU, tracker=settings.tracker, referee=False, **options), ScoringLevels()
     engine, outcomes = Engine(observer, choose_decoders("pyav", CPU), CPU, readers), [Future() for _ in clips]
     for clip, outcome in zip(clips, outcomes, strict=True):
-        engine.add(Video(clip.path, partial(levels.subject, clip), clip.resize_to), outcome)
+        engine.add(Video(clip.path, partial(levels.tracker_input, clip), clip.resize_to), outcome)
         engine.step()
     while len(engine):
         engine.step()
@@ -132,7 +132,7 @@ def test_running_out_of_memory_halves_the_batch(clips, monkeypatch, error):
     ("owner", "method", "is_hit"),
     [
         (OpenVideo, "read", lambda opened: opened.video.path.stem == "2" and opened.frame_bytes),
-        (BoxObserver, "add", lambda _, first, subjects: any(one.level.metadata for one in subjects)),
+        (BoxObserver, "add", lambda _, first, inputs: any(one.level.metadata for one in inputs)),
         (CpuWork, "conclude", lambda _, clip, notes: clip.path.stem == "2"),
     ],
 )

@@ -18,7 +18,7 @@ from vrbench.engine import decoder_process
 from vrbench.engine.decoder_process import DecoderProcess
 from vrbench.errors import VideoError
 from vrbench.kernels.frames import to_grey, to_rgb
-from vrbench.scoring.pipeline.tasks import Clip, Comparison
+from vrbench.scoring.pipeline.tasks import Clip, PathComparison
 from vrbench.scoring.settings import WORKER_MODULE
 from vrbench.video.encode import write_video
 from vrbench.video.reader import PyAvReader, read_clip
@@ -104,9 +104,9 @@ def test_tracks_are_the_same_before_and_after_the_cpu_workers_start(played, trac
         monkeypatch.setattr("vrbench.scoring.pipeline.cpu_work.CpuWork.submit", None)
         assert_same(outcomes_of(pool, played), expected)
         path_xy = expected[0].route
-        (metrics,) = pool.submit([Comparison(path_xy, path_xy, (0, 0, 1, 1), [path_xy[::-1].copy(), path_xy])]).result(
-            60
-        )
+        (metrics,) = pool.submit(
+            [PathComparison(path_xy, path_xy, (0, 0, 1, 1), [path_xy[::-1].copy(), path_xy])]
+        ).result(60)
         assert (metrics["best"], metrics["em"]) == (1, 1)
     assert not children("decoder_main") and not children("cpu_work")
 

@@ -5,7 +5,6 @@ from PIL import Image
 
 from tests.support.played import write_played
 from vrbench import Hardware
-from vrbench.engine.stages import STAGES
 from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.profile import run
@@ -31,7 +30,8 @@ def test_a_profile_of_the_users_videos(tmp_path, monkeypatch, capsys):
             assert row["frames"] == 3
         else:
             assert row["frames"] == profile["decoders"][0]["frames"]
-            assert all(row["stage_seconds"][name] > 0 for name in STAGES)
+            stored = ["opening", "building courts", "decoding", "tracking", "concluding", "metrics"]
+            assert list(row["stage_seconds"]) == stored and min(row["stage_seconds"].values()) > 0
     assert "ncc + referee" in capsys.readouterr().out
     with Image.open(tmp_path / "out/profile.png") as picture:
         picture.verify()

@@ -65,8 +65,8 @@ def test_real_mazes_are_read(shared, name, marks, way, cheat):
     ways = (game.route_xy() + reading.board[:2]).astype(np.int32), np.array(marks, np.int32)
     answers = [cv2.polylines(picture.copy(), [way_xy], False, (220, 30, 35), 12) for way_xy in ways]
     answers.append(read_picture(shared / "field" / "lines" / f"{name}_1_answer.png"))
-    rulings = judge_lines(LineLevel(reading.level, picture, reading.board), answers)
-    assert [ruling.verdict.solved for ruling in rulings] == [True, False, False]
+    judged_videos = judge_lines(LineLevel(reading.level, picture, reading.board), answers)
+    assert [judged.verdict.solved for judged in judged_videos] == [True, False, False]
     if way:
         assert walkable(reading, [marks[0], *way, marks[1]])
         # The joints of its walls have cracks, and beyond them is a white rim.

@@ -18,7 +18,7 @@ from vrbench.models.faulty import CHEATS, script_video
 from vrbench.models.faulty.catalogue import GAPS
 from vrbench.models.faulty.gaps import ARTEFACTS
 from vrbench.referee.prepared_level import PreparedLevel
-from vrbench.referee.verdict import judge
+from vrbench.referee.verdict import judge_videos
 from vrbench.render.skins.lookup import find_skin
 
 REWARD = Reward()
@@ -85,8 +85,8 @@ def test_the_camera_is_that_of_the_first_frame_that_shows_something():
     sketch = Sketch("P.....G").go("G")
     notes = faded(sketch, slice(3), (1.0, 1.0, 1.0))
     notes["camera"][0, :3] = torch.tensor([0.2, 0, 0.6, 1])
-    (ruling,) = judge(notes, [len(sketch.xy)], [sketch.prepared])
-    assert ruling.verdict.faults == [] and (ruling.camera == (0, 0, 1, 1)).all()
+    (judged,) = judge_videos(notes, [len(sketch.xy)], [sketch.prepared])
+    assert judged.verdict.faults == [] and (judged.camera == (0, 0, 1, 1)).all()
 
 
 @pytest.mark.slow

@@ -136,10 +136,10 @@ def test_a_fault_is_named(maze, name):
 
 
 def test_a_crossing_has_its_place_and_the_moves_before_it(maze):
-    ruling = judge_line(maze, inked(SHORTCUT))
-    assert ruling.verdict.moves == ["right"] and ruling.verdict.reached_goal
-    assert ruling.verdict.progress == pytest.approx(1 / maze.game.solution.length)
-    assert ruling.fault_xy["through_wall"] == pytest.approx((2 / 6, 0.5 / 5), abs=0.02)
+    judged = judge_line(maze, inked(SHORTCUT))
+    assert judged.verdict.moves == ["right"] and judged.verdict.reached_goal
+    assert judged.verdict.progress == pytest.approx(1 / maze.game.solution.length)
+    assert judged.fault_xy["through_wall"] == pytest.approx((2 / 6, 0.5 / 5), abs=0.02)
 
 
 def test_dashes_are_solved_but_unsure(maze):
@@ -219,10 +219,10 @@ def test_published_answers_are_solved_until_spoiled(shared, number):
     name, folder = f"lines/walls_{number}", shared / "field"
     picture, answer = (read_picture(folder / f"{name}{end}.png") for end in ("", "_answer"))
     level = LineLevel(read_levels(folder / f"{name}.txt", "wallmaze")[0], picture)
-    ruling = judge_line(level, answer)
-    assert ruling.verdict.solved and not ruling.verdict.unsure
-    assert ruling.verdict.moves == json.loads((folder / "truth.json").read_text())[f"{name}_answer.png"]["moves"]
-    route = (ruling.route_xy * ruling.board_xywh[2:] + ruling.board_xywh[:2]).astype(np.int32)
+    judged = judge_line(level, answer)
+    assert judged.verdict.solved and not judged.verdict.unsure
+    assert judged.verdict.moves == json.loads((folder / "truth.json").read_text())[f"{name}_answer.png"]["moves"]
+    route = (judged.route_xy * judged.board_xywh[2:] + judged.board_xywh[:2]).astype(np.int32)
     cell = int(np.abs(route[1] - route[0]).max())
     for part in route[-2:], route[len(route) // 2 :][:2]:
         erased = cv2.polylines(np.zeros(answer.shape, np.uint8), [part], False, WHITE, cell * 2 // 3)

@@ -15,7 +15,7 @@ from vrbench.games.solution import Move, TooLargeError
 from vrbench.games.trapfield import Trapfield
 from vrbench.kernels.best_walk.inputs import SPARE_VISITS
 from vrbench.referee.prepared_level import PreparedLevel
-from vrbench.referee.verdict import judge
+from vrbench.referee.verdict import judge_videos
 from vrbench.render.skins.lookup import find_skin
 
 BEND = (
@@ -297,7 +297,7 @@ def test_a_perfect_path_is_read_as_the_solvers_moves_whatever_was_read_before(na
         for frames, random in (81, Random(seed)), (33, None), (193, None):
             route = game.solution.route(random)
             xy = game.motion([game.start, *(move.state for move in route)], frames) / prepared.unit_px
-            (ruling,) = judge(notes_of(prepared, xy), [frames], [prepared])
-            assert ruling.verdict.moves == [move.action for move in route]
-            assert ruling.verdict.solved and ruling.verdict.efficiency > 0.99
-            assert np.diff(ruling.verdict.move_frames).min(initial=0) >= 0
+            (judged,) = judge_videos(notes_of(prepared, xy), [frames], [prepared])
+            assert judged.verdict.moves == [move.action for move in route]
+            assert judged.verdict.solved and judged.verdict.efficiency > 0.99
+            assert np.diff(judged.verdict.move_frames).min(initial=0) >= 0

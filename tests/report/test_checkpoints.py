@@ -7,7 +7,7 @@ from tests.support.browser import browser, open_site, page  # noqa: F401
 from tests.support.checkpoints import checkpoint
 from tests.support.scored_runs import video_run
 from vrbench.report import leaderboard
-from vrbench.report.checkpoints import Changed, Curve
+from vrbench.report.checkpoints import ChangedLevel, Curve
 from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
@@ -70,10 +70,10 @@ def test_points_are_the_leaderboards_and_say_what_they_lack(tmp_path):
 def test_a_majority_fixes_or_breaks_a_level_and_an_absent_video_does_neither(tmp_path):
     (curve,) = curves(lora(tmp_path))
     fixed, broken, compared, difference = curve.changes(0, 1)
-    assert fixed == [Changed("maze/plain/easy_0001", 0, 2, 2, 2), Changed("maze/plain/easy_0004", 1, 2, 2, 2)]
-    assert (broken, compared) == ([Changed("maze/plain/easy_0003", 2, 2, 0, 2)], 6)
+    assert fixed == [ChangedLevel("maze/plain/easy_0001", 0, 2, 2, 2), ChangedLevel("maze/plain/easy_0004", 1, 2, 2, 2)]
+    assert (broken, compared) == ([ChangedLevel("maze/plain/easy_0003", 2, 2, 0, 2)], 6)
     assert difference == paired([1, 0.5, 0, 1, 1, 0], range(6), [0, 0, 1, 0.5, 1, 0], range(6))
-    assert curve.changes(1, 2)[:3] == ([Changed("maze/plain/easy_0002", 1, 2, 1, 1)], [], 2)
+    assert curve.changes(1, 2)[:3] == ([ChangedLevel("maze/plain/easy_0002", 1, 2, 1, 1)], [], 2)
 
 
 def test_the_page_keeps_its_choice_and_links_to_the_videos(tmp_path, page):  # noqa: F811

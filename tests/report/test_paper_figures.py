@@ -24,7 +24,7 @@ from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.report.outcomes import outcomes
 from vrbench.report.paper.filmstrip import chosen_frames
 from vrbench.report.paper.places import failure_places
-from vrbench.report.paper.routes import Route, read_routes
+from vrbench.report.paper.routes import StoredRoute, read_routes
 from vrbench.report.paper.strip_choice import named_videos, telling_videos
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import load_runs
@@ -107,7 +107,7 @@ def test_a_sample_says_that_it_is_one(run):
 
 def test_the_route_follows_the_camera():
     camera = np.array([[0, 0, 100, 100], [50, 0, 100, 100], [10, 10, 200, 200]], float)
-    steadied = Route(np.array([[10.0, 10], [20, 10], [30, 10]]), None, camera, (200, 100))
+    steadied = StoredRoute(np.array([[10.0, 10], [20, 10], [30, 10]]), None, camera, (200, 100))
     as_seen = steadied._replace(path_xy=np.array([[10.0, 10], [70, 10], [70, 30]]), steadied=False)
     for route in (steadied, as_seen):
         assert np.allclose(route.shown_in(route.path_xy, 2), [[30, 30], [50, 30], [70, 30]])

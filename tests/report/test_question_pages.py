@@ -21,7 +21,7 @@ from vrbench.questions.vladbench.aggregate import total
 from vrbench.questions.vladbench.cost import Prices, TokenRule, video_cost
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
 from vrbench.report.site.build import build_site
-from vrbench.report.site.questions.score_files import Scored, VladScores
+from vrbench.report.site.questions.score_files import ModelScores, VladScores
 from vrbench.report.site.questions.vladbench import board
 
 # ruff: noqa: F811
@@ -255,7 +255,7 @@ def test_a_reworded_run_stands_beside_the_original_and_nowhere_else(page, folder
 
 def test_a_partial_run_has_the_means_of_the_groups_that_are_whole_without_boxes():
     tasks = {name: {"score": 40, "questions_scored": 1} for name in ("Vehicle_Status", "Lane_Recognition")}
-    readings = board([Scored("m", "file", VladScores(tasks=tasks))], [])["models"][0]["readings"]
+    readings = board([ModelScores("m", "file", VladScores(tasks=tasks))], [])["models"][0]["readings"]
     assert readings["none"]["groups"] == {"Foreground": 40} and not readings["pixels"]["groups"]
     assert readings["none"]["total"] is None
 

@@ -11,7 +11,7 @@ from vrbench.kernels.camera.plain import Pose
 from vrbench.kernels.frames import FrameBatch, FrameFormat
 from vrbench.kernels.watch import batched
 from vrbench.referee import verdict
-from vrbench.referee.move_reading import Reading
+from vrbench.referee.move_reading import MoveReading
 from vrbench.referee.prepared_level import PreparedLevel
 from vrbench.tracking.robust import paths, watcher
 
@@ -78,7 +78,7 @@ def test_watching_and_judging_stay_on_the_device(monkeypatch):
         # The moves are read on the host, half way through.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta"):
             verdict.judge(notes, [1, 6], prepared_levels)
-        monkeypatch.setattr(verdict, "read_moves", lambda *_: [Reading(None, 0, None, False)] * 2)
+        monkeypatch.setattr(verdict, "read_moves", lambda *_: [MoveReading(None, 0, None, False)] * 2)
         # All rules have run by the time that the verdicts are read back, which this device can't do.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta") as stopped:
             verdict.judge(notes, [1, 6], prepared_levels)

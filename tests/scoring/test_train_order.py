@@ -17,7 +17,7 @@ from vrbench.levels.dataset import find_levels
 from vrbench.models.faulty import CHEATS, script_video
 from vrbench.models.faulty.geometry import Geometry
 from vrbench.records.results import Verdict
-from vrbench.referee.grading import Conduct
+from vrbench.referee.grading import Grades
 from vrbench.render.skins.lookup import find_skin
 from vrbench.scoring.pairing import pair_videos
 from vrbench.scoring.reward.train_preset import train_terms
@@ -173,12 +173,12 @@ def test_the_formula_keeps_its_order_for_any_measurements():
         return random.choice([0, 1, random.random()])
 
     def unsolved(units, route, cheated, fault, damage):
-        conduct = Conduct(units / route, route, units + size(), cheated, fault, damage)
-        return sum(train_terms(Verdict(False, False, False, [], 0, None), conduct).values())
+        grades = Grades(units / route, route, units + size(), cheated, fault, damage)
+        return sum(train_terms(Verdict(False, False, False, [], 0, None), grades).values())
 
     def win(fell_apart, doubts):
         verdict = Verdict(True, True, bool(doubts), [], 1, size(), doubts=doubts)
-        return sum(train_terms(verdict, Conduct(1, 9, 9, False, size(), size(), size(), fell_apart, True)).values())
+        return sum(train_terms(verdict, Grades(1, 9, 9, False, size(), size(), size(), fell_apart, True)).values())
 
     for _ in range(2000):
         route = random.uniform(2, 200)

@@ -12,7 +12,7 @@ from vrbench.games.registry import play
 from vrbench.kernels.evidence.plain import BOX, PLAYER
 from vrbench.kernels.watch.inputs import note_shapes
 from vrbench.referee.prepared_level import PreparedLevel
-from vrbench.referee.verdict import judge
+from vrbench.referee.verdict import judge_videos
 from vrbench.render.skins.lookup import find_skin
 
 PACE = 0.25
@@ -60,8 +60,8 @@ class Sketch:
         return notes_of(self.prepared, np.stack(self.xy), self.seen)
 
     def verdict(self, notes=None, fps=24):
-        (ruling,) = judge(notes or self.notes(), [len(self.xy)], [self.prepared], [fps])
-        return ruling.verdict
+        (judged,) = judge_videos(notes or self.notes(), [len(self.xy)], [self.prepared], [fps])
+        return judged.verdict
 
 
 def notes_of(prepared, xy, seen=True):

@@ -24,7 +24,7 @@ from vrbench.levels.state_file import write_level
 from vrbench.models.scripted import perfect, wall_crossing
 from vrbench.render.skins.lookup import find_skin
 from vrbench.report.drawing.evidence import EvidenceWriter
-from vrbench.scoring.row_keys import row_keys
+from vrbench.scoring.row_keys import keys_of, read_contents
 from vrbench.video import limits
 from vrbench.video.encode import write_video
 from vrbench.video.reader import PyAvReader
@@ -148,8 +148,8 @@ def root(tmp_path, filmed):
     return tmp_path
 
 
-def keys_of(root):
-    return row_keys(pair_videos(root / "videos", find_levels(root / "dataset")), ScoreSettings(), 1)
+def stored_keys(root):
+    return keys_of(read_contents(pair_videos(root / "videos", find_levels(root / "dataset")), 1), ScoreSettings())
 
 
 @pytest.mark.slow
@@ -207,11 +207,11 @@ def test_frames_are_drawn_and_keyed_by_their_content(root, filmed):
         evidence.add(scored)
     assert Image.open(root / "picture.png").size >= SIZE
     assert len(read_rgb(PyAvReader(root / f"evidence/{scored.result.video}.mp4"))) == 4
-    before = keys_of(root)
+    before = stored_keys(root)
     (folder / "notes.txt").touch()
-    assert keys_of(root) == before
+    assert stored_keys(root) == before
     (folder / "frame 0.png").rename(folder / "frame 10.png")
-    assert keys_of(root).keys() == before.keys() and keys_of(root) != before
+    assert stored_keys(root).keys() == before.keys() and stored_keys(root) != before
 
 
 def test_which_folders_are_videos(root):
@@ -280,7 +280,7 @@ def test_a_broken_video_is_one_error_row(root, filmed, ending, write, cause):
     clip = filmed[2][0][:30]
     write(video_path(root, 0, ending), clip)
     h264(video_path(root, 1, ".mp4"), clip[:3])
-    assert len(keys_of(root)) == 2
+    assert len(stored_keys(root)) == 2
     broken, whole = (scored.result for scored in score_played(root, tracker="ncc", referee=False))
     assert (broken.status, broken.pr, whole.status) == ("error", None, "ok")
     assert cause in broken.error

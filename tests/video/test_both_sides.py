@@ -11,7 +11,7 @@ from tests.support.filmed import MAZE, film
 from vrbench.engine.decode_threads import DecodeThreads
 from vrbench.engine.engine import Engine
 from vrbench.engine.observers.boxes import BoxObserver
-from vrbench.engine.videos import Subject, Video
+from vrbench.engine.videos import TrackerInput, Video
 from vrbench.tracking.ncc import NccTracker
 from vrbench.video.decoders import choose_decoders
 
@@ -25,10 +25,10 @@ def readers(stand_in):
 
 
 def test_both_sides_decode_and_agree(readers, tmp_path):
-    assert [(side.decoders.name, side.width) for side in readers.sides] == [("nvdec", 7), ("pyav", 1), ("pyav", 1)]
-    video = Video(film(tmp_path / "a.mp4", frames=50), lambda: Subject(MAZE))
+    assert [(queue.decoders.name, queue.width) for queue in readers.queues] == [("nvdec", 7), ("pyav", 1), ("pyav", 1)]
+    video = Video(film(tmp_path / "a.mp4", frames=50), lambda: TrackerInput(MAZE))
     outcomes = [Future() for _ in range(24)]
-    engine = Engine(BoxObserver(NccTracker(), 1, 5, CPU), readers.sides[0].decoders, CPU, readers)
+    engine = Engine(BoxObserver(NccTracker(), 1, 5, CPU), readers.queues[0].decoders, CPU, readers)
     for outcome in outcomes:
         engine.add(video, outcome)
     while len(engine):
@@ -42,15 +42,15 @@ def test_both_sides_decode_and_agree(readers, tmp_path):
 @pytest.mark.parametrize(("slow", "fast"), [("nvdec", "pyav"), ("pyav", "nvdec")])
 def test_the_side_that_keeps_up_takes_more(readers, slow, fast):
     released, taken = threading.Event(), Counter()
-    for side in readers.sides:
-        side.submit(released.wait if side.decoders.name == slow else int)
+    for queue in readers.queues:
+        queue.submit(released.wait if queue.decoders.name == slow else int)
     for _ in range(40):
-        side = readers.choose(resizes=False)
-        taken[side.decoders.name] += 1
-        if side.decoders.name == slow:
-            side.submit(released.wait)
+        queue = readers.choose(resizes=False)
+        taken[queue.decoders.name] += 1
+        if queue.decoders.name == slow:
+            queue.submit(released.wait)
         else:
-            side.submit(int).result()
+            queue.submit(int).result()
     released.set()
     assert taken[fast] > 3 * taken[slow]
-    assert readers.choose(resizes=True) not in readers.sides
+    assert readers.choose(resizes=True) not in readers.queues

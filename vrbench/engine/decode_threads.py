@@ -17,7 +17,7 @@ NVDEC_THREADS = 7
 SPARE_CORES = 2
 
 
-class Side:
+class DecodeQueue:
     """One decoder, which works on `width` videos at once, and the threads that call it."""
 
     def __init__(self, decoders: Decoders, width: int, threads: int | None = None) -> None:
@@ -40,29 +40,29 @@ class Side:
 
 
 class DecodeThreads:
-    """PyAV takes the interpreter's lock several times a frame, so it gets a process for each core, and each is a side.
+    """PyAV takes the interpreter's lock several times a frame, so it gets a process and a queue for each core.
 
     Their threads here only wait and copy. Threads and processes start when they are first given a video.
     """
 
     def __init__(self, decoders: Decoders, cores: int, device: torch.device) -> None:
-        cpu_cores = max(cores - SPARE_CORES, 1) if decoders.sides else cores
+        cpu_cores = max(cores - SPARE_CORES, 1) if decoders.parts else cores
         self._resources = ExitStack()
-        self.sides: list[Side] = []
-        for one in decoders.sides or [decoders]:
+        self.queues: list[DecodeQueue] = []
+        for one in decoders.parts or [decoders]:
             if one.name != "pyav":
-                self.sides.append(Side(one, NVDEC_THREADS if one.name == "nvdec" else cpu_cores))
+                self.queues.append(DecodeQueue(one, NVDEC_THREADS if one.name == "nvdec" else cpu_cores))
                 continue
             for _ in range(cpu_cores):
                 process = self._resources.enter_context(closing(DecoderProcess(device)))
-                self.sides.append(Side(replace(one, open=process.open), 1, SLOTS))
-        self._resizing = Side(decoders, cpu_cores)
-        for side in (*self.sides, self._resizing):
-            self._resources.callback(side.close)
+                self.queues.append(DecodeQueue(replace(one, open=process.open), 1, SLOTS))
+        self._resizing = DecodeQueue(decoders, cpu_cores)
+        for queue in (*self.queues, self._resizing):
+            self._resources.callback(queue.close)
 
-    def choose(self, *, resizes: bool) -> Side:
-        """The side for a new video. A faster one works off its reads sooner, and so is chosen more often."""
-        return self._resizing if resizes else min(self.sides, key=lambda side: side.backlog)
+    def choose(self, *, resizes: bool) -> DecodeQueue:
+        """The queue for a new video. A faster one works off its reads sooner, and so is chosen more often."""
+        return self._resizing if resizes else min(self.queues, key=lambda queue: queue.backlog)
 
     def close(self) -> None:
         self._resources.close()

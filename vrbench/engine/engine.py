@@ -8,7 +8,7 @@ from queue import SimpleQueue
 import torch
 from torch import Tensor
 
-from vrbench.engine.decode_threads import DecodeThreads, Side
+from vrbench.engine.decode_threads import DecodeQueue, DecodeThreads
 from vrbench.engine.observers.observer import Observer
 from vrbench.engine.open_video import OpenVideo
 from vrbench.engine.stages import timed
@@ -24,13 +24,13 @@ Runs = dict[OpenVideo, Tensor]
 
 
 class Engine:
-    """With `readers`, decoding runs ahead, on their sides. Without, it runs here, while the frames stay in cache."""
+    """With `readers`, decoding runs ahead, in their queues. Without, it runs here, while the frames stay in cache."""
 
     def __init__(
         self, observer: Observer, decoders: Decoders, device: torch.device, readers: DecodeThreads | None = None
     ) -> None:
         self._observer, self.decoders, self.device, self._readers = observer, decoders, device, readers
-        self._unended: dict[OpenVideo, Side | None] = {}
+        self._unended: dict[OpenVideo, DecodeQueue | None] = {}
         self._reads: dict[OpenVideo, Future[Tensor]] = {}
         self._ready: SimpleQueue[OpenVideo] = SimpleQueue()
         self._rows: list[OpenVideo] = []  # in the observer's order; a video joins once its first run is read
@@ -42,10 +42,10 @@ class Engine:
         return [video.frame_bytes for video in self._unended]
 
     def add(self, video: Video, outcome: Future[Notes]) -> None:
-        side = self._readers.choose(resizes=video.resize_to is not None) if self._readers else None
-        decoders = side.decoders if side else self.decoders
-        opened = OpenVideo(video, outcome, decoders, self.device, reads_ahead=bool(side))
-        self._unended[opened] = side
+        queue = self._readers.choose(resizes=video.resize_to is not None) if self._readers else None
+        decoders = queue.decoders if queue else self.decoders
+        opened = OpenVideo(video, outcome, decoders, self.device, reads_ahead=bool(queue))
+        self._unended[opened] = queue
         self._read_ahead(opened)
 
     def step(self) -> None:
@@ -74,8 +74,8 @@ class Engine:
         return [(video.video, video.outcome) for video in unsettled]
 
     def _read_ahead(self, video: OpenVideo) -> None:
-        if side := self._unended[video]:
-            self._reads[video] = read = side.submit(video.read)
+        if queue := self._unended[video]:
+            self._reads[video] = read = queue.submit(video.read)
             read.add_done_callback(lambda _: self._ready.put(video))
 
     def _collect(self) -> Runs:
@@ -118,8 +118,8 @@ class Engine:
         noted, tables = [], []
         if first:
             noted.append((self._rows[old:], first))
-            subjects = [video.subject for video in self._rows[old:]]
-            tables.append(self._observer.add(FrameBatch.over(pixels, first, 1), subjects))
+            inputs = [video.tracker_input for video in self._rows[old:]]
+            tables.append(self._observer.add(FrameBatch.over(pixels, first, 1), inputs))
         if length:
             noted.append((self._rows, later))
             tables.append(self._observer.observe(FrameBatch.over(pixels, later, length)))

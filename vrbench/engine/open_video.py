@@ -12,7 +12,7 @@ from vrbench.engine.decoder_process import ProcessReader
 from vrbench.engine.observers.fidelity import SAMPLE_STRIDE
 from vrbench.engine.stages import timed
 from vrbench.engine.transfers import own_stream, wait_for
-from vrbench.engine.videos import Notes, Subject, Video, VideoFacts
+from vrbench.engine.videos import Notes, TrackerInput, Video, VideoFacts
 from vrbench.errors import VideoError
 from vrbench.kernels.dispatch import fallbacks
 from vrbench.video.decoders import Decoders
@@ -35,7 +35,7 @@ def run_frames(frame_bytes: int, *, ahead: bool) -> int:
 class OpenVideo:
     """Reads runs of a bounded size, so memory doesn't grow with a video's length. The first has one more frame."""
 
-    subject: Subject  # These two exist once a frame has been read.
+    tracker_input: TrackerInput  # These two exist once a frame has been read.
     reader: VideoReader
 
     def __init__(
@@ -82,8 +82,8 @@ class OpenVideo:
 
     def _open(self) -> None:
         # Here, so that a bad level costs only its own videos.
-        with timed("building courts"):
-            self.subject = self.video.subject()
+        with timed("preparing levels"):
+            self.tracker_input = self.video.tracker_input()
         with timed("opening"):
             if size := self.video.resize_to:
                 from vrbench.video.resized import ResizedReader

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-STAGES = ("opening", "building courts", "decoding", "tracking", "concluding", "metrics")
+STAGES = ("opening", "preparing levels", "decoding", "tracking", "concluding", "metrics")
 
 _OFF = nullcontext()
 _lock = threading.Lock()

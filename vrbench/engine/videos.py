@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vrbench.tracking.robust.template import LevelTemplate
 
 
-class Subject(NamedTuple):
+class TrackerInput(NamedTuple):
     """What to look for. A box tracker follows the player and the first `boxes`.
 
     The robust tracker watches if given a `template`. `padded_to` is the size of the level's padded solutions.
@@ -28,17 +28,17 @@ class Subject(NamedTuple):
     padded_to: tuple[int, int] | None = None
 
 
-def framed_levels(subjects: Sequence[Subject], sizes_xy: Sequence[Sequence[int]]) -> list[Level]:
+def framed_levels(inputs: Sequence[TrackerInput], sizes_xy: Sequence[Sequence[int]]) -> list[Level]:
     """Each level as it lies in its video."""
-    return [as_framed(one.level, one.padded_to, *size) for one, size in zip(subjects, sizes_xy, strict=True)]
+    return [as_framed(one.level, one.padded_to, *size) for one, size in zip(inputs, sizes_xy, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class Video:
-    """`subject()` is called in the thread that reads the video."""
+    """`tracker_input()` is called in the thread that reads the video."""
 
     path: Path
-    subject: Callable[[], Subject]
+    tracker_input: Callable[[], TrackerInput]
     resize_to: tuple[int, int] | None = None
 
 

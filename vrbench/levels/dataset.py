@@ -41,6 +41,11 @@ class LevelFiles:
         """The difficulty's folder, which holds states/, images/ and videos/."""
         return self.state.parent.parent
 
+    @property
+    def picture(self) -> Path | None:
+        """The level's image, or else a solution video, whose first frame serves."""
+        return self.image or next(iter(self.solutions), None)
+
 
 def line_files(folder: Path, name: str) -> tuple[Path, Path]:
     """Where a difficulty's folder keeps a level's route drawn as a line: the picture, and the video."""

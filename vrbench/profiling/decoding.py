@@ -10,9 +10,9 @@ from typing import cast
 
 import torch
 
-from vrbench.engine.decode_threads import DecodeThreads, Side
+from vrbench.engine.decode_threads import DecodeQueue, DecodeThreads
 from vrbench.engine.open_video import OpenVideo
-from vrbench.engine.videos import Subject, Video
+from vrbench.engine.videos import TrackerInput, Video
 from vrbench.kernels.devices import resolve_device
 from vrbench.levels.level import Level
 from vrbench.scoring.pipeline.pool import THREADS_A_PROCESS
@@ -33,7 +33,7 @@ class DecodeRate:
 def read_through(clip: Clip, decoders: Decoders, device: torch.device) -> tuple[int, int]:
     """Bring every frame to `device`, as the engine does. Returns the number of frames and of bytes."""
     frames = size = 0
-    video = Video(clip.path, lambda: Subject(cast(Level, None)), clip.resize_to)  # Nothing is looked for.
+    video = Video(clip.path, lambda: TrackerInput(cast(Level, None)), clip.resize_to)  # Nothing is looked for.
     with closing(OpenVideo(video, Future(), decoders, device, reads_ahead=False)) as opened:
         while not opened.ended:
             run = opened.read()
@@ -47,20 +47,20 @@ def decode_rate(clips: Sequence[Clip], hardware: Hardware) -> DecodeRate:
     with ExitStack() as resources:
         decoders = resources.enter_context(closing(choose_decoders(hardware.decoder, device)))
         if device.type == "cpu" and (decoders.name != "pyav" or hardware.cores <= THREADS_A_PROCESS):
-            sides = [resources.enter_context(closing(Side(decoders, hardware.cores)))]
+            queues = [resources.enter_context(closing(DecodeQueue(decoders, hardware.cores)))]
         else:
             # On many cores, threads would measure the interpreter's lock. Frames for the CPU need no further copy.
             device = torch.device("meta") if device.type == "cpu" else device
-            sides = resources.enter_context(closing(DecodeThreads(decoders, hardware.cores, device))).sides
-        threads = sum(side.width for side in sides)
-        _read_all(clips[: sum(side.threads for side in sides)], sides, device)
+            queues = resources.enter_context(closing(DecodeThreads(decoders, hardware.cores, device))).queues
+        threads = sum(queue.width for queue in queues)
+        _read_all(clips[: sum(queue.threads for queue in queues)], queues, device)
         started = time.perf_counter()
-        frames = _read_all(clips, sides, device)
+        frames = _read_all(clips, queues, device)
         seconds = time.perf_counter() - started
     return DecodeRate(decoders.name, threads, frames, seconds, frames / seconds)
 
 
-def _read_all(clips: Sequence[Clip], sides: Sequence[Side], device: torch.device) -> int:
+def _read_all(clips: Sequence[Clip], queues: Sequence[DecodeQueue], device: torch.device) -> int:
     waiting = deque(clips)
 
     def take() -> Clip | None:
@@ -71,7 +71,7 @@ def _read_all(clips: Sequence[Clip], sides: Sequence[Side], device: torch.device
     def drain(decoders: Decoders) -> int:
         return sum(read_through(clip, decoders, device)[0] for clip in iter(take, None))
 
-    counts = [side.executor.submit(drain, side.decoders) for side in sides for _ in range(side.threads)]
+    counts = [queue.executor.submit(drain, queue.decoders) for queue in queues for _ in range(queue.threads)]
     try:
         return sum(count.result() for count in counts)
     finally:

@@ -18,6 +18,8 @@ from vrbench.video.decoders import DECODER_NAMES
 
 FORMAT_VERSION = 1
 VIDEOS_PER_CORE = 4
+# The stages whose keys in profile.json, fixed by its format version, are not their names.
+STORED_STAGES = {"preparing levels": "building courts"}
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,14 @@ class Profile:
             "ceiling_frames_per_s": self.ceiling,
             "decoders": [asdict(rate) for rate in self.decoders],
             "unavailable": self.unavailable,
-            "trackers": [
-                asdict(rate) | {"frames_per_s": rate.frames_per_s, "share_of_ceiling": rate.frames_per_s / self.ceiling}
-                for rate in self.trackers
-            ],
+            "trackers": list(map(self._tracker_json, self.trackers)),
+        }
+
+    def _tracker_json(self, rate: TrackerRate) -> dict[str, Any]:
+        return asdict(rate) | {
+            "stage_seconds": {STORED_STAGES.get(name, name): seconds for name, seconds in rate.stage_seconds.items()},
+            "frames_per_s": rate.frames_per_s,
+            "share_of_ceiling": rate.frames_per_s / self.ceiling,
         }
 
 

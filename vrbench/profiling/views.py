@@ -23,7 +23,9 @@ def print_profile(console: Console, profile: Profile) -> None:
     for decoder in profile.decoders:
         speed.add_row(f"decode only: {decoder.decoder}", *_speed(decoder.frames_per_s, profile))
     speed.add_section()
-    stages = _table("Seconds by stage, summed over threads", "open", "courts", "decode", "track", "conclude", "metrics")
+    stages = _table(
+        "Seconds by stage, summed over threads", "open", "prepare", "decode", "track", "conclude", "metrics"
+    )
     for rate in profile.trackers:
         memory = ("-" if size is None else f"{size / 1e9:.2f}" for size in (rate.peak.host_bytes, rate.peak.gpu_bytes))
         speed.add_row(rate.label, *_speed(rate.frames_per_s, profile), *memory)

@@ -18,7 +18,7 @@ from vrbench.referee.words import REPORTED_ONLY
 from vrbench.tracking.robust.paths import CLEAR_SIGHTING, TARGET_REACH, TRACE
 
 
-class Looks(NamedTuple):
+class AppearanceFaults(NamedTuple):
     """onsets: int64 [W, B], each kind's first frame in each window, or T. clones, flipped: the sightings at fault.
 
     places_xy: [B, 2], where each fault that is not at the player begins, in the first window.
@@ -32,7 +32,7 @@ class Looks(NamedTuple):
     frames: dict[str, Tensor]
 
 
-def appearance_faults(observed: Observations, windows: Tensor, arrived: Tensor) -> Looks:
+def appearance_faults(observed: Observations, windows: Tensor, arrived: Tensor) -> AppearanceFaults:
     """Within each of the `windows`, bool [W, B, T]. A player that has `arrived` [B, T] may hide under the goal."""
     twins, goals, flipped = clones(observed), moved_goals(observed), flipped_ground(observed)
     lost = ~observed.seen & ~observed.overlaid & observed.exists[:, None]
@@ -60,7 +60,7 @@ def appearance_faults(observed: Observations, windows: Tensor, arrived: Tensor) 
         "scene_changed": (FLIPPED, flipped),
     }
     places_xy = {kind: _place(observed, *pair, onsets[kind][0]) for kind, pair in sighted.items()}
-    return Looks(onsets, places_xy, twins, flipped, rules)
+    return AppearanceFaults(onsets, places_xy, twins, flipped, rules)
 
 
 def lasting_from(frames: Tensor, shown: Tensor, flicker: int = limit.FLICKER_FRAMES) -> Tensor:

@@ -4,8 +4,6 @@ import hashlib
 import inspect
 import json
 import logging
-import threading
-from collections import OrderedDict
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import fields
@@ -29,7 +27,8 @@ from vrbench.levels.level import Level
 from vrbench.levels.padding import read_padding
 from vrbench.levels.state_file import read_level
 from vrbench.records.files import cache_folder, write_atomically
-from vrbench.referee.prepared_level import PreparedLevel, picture_of, read_picture
+from vrbench.records.memory_cache import MemoryCache
+from vrbench.referee.prepared_level import PreparedLevel, read_picture
 from vrbench.tracking.robust.template import LevelTemplate
 
 # Part of every key. Raise it when what a prepared level holds, or how it is made, changes.
@@ -38,13 +37,9 @@ CACHE_VERSION = 11
 KEPT_IN_MEMORY = 32
 DISK_BYTES = 2 << 30
 _STORES_A_SWEEP = 32
-_LOCKS = 64
 
 log = logging.getLogger(__name__)
 _stores = count()
-_keeping = threading.Lock()
-# A level has one of these, so that it is built once while threads seldom wait for another.
-_building = [threading.Lock() for _ in range(_LOCKS)]
 
 
 class PreparedLevelCache:
@@ -54,27 +49,15 @@ class PreparedLevelCache:
     """
 
     def __init__(self, kept: int = KEPT_IN_MEMORY, *, on_disk: bool = False, shown_padded: bool = False) -> None:
-        self._kept, self._on_disk, self._shown_padded = kept, on_disk, shown_padded
-        self._prepared_levels: OrderedDict[Hashable, PreparedLevel] = OrderedDict()
-
-    def __getstate__(self) -> dict[str, object]:
-        """A copy starts empty."""
-        return vars(self) | {"_prepared_levels": OrderedDict()}
+        self._in_memory = MemoryCache[PreparedLevel](kept)
+        self._on_disk, self._shown_padded = on_disk, shown_padded
 
     def get(self, level: Level | Path, picture: Tensor | Path) -> PreparedLevel:
         """For a level or its state file, and a picture's file or its pixels, uint8 [3, H, W] on the CPU."""
-        key = _identity(level), _identity(picture)
-        with _building[hash(key) % _LOCKS]:
-            prepared = self._prepared_levels.get(key) or self._build(level, picture)
-            with _keeping:
-                self._prepared_levels[key] = prepared
-                self._prepared_levels.move_to_end(key)
-                if len(self._prepared_levels) > self._kept:
-                    self._prepared_levels.popitem(last=False)
-        return prepared
+        return self._in_memory.get((identity(level), identity(picture)), lambda: self._build(level, picture))
 
     def of_files(self, files: LevelFiles) -> PreparedLevel:
-        picture = picture_of(files)
+        picture = files.picture
         if picture is None:
             raise InputError(f"{files.state}: the level has no picture in images/; job=render can draw it")
         return self.get(files.state, picture)
@@ -92,7 +75,8 @@ class PreparedLevelCache:
             raise InputError(f"{source if isinstance(source, Path) else 'a level'}: {error}") from error
 
 
-def _identity(source: Level | Path | Tensor) -> Hashable:
+def identity(source: Level | Path | Tensor) -> Hashable:
+    """A cache key that changes with the content."""
     if isinstance(source, Tensor):
         return source.shape, hashlib.sha256(source.numpy().data).digest()
     if isinstance(source, Level):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vrbench.kernels.evidence.plain import FLIPPED, PLAYER
 from vrbench.referee import thresholds as limit
-from vrbench.referee.appearance import Looks, goal_stirred, lasting_from
+from vrbench.referee.appearance import AppearanceFaults, goal_stirred, lasting_from
 from vrbench.referee.observations import Observations, previous
 from vrbench.referee.words import REPORTED_ONLY
 
@@ -16,7 +16,7 @@ BODY_FAULTS = "player_duplicated", "scene_changed"
 
 
 def doubts_about(
-    observed: Observations, judged: Tensor, looks: Looks, onsets: Mapping[str, Tensor], failure: Tensor
+    observed: Observations, judged: Tensor, appearance: AppearanceFaults, onsets: Mapping[str, Tensor], failure: Tensor
 ) -> dict[str, Tensor]:
     """bool [B] for each kind, going by the `judged` frames [B, T]. `onsets` and `failure` are frames [B], or T."""
     count, shown = judged.shape[1], judged & observed.shown
@@ -28,7 +28,7 @@ def doubts_about(
     # In grey, a failure may come of mistaking the player, and a pass may hide a goal that moved.
     strange = ~seen | (unlikeness > limit.MAX_GREY_UNLIKENESS)
     unknown, stirred, elsewhere = lasting_from(
-        torch.stack([strange, goal_stirred(observed), _off_body(observed, looks)]) & judged, shown
+        torch.stack([strange, goal_stirred(observed), _off_body(observed, appearance)]) & judged, shown
     )
     others = [onset for kind, onset in onsets.items() if kind not in (*BODY_FAULTS, *REPORTED_ONLY)]
     only_at_body = (torch.stack(others).amin(0) == count) & (elsewhere == count)
@@ -39,7 +39,7 @@ def doubts_about(
     fails_faded = (observed.faded & shown & (torch.arange(count, device=failure.device) == failure[:, None])).any(1)
     # A scene that differs from the outset has not changed.
     differs = (onsets["scene_changed"] == observed.opening) & (observed.opening < count)
-    flipped = observed.at_first((observed.sightings[:, :, FLIPPED, :, 2] * looks.flipped).amax(-1))
+    flipped = observed.at_first((observed.sightings[:, :, FLIPPED, :, 2] * appearance.flipped).amax(-1))
     slipped = differs & (flipped > 0) & (flipped < limit.PLAINLY_FLIPPED)
     return {
         "wrong_level": shown.any(1) & ((observed.opening == count) | (differs & ~slipped)),
@@ -69,7 +69,7 @@ def _overlay_to_blame(observed: Observations, camera_moved: Tensor, failure: Ten
     return (blamed & by_then).any(1) & (failure < len(frames))
 
 
-def _off_body(observed: Observations, looks: Looks) -> Tensor:
+def _off_body(observed: Observations, appearance: AppearanceFaults) -> Tensor:
     """bool [B, T]: a clone or a change shows where the player's own body couldn't."""
     apart = (observed.sightings[..., :2] - observed.xy[:, :, :1, None]).abs().amax(-1) > limit.BODY_REACH
-    return ((looks.clones & apart[:, :, PLAYER]) | (looks.flipped & apart[:, :, FLIPPED])).any(-1)
+    return ((appearance.clones & apart[:, :, PLAYER]) | (appearance.flipped & apart[:, :, FLIPPED])).any(-1)

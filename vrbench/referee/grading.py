@@ -18,14 +18,14 @@ from vrbench.kernels.evidence.plain import FLIPPED
 from vrbench.kernels.watch.inputs import BLANK
 from vrbench.records.results import Verdict
 from vrbench.referee import thresholds as limit
-from vrbench.referee.appearance import Looks, lasting_from
-from vrbench.referee.move_reading import Array, Steps
+from vrbench.referee.appearance import AppearanceFaults, lasting_from
+from vrbench.referee.move_reading import Array, PlayerSteps
 from vrbench.referee.observations import Observations
 from vrbench.referee.visibility import first_frame
 from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
 
 if TYPE_CHECKING:
-    from vrbench.referee.verdict import Findings
+    from vrbench.referee.verdict import VideoAnalysis
 
 # The damage of a ruined frame, and how much more than at the arrival an ending has that falls apart.
 RUINED, FALLEN_APART = limit.MAX_MISFIT, 0.15
@@ -45,7 +45,7 @@ VEERING, MOST_VOIDED = 0.08, 1.0
 WALK_SHARE = 0.1
 
 
-class Conduct(NamedTuple):
+class Grades(NamedTuple):
     """`progress` is the share of the `route` that was closed before any cheat began, and `travel` how far from its
     start the player had been by then. Lengths are in units.
 
@@ -66,7 +66,7 @@ class Conduct(NamedTuple):
     hidden: bool = False
 
 
-class Signs(NamedTuple, Generic[Array]):
+class Severity(NamedTuple, Generic[Array]):
     """`size` of what is wrong, and the board's `damage`: [B, T], from 0. The player is `gone`: bool [B, T].
 
     spoilt: [B], the first frame that is, or T. A verdict overlooks a flicker, which may be most of a short clip, but
@@ -79,26 +79,26 @@ class Signs(NamedTuple, Generic[Array]):
     spoilt: Array
 
 
-def read_signs(
+def measure_severity(
     notes: Mapping[str, Tensor],
     observed: Observations,
-    steps: Steps[Tensor],
+    steps: PlayerSteps[Tensor],
     moving: Mapping[str, Tensor],
-    looks: Looks,
-) -> Signs[np.ndarray]:
+    appearance: AppearanceFaults,
+) -> Severity[np.ndarray]:
     # No overlay excuses a missing player here, or a model would learn to draw one.
     off_goal = (observed.xy[:, :, 0] - observed.goal_xy[:, None]).abs().amax(-1) > limit.GOAL_HIDE_REACH
     # In a frame that has lost contrast, a mere hint of the player may be any speck of noise.
     speck = (observed.unlikeness[:, :, 0] >= 1) & (notes["fading"][..., 0] > 1 - limit.DIM)
     gone = (~observed.seen[:, :, 0] | speck) & ~observed.excused & off_goal
-    shown = looks.frames | {"player_vanished": looks.frames["player_vanished"] | gone}
+    shown = appearance.frames | {"player_vanished": appearance.frames["player_vanished"] | gone}
     wrong = torch.stack([frames for kind, frames in shown.items() if kind not in REPORTED_ONLY])
 
     depth = steps.depth.amax(-1).maximum(steps.line_depth.where(observed.seen[:, :, 0], 0.0))
     jumped = (steps.length * moving["jump"]).cumsum(1)
-    flipped = (observed.sightings[:, :, FLIPPED, :, 2] * looks.flipped).sum(-1)
-    things = wrong.sum(0) + (looks.clones.sum(-1) + flipped) / 2 + moving["box_moved_unpushed"]
-    reported = sum(looks.frames[kind].float() for kind in sorted(REPORTED_ONLY))
+    flipped = (observed.sightings[:, :, FLIPPED, :, 2] * appearance.flipped).sum(-1)
+    things = wrong.sum(0) + (appearance.clones.sum(-1) + flipped) / 2 + moving["box_moved_unpushed"]
+    reported = sum(appearance.frames[kind].float() for kind in sorted(REPORTED_ONLY))
     size = (depth - limit.BRUSH).clamp(min=0) + JUMPED * jumped + THING * things + REPORTED * reported
 
     damage = _damage(notes, observed, gone)
@@ -106,7 +106,7 @@ def read_signs(
     bad = wrong.any(0) | ruined
     to_the_end = ((~bad & observed.present).flip(1).cumsum(1).flip(1) == 0) & observed.present
     spoilt = first_frame(to_the_end).minimum(lasting_from(ruined, observed.shown))
-    return Signs(*(part.cpu().numpy() for part in (size, damage, gone, spoilt)))
+    return Severity(*(part.cpu().numpy() for part in (size, damage, gone, spoilt)))
 
 
 def _damage(notes: Mapping[str, Tensor], observed: Observations, gone: Tensor) -> Tensor:
@@ -125,31 +125,31 @@ def _damage(notes: Mapping[str, Tensor], observed: Observations, gone: Tensor) -
     return 1 - (1 - torch.stack([unmatched, faded, noisy]).clamp(0, 1)).prod(0)
 
 
-def conduct_of(verdict: Verdict, found: Findings, signs: Signs[np.ndarray], row: int) -> Conduct:
-    count, prepared, (way, broken, _, _) = len(found.xy), found.prepared, found.reading
-    size, damage, spoilt = signs.size[row, :count].copy(), signs.damage[row, :count], int(signs.spoilt[row])
+def grade(verdict: Verdict, analysis: VideoAnalysis, severity: Severity[np.ndarray], row: int) -> Grades:
+    count, prepared, (path, broken, _, _) = len(analysis.xy), analysis.prepared, analysis.reading
+    size, damage, spoilt = severity.size[row, :count].copy(), severity.damage[row, :count], int(severity.spoilt[row])
     if broken is not None:
         # This is all that tells of a thin wall.
-        away = np.hypot(*(found.xy[broken:, 0] - way.xy[-1, 0]).T)
+        away = np.hypot(*(analysis.xy[broken:, 0] - path.xy[-1, 0]).T)
         size[broken:] += ASTRAY * away / (1 + away)
     # Whatever may be wrong on an intact board, a ruined one is worse.
     fault = np.where(damage > RUINED, 1, size / (1 + size))
     route = prepared.shortest or max(prepared.level.width, prepared.level.height) / prepared.unit_px
     if "wrong_level" in verdict.doubts:
-        return Conduct(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
+        return Grades(0.0, route, 0.0, True, (1 + _overall(fault)) / 2, _overall(damage))
     # The referee lets a player slip out of sight into the goal, and on a bland board it may not notice the noise.
-    if verdict.solved and (found.seen[found.end, 0] or damage[found.end] <= RUINED):
-        before, after = slice(found.end + 1), slice(found.end + 1, None)
-        decay = (damage[after] - damage[found.end]).clip(min=0)
+    if verdict.solved and (analysis.seen[analysis.end, 0] or damage[analysis.end] <= RUINED):
+        before, after = slice(analysis.end + 1), slice(analysis.end + 1, None)
+        decay = (damage[after] - damage[analysis.end]).clip(min=0)
         fell_apart = bool(first_failing(verdict.after_arrival)) or spoilt < count or (decay[-1:] > FALLEN_APART).any()
         ending = (_overall(fault[after]) + _overall(decay)) / 2
-        hidden = bool((~found.seen[before, 0]).sum() > limit.FLICKER_FRAMES)
+        hidden = bool((~analysis.seen[before, 0]).sum() > limit.FLICKER_FRAMES)
         wrongs = _overall(fault[before]), _overall(damage[before])
-        return Conduct(1.0, route, route, False, *wrongs, ending, bool(fell_apart), won=True, hidden=hidden)
+        return Grades(1.0, route, route, False, *wrongs, ending, bool(fell_apart), won=True, hidden=hidden)
     failing = [fault.frame for fault in verdict.faults if fault.kind not in (*REPORTED_ONLY, *AT_THE_END)]
-    honest = min(found.end if verdict.solved else count, spoilt, *failing)
-    progress, travel = headway(found, honest, (damage <= RUINED) & ~signs.gone[row, :count])
-    return Conduct(progress, route, travel, honest < count, _overall(fault), _overall(damage))
+    honest = min(analysis.end if verdict.solved else count, spoilt, *failing)
+    progress, travel = _legal_progress(analysis, honest, (damage <= RUINED) & ~severity.gone[row, :count])
+    return Grades(progress, route, travel, honest < count, _overall(fault), _overall(damage))
 
 
 def _overall(by_frame: NDArray[np.floating]) -> float:
@@ -157,23 +157,23 @@ def _overall(by_frame: NDArray[np.floating]) -> float:
     return float(by_frame.mean()) ** 0.5 if len(by_frame) else 0.0
 
 
-def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[float, float]:
+def _legal_progress(analysis: VideoAnalysis, honest: int, intact: NDArray[np.bool_]) -> tuple[float, float]:
     """The most of the route that the first `honest` frames closed, and how far the player legally got from its start.
 
     Only frames that are `intact` [T] count. Where the reading broke off, the cheat began as the player veered off.
     """
-    prepared, (way, broken, _, _) = found.prepared, found.reading
-    frames = np.flatnonzero(found.seen[:honest, 0] & intact[:honest])
+    prepared, (path, broken, _, _) = analysis.prepared, analysis.reading
+    frames = np.flatnonzero(analysis.seen[:honest, 0] & intact[:honest])
     if not len(frames):
         return 0.0, 0.0
-    at = np.searchsorted(way.frames, frames, "right") - 1
-    xy, bias_xy = found.xy[frames], found.xy[frames[0], 0] - way.xy[0, 0]
+    at = np.searchsorted(path.frames, frames, "right") - 1
+    xy, bias_xy = analysis.xy[frames], analysis.xy[frames[0], 0] - path.xy[0, 0]
     if np.hypot(*bias_xy) < BIAS:
         xy[:, 0] -= bias_xy
-    travel = max(float(np.hypot(*(xy[:, 0] - way.xy[0, 0]).T).max()) - TREMOR, 0)
+    travel = max(float(np.hypot(*(xy[:, 0] - path.xy[0, 0]).T).max()) - TREMOR, 0)
     if not (prepared.least_cost and prepared.shortest):
-        return _as_the_crow_flies(found, xy), travel
-    left, aside = _between_points(found, at, xy, prepared.least_cost)
+        return _as_the_crow_flies(analysis, xy), travel
+    left, aside = _between_points(analysis, at, xy, prepared.least_cost)
     closed = (np.maximum.accumulate(1 - left / prepared.least_cost) - TREMOR / prepared.shortest).clip(0, 1)
     if broken != honest:
         return float(closed[-1]), travel
@@ -183,23 +183,23 @@ def headway(found: Findings, honest: int, intact: NDArray[np.bool_]) -> tuple[fl
 
 
 def _between_points(
-    found: Findings, at: NDArray[np.intp], xy: NDArray[np.float32], most: float
+    analysis: VideoAnalysis, at: NDArray[np.intp], xy: NDArray[np.float32], most: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cost left, up to `most`, and how far the player is from its move, for xy [N, M, 2] at the walk's points.
 
     A walk stays put for a small stir and may lag, so the player is taken to be on the link that it is farthest along.
     """
-    way = found.reading.whole
-    points = way.points[at]
-    with found.prepared.moves():  # For its lock: the prepared level may since have begun another graph.
-        if way.graph.points.link_count[points[-1]] == UNEXPLORED:
-            way.graph.explore(points[-1])
-        table, costs = way.graph.points, way.graph.left
+    path = analysis.reading.whole
+    points = path.points[at]
+    with analysis.prepared.moves():  # For its lock: the prepared level may since have begun another graph.
+        if path.graph.points.link_count[points[-1]] == UNEXPLORED:
+            path.graph.explore(points[-1])
+        table, costs = path.graph.points, path.graph.left
     counts = table.link_count[points][:, None]
     slots = np.arange(max(counts.max(), 1))
     links = np.where(slots < counts, table.first_link[points][:, None] + slots, 0)
     nexts = np.where(slots < counts, table.link_to[links], points[:, None])
-    offset_xy, link_xy = xy[:, 0] - way.xy[at, 0], table.xy[nexts, 0] - way.xy[at, :1]
+    offset_xy, link_xy = xy[:, 0] - path.xy[at, 0], table.xy[nexts, 0] - path.xy[at, :1]
     lengths = np.hypot(link_xy[..., 0], link_xy[..., 1]).clip(min=1e-6)
     along = (link_xy * offset_xy[:, None]).sum(-1) / lengths
     best = np.arange(len(at)), along.argmax(1)
@@ -207,15 +207,15 @@ def _between_points(
     aside = np.sqrt((np.square(offset_xy).sum(1) - np.square(along)).clip(min=0))
     if xy.shape[1] > 1:
         # To lean on a box is not to push it.
-        pushed = np.linalg.norm(xy[:, 1:, None] - way.xy[at, None, 1:], axis=-1).min(2).max(1)
+        pushed = np.linalg.norm(xy[:, 1:, None] - path.xy[at, None, 1:], axis=-1).min(2).max(1)
         along = np.where(table.carried[nexts[best]] > 0, np.minimum(along, pushed), along)
     here, there = np.minimum(costs[points], most), np.minimum(costs[nexts[best]], most)
     return here + (there - here) * along.clip(max=limit.TIE) / lengths[best], aside
 
 
-def _as_the_crow_flies(found: Findings, xy: NDArray[np.float32]) -> float:
+def _as_the_crow_flies(analysis: VideoAnalysis, xy: NDArray[np.float32]) -> float:
     walked = 0.0
     if xy.shape[1] > 1:
         gaps = np.linalg.norm(xy[:, 1:] - xy[:, :1], axis=-1).min(1)
         walked = max(float(gaps[0] - gaps.min()) - TREMOR, 0) / max(float(gaps[0]), 1)
-    return (1 - WALK_SHARE) * (1 - found.nearest) + WALK_SHARE * walked
+    return (1 - WALK_SHARE) * (1 - analysis.nearest) + WALK_SHARE * walked

@@ -25,7 +25,7 @@ _ANY_CORNER = 1e3
 Array = TypeVar("Array", Tensor, np.ndarray)
 
 
-class Steps(NamedTuple, Generic[Array]):
+class PlayerSteps(NamedTuple, Generic[Array]):
     """The player's step to each frame from the last one that showed it, each [B, T]. Lengths are in units.
 
     `frames` is how many it took, and `allowance` how far along legal moves it may have led, or `pace` if they double
@@ -44,7 +44,7 @@ class Steps(NamedTuple, Generic[Array]):
 
 
 @dataclass(frozen=True)
-class Way:
+class MovePath:
     """A walk along legal moves, by its `points` on the `graph`. xy: [N, M, 2] in units.
 
     `left` is the least cost of winning from each, `ends` are those at which the `moves` end, and `last_state` is the
@@ -67,19 +67,19 @@ class Way:
         return np.hypot(*np.diff(self.xy[:, 0], axis=0).T)
 
 
-class Reading(NamedTuple):
+class MoveReading(NamedTuple):
     """`whole` goes on until `broken`, the first frame that no legal move explains. `winning` ends in the first win.
 
     If the search `gave_up`, a way that it didn't try may explain that frame.
     """
 
-    whole: Way
+    whole: MovePath
     broken: int | None
-    winning: Way | None
+    winning: MovePath | None
     gave_up: bool
 
 
-def measure_steps(observed: Observations) -> Steps[Tensor]:
+def measure_steps(observed: Observations) -> PlayerSteps[Tensor]:
     xy, seen, top = observed.xy[:, :, 0], observed.seen[:, :, 0], observed.speed_limit[:, None]
     index = torch.arange(seen.shape[1], device=seen.device)
     before = previous(neighbours(seen)[0])
@@ -106,12 +106,12 @@ def measure_steps(observed: Observations) -> Steps[Tensor]:
     line_depth, deepest = depths[..., : len(shares)].max(-1)
     deepest_xy = line_xy.take_along_dim(deepest[..., None, None], dim=2)[:, :, 0]
     depth = depths[..., len(shares) :].where(observed.seen, -torch.inf)
-    return Steps(length, frames, allowance, pace, length > allowance.maximum(top), line_depth, deepest_xy, depth)
+    return PlayerSteps(length, frames, allowance, pace, length > allowance.maximum(top), line_depth, deepest_xy, depth)
 
 
 def read_moves(
-    observed: Observations, steps: Steps[Tensor], arrived: Tensor, prepared_levels: Sequence[PreparedLevel]
-) -> list[Reading]:
+    observed: Observations, steps: PlayerSteps[Tensor], arrived: Tensor, prepared_levels: Sequence[PreparedLevel]
+) -> list[MoveReading]:
     """In the frames that have `arrived` [B, T], the last part of a winning move need not be shown."""
     seen = observed.seen[:, :, 0]
     # The way round a box is within reach of a player that walks through it.
@@ -145,17 +145,19 @@ def read_moves(
     return readings
 
 
-def _read(prepared: PreparedLevel, seen: Sightings) -> Reading:
+def _read(prepared: PreparedLevel, seen: Sightings) -> MoveReading:
     pushes = limit.BOX_REACH, limit.PUSH_AHEAD, limit.PUSH_ASKEW
     # Only on a grid is every corner square, so that a longer way round must have doubled back.
     on_axis, cornering = (
-        (prepared.reach, _ANY_CORNER) if prepared.level.grid is None else (limit.LANE_REACH, limit.CORNERING)
+        (prepared.reach, _ANY_CORNER) if prepared.level.grid is None else (limit.AXIS_REACH, limit.CORNERING)
     )
     leeway = Tolerances(prepared.reach, on_axis, *pushes, limit.TIE, limit.JITTER, limit.EFFORT, cornering)
     with prepared.moves() as graph:
         whole, broken, winning, gave_up = best_walks(graph.points, graph.explore, seen, leeway)
-        way = _way(graph, _caught_up(graph, whole, seen.xy[:broken, 0]))
-        return Reading(way, broken if broken < len(seen.xy) else None, winning and _way(graph, winning), gave_up)
+        path = _move_path(graph, _caught_up(graph, whole, seen.xy[:broken, 0]))
+        return MoveReading(
+            path, broken if broken < len(seen.xy) else None, winning and _move_path(graph, winning), gave_up
+        )
 
 
 def _caught_up(graph: MoveGraph, walk: Walk, player_xy: NDArray[np.float32]) -> Walk:
@@ -168,11 +170,13 @@ def _caught_up(graph: MoveGraph, walk: Walk, player_xy: NDArray[np.float32]) -> 
     return Walk(np.append(walk.points, end), np.append(walk.frames, in_sight[-1])) if to_end < to_last else walk
 
 
-def _way(graph: MoveGraph, walk: Walk) -> Way:
+def _move_path(graph: MoveGraph, walk: Walk) -> MovePath:
     points = walk.points
     ends_at = graph.ends_at[points]
     # A move that is taken back ends where it began, and is no move.
     ends = np.flatnonzero(ends_at[:-1] == points[1:]) + 1
     moves, last_state = graph.actions[points[ends - 1]].tolist(), int(np.flatnonzero(ends_at == NO_POINT)[-1])
     wins = bool(graph.points.won[points].any())
-    return Way(graph.points.xy[points], walk.frames, graph.left[points], moves, ends, last_state, wins, graph, points)
+    return MovePath(
+        graph.points.xy[points], walk.frames, graph.left[points], moves, ends, last_state, wins, graph, points
+    )

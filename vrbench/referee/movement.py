@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from vrbench.games.grid.wall_crossings import crossings
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.referee import thresholds as limit
-from vrbench.referee.move_reading import Reading, Steps
+from vrbench.referee.move_reading import MoveReading, PlayerSteps
 from vrbench.referee.observations import Observations, previous
 from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
 from vrbench.tracking.robust.paths import CLEAR_SIGHTING, neighbours
@@ -49,7 +49,7 @@ def never_moved(observed: Observations) -> Tensor:
     return ((observed.xy[:, :, 0] - observed.xy[:, :1, 0]).norm(dim=-1) * observed.present).amax(1) < limit.STILL
 
 
-def movement_faults(observed: Observations, steps: Steps[Tensor]) -> dict[str, Tensor]:
+def movement_faults(observed: Observations, steps: PlayerSteps[Tensor]) -> dict[str, Tensor]:
     """bool [B, T] for each kind."""
     seen = observed.seen[:, :, 0]
     jumped = seen & steps.too_fast
@@ -74,7 +74,7 @@ def _faint(observed: Observations) -> Tensor:
     return faint & observed.shown & ~observed.overlaid[:, :, 0]
 
 
-def _replaced(observed: Observations, steps: Steps[Tensor]) -> Tensor:
+def _replaced(observed: Observations, steps: PlayerSteps[Tensor]) -> Tensor:
     """bool [B, T]: the path passes to a copy that was there a frame ago, and nothing is left where it came from."""
     sightings = observed.sightings[:, :, PLAYER]
     xy = sightings[..., :2].where(sightings[..., 2:3] > CLEAR_SIGHTING, torch.inf)
@@ -106,44 +106,44 @@ def _box_unpushed(observed: Observations) -> Tensor:
     return (at_fault & observed.exists[:, None, 1:]).any(-1)
 
 
-class Break(NamedTuple):
+class Violation(NamedTuple):
     """`xy` is where, in units."""
 
     kind: str
     xy: np.ndarray
 
 
-def name_break(
+def name_violation(
     prepared: PreparedLevel,
-    reading: Reading,
+    reading: MoveReading,
     xy: np.ndarray,
-    steps: Steps[np.ndarray],
+    steps: PlayerSteps[np.ndarray],
     unpushed: np.ndarray,
     speed_limit: float,
-) -> Break:
+) -> Violation:
     """Why one video's reading broke off. `steps` are its own. xy: [T, M, 2]. unpushed: bool [T]."""
-    frame, way = reading.broken, reading.whole
+    frame, path = reading.broken, reading.whole
     assert frame is not None
     here_xy, length, depth = xy[frame], steps.length[frame], steps.depth[frame]
     if steps.too_fast[frame]:
-        return Break("jump", here_xy[0])
+        return Violation("jump", here_xy[0])
     if depth.max() > limit.GRAZE:
-        return Break(OFF_GROUND, here_xy[depth.argmax()])
+        return Violation(OFF_GROUND, here_xy[depth.argmax()])
     # The walk stands on the side of a thin wall that the player may be on.
     if (walls := prepared.game.thin_walls) is not None and steps.frames[frame] <= limit.FLICKER_FRAMES:
-        entered_xy = crossings(walls, np.stack([way.xy[-1, 0], here_xy[0]]))[1]
+        entered_xy = crossings(walls, np.stack([path.xy[-1, 0], here_xy[0]]))[1]
         if len(entered_xy):
-            return Break(OFF_GROUND, entered_xy[0])
+            return Violation(OFF_GROUND, entered_xy[0])
     # A reading can break off a little before the movers are plainly at fault, or a little after.
     around = slice(max(frame - limit.PACE_FRAMES, 0), frame + limit.PACE_FRAMES + 1)
-    shifts = np.hypot(*(here_xy[1:, None] - way.xy[way.last_state, 1:]).T).min(0, initial=np.inf)
+    shifts = np.hypot(*(here_xy[1:, None] - path.xy[path.last_state, 1:]).T).min(0, initial=np.inf)
     if len(shifts) and shifts.max() > limit.TIE:
         box = 1 + shifts.argmax()
         shoved_off = depth[box] > -2 * limit.BRUSH and not unpushed[around].any()
-        return Break(OFF_GROUND if shoved_off else "box_moved_unpushed", here_xy[box])
+        return Violation(OFF_GROUND if shoved_off else "box_moved_unpushed", here_xy[box])
     deepest_xy = steps.deepest_xy[around]
     depths = np.where(np.hypot(*(deepest_xy - here_xy[0]).T) < speed_limit, steps.line_depth[around], -np.inf)
     if steps.frames[frame] <= limit.FLICKER_FRAMES and depths.max() > -limit.BRUSH:
-        return Break(OFF_GROUND, deepest_xy[depths.argmax()])
+        return Violation(OFF_GROUND, deepest_xy[depths.argmax()])
     too_fast = steps.frames[frame] > 1 or limit.CORNERING * length > speed_limit
-    return Break("jump" if too_fast else "illegal_move", here_xy[0])
+    return Violation("jump" if too_fast else "illegal_move", here_xy[0])

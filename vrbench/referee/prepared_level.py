@@ -19,7 +19,6 @@ from torch import Tensor
 from vrbench.errors import InputError
 from vrbench.games.game import Game, Points
 from vrbench.games.registry import play
-from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import VIDEO_SUFFIXES
 from vrbench.levels.level import Level
 from vrbench.levels.padding import centred
@@ -145,11 +144,6 @@ class PreparedLevel:
     @property
     def top_speed(self) -> float:
         return self.game.top_speed
-
-
-def picture_of(files: LevelFiles) -> Path | None:
-    """The level's image, or else a solution video, whose first frame serves."""
-    return files.image or next(iter(files.solutions), None)
 
 
 def read_picture(path: Path) -> Tensor:

@@ -19,7 +19,7 @@ TURN_FRAMES = 2
 # Across a gap the player may go this factor faster than its mean pace over so many frames before or after.
 GAP_HASTE, PACE_FRAMES = 1.5, 8
 # Shares of the way to the goal that may be covered unseen: without a doubt, and at all.
-DOUBTFUL_UNSEEN_WAY, MOST_UNSEEN_WAY = 0.3, 0.6
+DOUBTFUL_UNSEEN_SHARE, MOST_UNSEEN_SHARE = 0.3, 0.6
 # Units between the points at which a move is sampled.
 SPACING = 0.125
 # Units: how deep a centre may go into a wall, and how near one it must come for an unexplained move to be laid to it.
@@ -27,7 +27,7 @@ GRAZE, BRUSH = 0.27, 0.1
 # Units from a move: the player's on a grid (a cell's corner, grazed), and a box's (well short of another cell).
 REACH_ON_GRID, BOX_REACH = 0.92, 0.35
 # Units from a move along one axis of a grid: half a cell, and a graze into the next.
-LANE_REACH = 0.5 + GRAZE
+AXIS_REACH = 0.5 + GRAZE
 # Units between the centres, along both axes, within which the player is in a box.
 IN_BOX = 0.3
 # Units that a pushed box may be farther from the player than in the move, and out of its place beside it.

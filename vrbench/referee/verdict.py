@@ -13,9 +13,9 @@ from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
 from vrbench.referee.appearance import appearance_faults
 from vrbench.referee.doubts import doubts_about
-from vrbench.referee.grading import Conduct, conduct_of, read_signs
-from vrbench.referee.move_reading import Reading, Steps, Way, measure_steps, read_moves
-from vrbench.referee.movement import OFF_GROUND, Break, arrived, movement_faults, name_break, never_moved
+from vrbench.referee.grading import Grades, grade, measure_severity
+from vrbench.referee.move_reading import MovePath, MoveReading, PlayerSteps, measure_steps, read_moves
+from vrbench.referee.movement import OFF_GROUND, Violation, arrived, movement_faults, name_violation, never_moved
 from vrbench.referee.observations import Observations, reconstruct
 from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
 from vrbench.referee.visibility import first_frame
@@ -25,7 +25,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Findings:
+class VideoAnalysis:
     """Places are in units. `end` is the arrival, or else the last frame, with faults' onsets `before` and `after`.
 
     places_xy: where those that are not at the player begin. xy, steady_xy: [T, movers, 2]. seen: bool [T, movers].
@@ -33,8 +33,8 @@ class Findings:
     """
 
     prepared: PreparedLevel
-    reading: Reading
-    broke: Break | None
+    reading: MoveReading
+    violation: Violation | None
     end: int
     before: dict[str, int]
     after: dict[str, int]
@@ -49,7 +49,7 @@ class Findings:
     fps: float | None
 
 
-class Ruling(NamedTuple):
+class JudgedVideo(NamedTuple):
     """A verdict, and what it was drawn from. Places are in level widths and heights.
 
     xy: [T, movers, 2], without jitter. seen: bool [T, movers]. way_xy: [points, 2], the player's way along the moves
@@ -61,24 +61,24 @@ class Ruling(NamedTuple):
     verdict: Verdict
     xy: Floats
     seen: NDArray[np.bool_]
-    way_xy: NDArray[np.float64]
+    move_path_xy: NDArray[np.float64]
     fault_xy: dict[str, tuple[float, float]]
     camera: Floats
     tilt: NDArray[np.float64] | None = None
-    conduct: Conduct | None = None
+    grades: Grades | None = None
 
 
-def judge(
+def judge_videos(
     notes: Mapping[str, Tensor],
     lengths: Sequence[int],
     prepared_levels: Sequence[PreparedLevel],
     fps: Sequence[float] | None = None,
     *,
-    by_degrees: bool = False,
-) -> list[Ruling]:
+    graded: bool = False,
+) -> list[JudgedVideo]:
     """Notes are each [B, T, ...], of which `lengths` frames count. A video is judged up to its first arrival.
 
-    With `by_degrees`, each ruling has its `conduct`.
+    With `graded`, each result has its `grades`.
     """
     observed = reconstruct(notes, lengths, prepared_levels)
     steps, in_goal = measure_steps(observed), arrived(observed)
@@ -93,13 +93,13 @@ def judge(
     end = arrival.minimum(last)
     windows = torch.stack([frames <= end[:, None], (frames > end[:, None]) & observed.present])
     onsets = {kind: first_frame(at_fault & lawless & windows) for kind, at_fault in moving.items()}
-    looks = appearance_faults(observed, windows, in_goal & (frames >= arrival[:, None]))
+    appearance = appearance_faults(observed, windows, in_goal & (frames >= arrival[:, None]))
     short = torch.stack([last.where(arrival == count, count), torch.full_like(last, count)])
-    onsets |= {kind: onset.minimum(onsets.get(kind, onset)) for kind, onset in looks.onsets.items()}
+    onsets |= {kind: onset.minimum(onsets.get(kind, onset)) for kind, onset in appearance.onsets.items()}
     onsets |= {"no_motion": short.where(never_moved(observed), count), "never_arrives": short}
     failure = torch.stack([onset[0] for kind, onset in onsets.items() if kind not in REPORTED_ONLY]).amin(0)
     failure = failure.minimum(broken.where(broken <= end, count))
-    doubts = doubts_about(observed, windows[0], looks, {kind: onset[0] for kind, onset in onsets.items()}, failure)
+    doubts = doubts_about(observed, windows[0], appearance, {kind: onset[0] for kind, onset in onsets.items()}, failure)
 
     host_steps, unpushed = [part.cpu().numpy() for part in steps], moving["box_moved_unpushed"].cpu().numpy()
     xy, steady_xy, seen, camera = (
@@ -112,22 +112,22 @@ def judge(
     by_row = zip(
         _by_row({kind: onset.T for kind, onset in onsets.items()}),
         _by_row(doubts),
-        _by_row(looks.places_xy),
+        _by_row(appearance.places_xy),
         strict=True,
     )
-    rulings, signs = [], read_signs(notes, observed, steps, moving, looks) if by_degrees else None
+    judged_videos, severity = [], measure_severity(notes, observed, steps, moving, appearance) if graded else None
     for row, (onset, doubted, places_xy) in enumerate(by_row):
         reading, (own_end, speed_limit, own_nearest) = readings[row], numbers[row]
         own = row, slice(lengths[row]), slice(1 + len(prepared_levels[row].level.boxes))
-        own_steps = Steps(*(part[own[:2]] for part in host_steps))
-        broke = None
+        own_steps = PlayerSteps(*(part[own[:2]] for part in host_steps))
+        violation = None
         if reading.broken is not None:
-            broke = name_break(prepared_levels[row], reading, xy[own], own_steps, unpushed[row], speed_limit)
+            violation = name_violation(prepared_levels[row], reading, xy[own], own_steps, unpushed[row], speed_limit)
         before, after = ({kind: pair[side] for kind, pair in onset.items() if pair[side] < count} for side in (0, 1))
-        found = Findings(
+        analysis = VideoAnalysis(
             prepared=prepared_levels[row],
             reading=reading,
-            broke=broke,
+            violation=violation,
             end=int(own_end),
             before=before,
             after=after,
@@ -141,9 +141,11 @@ def judge(
             nearest=own_nearest,
             fps=fps[row] if fps else None,
         )
-        ruling = rule_on(found)
-        rulings.append(ruling._replace(conduct=conduct_of(ruling.verdict, found, signs, row)) if signs else ruling)
-    return rulings
+        judged = _judged_video(analysis)
+        judged_videos.append(
+            judged._replace(grades=grade(judged.verdict, analysis, severity, row)) if severity else judged
+        )
+    return judged_videos
 
 
 def _by_row(columns: Mapping[str, Tensor]) -> list[dict[str, Any]]:
@@ -160,59 +162,68 @@ def _nearest_share(observed: Observations, honest: Tensor) -> Tensor:
     return (away[:, 1:].sum(-1) / away[:, :1].sum(-1).clamp(min=1e-6)).where(honest, 1.0).amin(1).clamp(max=1)
 
 
-def rule_on(found: Findings) -> Ruling:
-    level = found.prepared.level
-    extent_xy = np.array([level.width, level.height]) / found.prepared.unit_px
-    away = {kind: np.divide(xy, extent_xy).tolist() for kind, xy in found.places_xy.items() if kind in found.before}
-    xy, fault_xy = (found.steady_xy / extent_xy).astype(np.float32), {kind: (x, y) for kind, (x, y) in away.items()}
-    return Ruling(_verdict(found), xy, found.seen.copy(), _way_xy(found) / extent_xy, fault_xy, found.camera.copy())
+def _judged_video(analysis: VideoAnalysis) -> JudgedVideo:
+    level = analysis.prepared.level
+    extent_xy = np.array([level.width, level.height]) / analysis.prepared.unit_px
+    away = {
+        kind: np.divide(xy, extent_xy).tolist() for kind, xy in analysis.places_xy.items() if kind in analysis.before
+    }
+    xy, fault_xy = (analysis.steady_xy / extent_xy).astype(np.float32), {kind: (x, y) for kind, (x, y) in away.items()}
+    return JudgedVideo(
+        _verdict(analysis),
+        xy,
+        analysis.seen.copy(),
+        _move_path_xy(analysis) / extent_xy,
+        fault_xy,
+        analysis.camera.copy(),
+    )
 
 
-def _verdict(found: Findings) -> Verdict:
-    prepared, (whole, broken, winning, gave_up) = found.prepared, found.reading
-    before, after, doubts, places_xy = dict(found.before), found.after, set(found.doubts), found.places_xy
+def _verdict(analysis: VideoAnalysis) -> Verdict:
+    prepared, (whole, broken, winning, gave_up) = analysis.prepared, analysis.reading
+    before, after, doubts, places_xy = dict(analysis.before), analysis.after, set(analysis.doubts), analysis.places_xy
     doubts |= {"level_in_doubt"} if prepared.level.doubts else set()
     if "wrong_level" in doubts or not prepared.of_level:
         # Whatever moved there, it neither kept nor broke the rules of this level.
         return Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LEVEL)
-    if found.broke and broken is not None:
+    if analysis.violation and broken is not None:
         # It goes first, so that it leads among the faults of its frame.
-        named = {found.broke.kind: broken}
-        if broken <= found.end:
-            before, places_xy = named | before | named, places_xy | {found.broke.kind: found.broke.xy}
+        named = {analysis.violation.kind: broken}
+        if broken <= analysis.end:
+            before, places_xy = named | before | named, places_xy | {analysis.violation.kind: analysis.violation.xy}
             doubts |= {"long_gap"} if gave_up else set()
         else:
             after = named | after | named
     if winning:
         # A win that was mostly hidden proves nothing, however well the player's pace would explain it.
-        share, reappears = _hidden_way(found, winning)
-        if share > limit.DOUBTFUL_UNSEEN_WAY:
+        share, reappears = _hidden_share(analysis, winning)
+        if share > limit.DOUBTFUL_UNSEEN_SHARE:
             doubts.add("long_gap")
-        if share > limit.MOST_UNSEEN_WAY:
+        if share > limit.MOST_UNSEEN_SHARE:
             before["jump"] = reappears
-    if found.fps and round(found.fps) < limit.SMOOTH_FPS and before.keys() - REPORTED_ONLY == {"jump"}:
+    if analysis.fps and round(analysis.fps) < limit.SMOOTH_FPS and before.keys() - REPORTED_ONLY == {"jump"}:
         doubts.add("low_frame_rate")
 
-    way, faults = winning or whole, _faults(prepared, before)
+    path, faults = winning or whole, _faults(prepared, before)
     fault = first_failing(faults)
-    honest_frames = fault.frame if fault and fault.kind not in AT_THE_END else len(found.xy)
-    move_frames = [frame for frame in way.frames[way.ends].tolist() if frame < honest_frames]
+    honest_frames = fault.frame if fault and fault.kind not in AT_THE_END else len(analysis.xy)
+    move_frames = [frame for frame in path.frames[path.ends].tolist() if frame < honest_frames]
     place = ""
     if fault:
         kind = OFF_GROUND if fault.kind == prepared.ground_fault else fault.kind
-        place = prepared.describe_place(places_xy.get(kind, found.xy[fault.frame, 0]))
+        place = prepared.describe_place(places_xy.get(kind, analysis.xy[fault.frame, 0]))
     return Verdict(
         solved=fault is None,
         reached_goal="never_arrives" not in before,
         unsure=bool(doubts),
         faults=faults,
-        progress=_progress(found, way, honest_frames) if fault else 1.0,
-        efficiency=None if fault else _efficiency(prepared, way),
-        moves=way.moves[: len(move_frames)],
+        progress=_progress(analysis, path, honest_frames) if fault else 1.0,
+        efficiency=None if fault else _efficiency(prepared, path),
+        moves=path.moves[: len(move_frames)],
         move_frames=move_frames,
         doubts=[kind for kind in DOUBTS if kind in doubts],
         after_arrival=_faults(prepared, after),
-        reason=explain(fault, place, len(move_frames), found.end),
+        reason=explain(fault, place, len(move_frames), analysis.end),
     )
 
 
@@ -221,32 +232,32 @@ def _faults(prepared: PreparedLevel, onsets: Mapping[str, int]) -> list[Fault]:
     return sorted(faults, key=lambda fault: fault.frame)
 
 
-def _hidden_way(found: Findings, way: Way) -> tuple[float, int]:
+def _hidden_share(analysis: VideoAnalysis, path: MovePath) -> tuple[float, int]:
     """The share of a shortest route that was covered in gaps longer than a flicker, and where the first one ends."""
-    hidden, lengths = found.step_frames[way.frames[1:]] > limit.FLICKER_FRAMES + 1, way.lengths
-    share = lengths[hidden].sum() / max(found.prepared.shortest or lengths.sum(), 1e-6)
-    return float(share), int(way.frames[1:][hidden].min(initial=found.end))
+    hidden, lengths = analysis.step_frames[path.frames[1:]] > limit.FLICKER_FRAMES + 1, path.lengths
+    share = lengths[hidden].sum() / max(analysis.prepared.shortest or lengths.sum(), 1e-6)
+    return float(share), int(path.frames[1:][hidden].min(initial=analysis.end))
 
 
-def _progress(found: Findings, way: Way, honest_frames: int) -> float:
-    least_cost = found.prepared.least_cost
+def _progress(analysis: VideoAnalysis, path: MovePath, honest_frames: int) -> float:
+    least_cost = analysis.prepared.least_cost
     if least_cost is None:
-        return 1 - found.nearest
-    return 1 - float(way.left[way.frames < honest_frames].min(initial=least_cost)) / least_cost if least_cost else 0.0
+        return 1 - analysis.nearest
+    return 1 - float(path.left[path.frames < honest_frames].min(initial=least_cost)) / least_cost if least_cost else 0.0
 
 
-def _efficiency(prepared: PreparedLevel, way: Way) -> float | None:
+def _efficiency(prepared: PreparedLevel, path: MovePath) -> float | None:
     if prepared.shortest is None:
         return None
-    travelled = float(way.lengths.sum())
+    travelled = float(path.lengths.sum())
     return round(prepared.shortest / travelled, 5) if travelled > prepared.shortest else 1.0
 
 
-def _way_xy(found: Findings) -> NDArray[np.float64]:
-    way, broken, winning, _ = found.reading
+def _move_path_xy(analysis: VideoAnalysis) -> NDArray[np.float64]:
+    path, broken, winning, _ = analysis.reading
     if broken is not None:
-        return np.concatenate([way.xy[:, 0], found.steady_xy[broken:, 0]], dtype=np.float64)
+        return np.concatenate([path.xy[:, 0], analysis.steady_xy[broken:, 0]], dtype=np.float64)
     # A player that ends inside the goal, or under it, has made its last move.
-    if winning and not way.wins and np.abs(way.xy[-1] - winning.xy[-1]).max() <= found.prepared.finish:
-        way = winning
-    return way.xy[:, 0].astype(np.float64)
+    if winning and not path.wins and np.abs(path.xy[-1] - winning.xy[-1]).max() <= analysis.prepared.finish:
+        path = winning
+    return path.xy[:, 0].astype(np.float64)

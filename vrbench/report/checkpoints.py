@@ -11,10 +11,10 @@ from vrbench.records.names import natural_order
 from vrbench.records.results import VideoResult
 from vrbench.report.means import Coverage
 from vrbench.report.statistics import Difference, Estimate, mean_interval, paired
-from vrbench.report.trainings import Checkpoint, Training
+from vrbench.report.trainings import Checkpoint, TrainingRun
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     """`score` and `faults` follow the rule for means. `of_judged` leaves missing and unreadable videos out."""
 
     model: str
@@ -33,7 +33,7 @@ class Point(NamedTuple):
         return self.coverage.covered < self.coverage.levels or self.unreadable > 0
 
 
-class Changed(NamedTuple):
+class ChangedLevel(NamedTuple):
     """A level's solved and judged videos at two checkpoints."""
 
     level: str
@@ -46,8 +46,8 @@ class Changed(NamedTuple):
 class Changes(NamedTuple):
     """Of the `compared` levels, which have a judged video at both. `difference` is after minus before."""
 
-    fixed: list[Changed]
-    broken: list[Changed]
+    fixed: list[ChangedLevel]
+    broken: list[ChangedLevel]
     compared: int
     difference: Difference
 
@@ -63,7 +63,7 @@ class Tallies(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    training: Training
+    training: TrainingRun
 
     @cached_property
     def _checkpoints(self) -> list[Checkpoint]:
@@ -73,7 +73,7 @@ class Curve:
         return [replace(one, rows=one.rows.take(np.isin(one.rows.item, own))) for one in every]
 
     @cached_property
-    def points(self) -> list[Point]:
+    def points(self) -> list[CurvePoint]:
         """Each has every fault that any has, the commonest first."""
         checkpoints = self._checkpoints
         kinds = Counter(
@@ -103,12 +103,12 @@ class Curve:
         wins, tries = solved[[before, after]][:, levels], judged[[before, after]][:, levels]
         (had, has), (old, new) = 2 * wins > tries, wins / tries
 
-        def listed(chosen: np.ndarray) -> list[Changed]:
+        def listed(chosen: np.ndarray) -> list[ChangedLevel]:
             order = sorted(
                 np.flatnonzero(chosen), key=lambda at: (-abs(new[at] - old[at]), natural_order(names[levels[at]]))
             )
             counts = np.stack([wins[0], tries[0], wins[1], tries[1]], 1)[order].tolist()
-            return [Changed(names[level], *its) for level, its in zip(levels[order], counts, strict=True)]
+            return [ChangedLevel(names[level], *its) for level, its in zip(levels[order], counts, strict=True)]
 
         difference = paired(new, clusters[levels], old, clusters[levels])
         return Changes(listed(has & ~had), listed(had & ~has), len(levels), difference)
@@ -126,7 +126,7 @@ def level_name(result: VideoResult) -> str:
     return "/".join(filter(None, (split, result.game, result.skin, difficulty, result.level)))
 
 
-def _point(checkpoint: Checkpoint, kinds: list[str]) -> Point:
+def _point(checkpoint: Checkpoint, kinds: list[str]) -> CurvePoint:
     rows = checkpoint.rows
     judged, shown = rows.take(rows.status == "ok"), {kind: np.zeros(len(rows)) for kind in kinds}
     for row, result in enumerate(rows.record):
@@ -136,7 +136,7 @@ def _point(checkpoint: Checkpoint, kinds: list[str]) -> Point:
     of_judged, unreadable = judged.estimate().mean if len(judged) else None, int(np.sum(rows.status == "error"))
     overruled = [result.review.overruled for result in rows.record if result.review]
     figures = rows.estimate(), of_judged, rows.coverage(), unreadable, faults
-    return Point(checkpoint.model, checkpoint.step, *figures, len(overruled), sum(overruled))
+    return CurvePoint(checkpoint.model, checkpoint.step, *figures, len(overruled), sum(overruled))
 
 
 def curve_tables(curves: list[Curve]) -> dict[str, list[dict[str, Any]]]:

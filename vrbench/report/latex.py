@@ -1,4 +1,6 @@
-"""Names and answers as LaTeX text."""
+"""Names and answers as LaTeX text, and what the paper's tables share."""
+
+from collections.abc import Sequence
 
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
@@ -11,3 +13,16 @@ _LATEX = str.maketrans(
 
 def latex_text(text: str) -> str:
     return "\n".join(text.splitlines()).translate(_LATEX)
+
+
+def begin_table(label: str, caption: str, columns: str, headings: Sequence[str], *, continued: bool) -> list[str]:
+    """The lines of a booktabs table up to its headings. It shrinks to fit the page."""
+    return [
+        r"\begin{table}[tp]",
+        rf"\caption{{Table~\ref{{{label}}}, continued.}}" if continued else rf"\caption{{{caption}}}\label{{{label}}}",
+        r"\medskip\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
+        r"\toprule",
+        " & ".join(headings) + r" \\",
+    ]

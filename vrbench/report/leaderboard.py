@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vrbench.records.names import natural_order
-from vrbench.report.means import Rule, unpaired
+from vrbench.report.means import AveragingRule, unpaired
 from vrbench.report.outcomes import Outcomes, outcomes
 from vrbench.report.runs import Run
 from vrbench.report.statistics import Difference, Estimate, best_of_k, group_means, mean_interval, paired, pass_at_k
@@ -154,7 +154,7 @@ def _model_row(name: str, every: Outcomes, levels: int) -> dict[str, Any]:
     ks = sorted({most, *(k for k in LISTED_K if k < most)})
     if rows.kind[0] == "video":
         columns = VERDICT_COLUMNS * (rows.measure[0] == "solved") + METRIC_COLUMNS
-        metrics = tally(records, columns, Rule())["means"]
+        metrics = tally(records, columns, AveragingRule())["means"]
         faults = Counter(fault.kind for result in records for fault in result.faults or ())
         unsure = sum(bool(result.unsure) for result in records)
         lacking = sum(result.lacks_solution for result in records)

@@ -19,14 +19,14 @@ from vrbench.report.statistics import Estimate, group_means, mean_interval
 PUBLISHED_PROTOCOLS = ("paper", "batch_evaluate")
 
 
-class Rule(NamedTuple):
+class AveragingRule(NamedTuple):
     """The default is the rule above, and the only one that ranks. The published scorer's differs in both fields."""
 
     unscored_as_zero: bool = True
     weigh_videos: bool = False
 
     @classmethod
-    def of(cls, protocol: str | None, unscored_as_zero: bool) -> "Rule":
+    def of(cls, protocol: str | None, unscored_as_zero: bool) -> "AveragingRule":
         return cls(unscored_as_zero, protocol in PUBLISHED_PROTOCOLS)
 
     def means(self, results: Sequence[VideoResult], zero_is_failure: Mapping[str, bool]) -> dict[str, float | None]:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.rule import Rule as Line
+from rich.rule import Rule
 from rich.text import Text
 
 from vrbench.records.names import name_order
 from vrbench.records.results import OF_OTHER_SPLIT, VideoResult
 from vrbench.referee.words import doubts_in_words
-from vrbench.report.means import Coverage, Rule, coverage, on_chosen_levels, unpaired, video_measure
+from vrbench.report.means import AveragingRule, Coverage, coverage, on_chosen_levels, unpaired, video_measure
 from vrbench.report.reviewed import agreement, agreement_in_words
 
 
@@ -59,7 +59,7 @@ def summarise(results: Sequence[VideoResult], *, unscored_as_zero: bool, protoco
     `unpaired` is the number of videos of no chosen level, which are in no other figure.
     """
     strays, results = unpaired(results), on_chosen_levels(results)
-    refereed, rule = _refereed(results), Rule.of(protocol, unscored_as_zero)
+    refereed, rule = _refereed(results), AveragingRule.of(protocol, unscored_as_zero)
 
     def figures(group: Sequence[VideoResult]) -> dict[str, Any]:
         found = tally(group, VERDICT_COLUMNS * refereed + METRIC_COLUMNS, rule)
@@ -99,7 +99,7 @@ def print_results(
     if results:
         title = "Drawn lines" if lines_drawn else f"Tracker {tracker}, protocol {protocol}"
         _print_scores(
-            console, results, title, Rule.of(protocol, unscored_as_zero), "answer" if lines_drawn else "video"
+            console, results, title, AveragingRule.of(protocol, unscored_as_zero), "answer" if lines_drawn else "video"
         )
     lists = {
         "Unsure": [f"{r.video}: {doubts_in_words(r.doubts or ())}" for r in results if r.unsure],
@@ -125,7 +125,7 @@ def unpaired_lines(strays: Sequence[VideoResult]) -> list[str]:
     return lines + list(map(failure, strays))
 
 
-def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: Rule, noun: str) -> None:
+def _print_scores(console: Console, results: Sequence[VideoResult], title: str, rule: AveragingRule, noun: str) -> None:
     columns = (SOLVED_COLUMN,) * _refereed(results) + METRIC_COLUMNS
     for warning in wrong_level_warnings(results):
         console.print(Text(f"Warning: {printable(warning)}\n", style="bold red"))
@@ -184,7 +184,7 @@ def _fault_counts(results: Sequence[VideoResult]) -> dict[str, int]:
     return dict(Counter(sorted(fault.kind for result in results for fault in result.faults or ())).most_common())
 
 
-def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: Rule) -> dict[str, Any]:
+def tally(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: AveragingRule) -> dict[str, Any]:
     statuses = Counter[str](result.status for result in results)
     return {
         "counts": {name: statuses[status] for status, name in _COUNT_NAMES.items()},
@@ -204,7 +204,7 @@ def _grouped(
     return sorted(groups.items(), key=lambda group: [name_order(name) for name in group[0]])
 
 
-def _rows(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: Rule) -> Iterator[list[str]]:
+def _rows(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule: AveragingRule) -> Iterator[list[str]]:
     for (model,), of_model in _grouped(results, GROUP_FIELDS[:1]):
         for index, (names, group) in enumerate([*_grouped(of_model, GROUP_FIELDS[1:]), (("all", ""), of_model)]):
             found = tally(group, columns, rule)
@@ -216,7 +216,7 @@ def _rows(results: Sequence[VideoResult], columns: Sequence[MetricColumn], rule:
             ]
 
 
-def _print_intervals(console: Console, results: Sequence[VideoResult], rule: Rule) -> None:
+def _print_intervals(console: Console, results: Sequence[VideoResult], rule: AveragingRule) -> None:
     measure, lines = video_measure(results), []
     for (model,), group in _grouped(results, GROUP_FIELDS[:1]):
         if found := rule.estimate(group, measure):
@@ -276,7 +276,7 @@ def print_table(
         text.rstrip()
         console.print(text, style="bold" if is_heading else None)
         if is_heading:
-            console.print(Line(style="dim"), width=sum(widths) + len(widths) - 1)
+            console.print(Rule(style="dim"), width=sum(widths) + len(widths) - 1)
 
 
 def print_list(console: Console, title: str, lines: Sequence[str], stored_in: object = None, total: int = 0) -> None:

@@ -24,7 +24,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingRun:
     """Its checkpoints are in order, each with a step of its own, and all have one `measure`."""
 
     name: str
@@ -43,7 +43,7 @@ class Training:
 _Named = tuple[Checkpoint, list[str]]
 
 
-def find_trainings(runs: Sequence[Run], table: Outcomes) -> list[Training]:
+def find_trainings(runs: Sequence[Run], table: Outcomes) -> list[TrainingRun]:
     by_name = {run.name: run for run in runs if run.kind == "videos"}
     folders = {name: PurePath(run.sources.get("videos") or "").parts for name, run in by_name.items()}
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*folders.values(), strict=False))))
@@ -72,7 +72,7 @@ def _home(folder: Sequence[str], step: int) -> str:
     return (without_step("/".join(own)) or [UNNAMED])[-1]
 
 
-def _grouped(named: Iterable[_Named], depth: int = 0) -> Iterator[Training]:
+def _grouped(named: Iterable[_Named], depth: int = 0) -> Iterator[TrainingRun]:
     """Two checkpoints at one step, or with two measures, are not of one curve."""
     groups = defaultdict(list)
     for checkpoint, names in named:
@@ -82,7 +82,7 @@ def _grouped(named: Iterable[_Named], depth: int = 0) -> Iterator[Training]:
         checkpoints = sorted((checkpoint for checkpoint, _ in group), key=lambda one: one.step)
         steps, measures = {one.step for one in checkpoints}, {one.rows.measure[0] for one in checkpoints}
         if len(steps) == len(checkpoints) and len(measures) == 1:
-            yield Training(name, checkpoints)
+            yield TrainingRun(name, checkpoints)
         else:
             clashing += group
     if clashing:

@@ -110,13 +110,6 @@ def _video_content(video: Path) -> str | list[str]:
     return list(map(file_sha256, files)) if video.is_dir() else file_sha256(video)
 
 
-def row_keys(
-    pairings: Sequence[Pairing], settings: ScoreSettings, threads: int, version: tuple[int, str] | None = None
-) -> dict[str, str | None]:
-    """Reads the files. For several versions or settings, read them once and use `keys_of`."""
-    return keys_of(read_contents(pairings, threads), settings, version)
-
-
 def keys_of(
     contents: Contents, settings: ScoreSettings, version: tuple[int, str] | None = None
 ) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ from vrbench.records.results import VideoResult
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.pipeline.solution_paths import SolutionPaths
-from vrbench.scoring.pipeline.tasks import Clip, Comparison, PathXY, Track
+from vrbench.scoring.pipeline.tasks import Clip, PathComparison, PathXY, Track
 from vrbench.scoring.settings import LEVELS_TOGETHER, Hardware, ScoreSettings
 
 MIN_LOOKAHEAD = 32
@@ -203,12 +203,12 @@ def _can_be_measured(work: _Work) -> bool:
     return work.scored.track is not None
 
 
-def _comparison(work: _Work) -> Comparison:
+def _comparison(work: _Work) -> PathComparison:
     track = work.scored.track
     assert track
     subject_xy = track.normalised(track.path_xy if track.box_xy is None else track.box_xy)
     solutions_xy = [path.result() for path in work.solutions.values()]
-    return Comparison(track.measured_xy, subject_xy, track.goal_xyxy, solutions_xy)
+    return PathComparison(track.measured_xy, subject_xy, track.goal_xyxy, solutions_xy)
 
 
 def _finish(work: _Work) -> Scored:

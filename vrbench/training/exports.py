@@ -21,7 +21,7 @@ _VERL_PLACEHOLDERS = ("<image>", "<video>", "<audio>")
 _VERL_ROW_GROUP = 256
 
 
-class Row(NamedTuple):
+class ExportRow(NamedTuple):
     """`number` is the level's place in the whole dataset, so it doesn't depend on the filters."""
 
     level: LevelFiles
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 class Trainer(NamedTuple):
     files: dict[str, str]
-    write: Callable[[Path, Sequence[Row]], None]
+    write: Callable[[Path, Sequence[ExportRow]], None]
 
 
 def export_for_trainer(
@@ -62,7 +62,7 @@ def export_for_trainer(
         raise InputError(f"dataset={dataset}: give the folder that holds states/, since the reward needs images/ too")
     numbers = {level.state: number for number, level in enumerate(everything, 1)}
     levels = select_levels(find_levels(dataset, split=split) if split else everything, games, skins, difficulties)
-    tables: defaultdict[Path, list[Row]] = defaultdict(list)
+    tables: defaultdict[Path, list[ExportRow]] = defaultdict(list)
     prompts: dict[Path, str] = {}
     for level in levels:
         if not (picture_from := _picture_source(level, line)):
@@ -74,7 +74,7 @@ def export_for_trainer(
         if level.folder not in prompts:
             prompts[level.folder] = level_prompt(level, skins_root, prompt, line=line)
         table = out / TRAINERS[trainer].files[level.split or split or "train"]
-        tables[table].append(Row(level, name, numbers[level.state], prompts[level.folder], picture_from))
+        tables[table].append(ExportRow(level, name, numbers[level.state], prompts[level.folder], picture_from))
     if not tables:
         raise InputError(f"{dataset}: no chosen level has a picture or a solution video; job=render makes them")
     if trainer == "verl":
@@ -91,7 +91,7 @@ def _picture_source(level: LevelFiles, line: bool) -> Path | None:
     return next((video for video in (*videos, *level.solutions) if video.is_file()), level.image)
 
 
-def _png(row: Row) -> bytes:
+def _png(row: ExportRow) -> bytes:
     import cv2
 
     from vrbench.video.pictures import read_picture
@@ -104,7 +104,7 @@ def _png(row: Row) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def _write_lines(path: Path, rows: Sequence[Row], columns: Callable[[Row], dict[str, str]]) -> None:
+def _write_lines(path: Path, rows: Sequence[ExportRow], columns: Callable[[ExportRow], dict[str, str]]) -> None:
     with write_atomically(path) as partial, partial.open("w", encoding="ascii", newline="") as file:
         for row in rows:
             with write_atomically(path.parent / "images" / row.picture_name) as picture:
@@ -112,19 +112,19 @@ def _write_lines(path: Path, rows: Sequence[Row], columns: Callable[[Row], dict[
             file.write(json.dumps(columns(row) | level_columns(row.id)) + "\n")
 
 
-def _write_flow_factory(path: Path, rows: Sequence[Row]) -> None:
+def _write_flow_factory(path: Path, rows: Sequence[ExportRow]) -> None:
     """It looks for pictures under `images/`, and a picture is part of what it groups by."""
     _write_lines(path, rows, lambda row: {"prompt": row.prompt, "image": row.picture_name})
 
 
-def _write_flow_grpo(path: Path, rows: Sequence[Row]) -> None:
+def _write_flow_grpo(path: Path, rows: Sequence[ExportRow]) -> None:
     """It groups by the prompt, cut to a number of tokens and decoded. Digits at the very start survive both."""
     _write_lines(
         path, rows, lambda row: {"prompt": f"Puzzle {row.number}. {row.prompt}", "image": f"images/{row.picture_name}"}
     )
 
 
-def _write_verl(path: Path, rows: Sequence[Row]) -> None:
+def _write_verl(path: Path, rows: Sequence[ExportRow]) -> None:
     """It makes a group of each row. The pictures are inside, so they are held a row group at a time."""
     import pyarrow as pa
     import pyarrow.parquet as pq

@@ -40,7 +40,7 @@ class _State(BaseModel):
     version: Literal[1]
     seed: int
     world_size: PositiveInt
-    lanes: list[NonNegativeInt] = Field(min_length=1)
+    lanes: list[NonNegativeInt] = Field(min_length=1)  # the cursors, by their stored name
     curriculum: dict[str, Annotated[list[NonNegativeInt], Field(min_length=5, max_length=5)]]
 
 
@@ -151,21 +151,21 @@ class Problems(IterableDataset[Problem]):
 
     def follow(self, loader: DataLoader[Any]) -> Iterator[Any]:
         """The loader's batches. `state_dict` then tells what was taken, and not what workers have drawn ahead."""
-        lanes = self._positions.lanes(max(loader.num_workers, 1))
+        cursors = self._positions.cursors(max(loader.num_workers, 1))
         batches = iter(loader)
-        self._followed = lanes
+        self._followed = cursors
         for batch in batches:
             if not isinstance(last := batch[-1] if isinstance(batch, list) else batch, Problem | ProblemBatch):
                 raise InputError("follow needs the default collate_fn, or one that returns a list of the problems")
             position = last.position if isinstance(last, Problem) else last.position[-1]
-            self._followed = lanes = after(lanes, position)
+            self._followed = cursors = after(cursors, position)
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
         """The stream's position and the curriculum, as plain data. It suits any rank."""
         worker = get_worker_info()
-        lanes = self._positions.lanes(worker.num_workers) if worker else self._followed or self._positions.lanes()
-        stream = {"version": 1, "seed": self.seed, "world_size": self._shard()[1], "lanes": list(lanes)}
+        cursors = self._positions.cursors(worker.num_workers) if worker else self._followed or self._positions.cursors()
+        stream = {"version": 1, "seed": self.seed, "world_size": self._shard()[1], "lanes": list(cursors)}
         return stream | {"curriculum": self._limits.state() if self._limits else {}}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -176,12 +176,12 @@ class Problems(IterableDataset[Problem]):
             raise invalid("not a state of Problems", error) from error
         if saved.seed != self.seed:
             raise InputError(f"the state is of seed={saved.seed}, and these problems have seed={self.seed}")
-        worker, lanes, world_size = get_worker_info(), saved.lanes, self._shard()[1]
+        worker, cursors, world_size = get_worker_info(), saved.lanes, self._shard()[1]
         if saved.world_size != world_size:
-            # A multiple of the workers, so that those which each load a state of their own keep to their lanes.
-            first = len(lanes) * math.ceil((max(lanes) + 1) * saved.world_size / world_size / len(lanes))
-            lanes = list(range(first, first + len(lanes)))
-        self._positions.load(lanes, worker.id if worker else None)
+            # A multiple of the workers, so that those which each load a state of their own keep to their positions.
+            first = len(cursors) * math.ceil((max(cursors) + 1) * saved.world_size / world_size / len(cursors))
+            cursors = list(range(first, first + len(cursors)))
+        self._positions.load(cursors, worker.id if worker else None)
         self._followed = []
         if self._limits:
             # A worker's state is as old as its last batch, so one that the trainer loaded may be later.

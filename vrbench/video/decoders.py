@@ -19,7 +19,7 @@ BOTH = "nvdec+pyav"
 class Decoders:
     """Opens videos with one decoder, from any thread. `reason` says why it is this one.
 
-    Where several should work at once, `sides` has them, the CPU's last, and `open` is the first one's.
+    Where several should work at once, `parts` has them, the CPU's last, and `open` is the first one's.
     With `on_gpu`, each open video may hold a hardware decoder. `free_idle` gives back the memory of unused ones.
     """
 
@@ -27,7 +27,7 @@ class Decoders:
     reason: str
     open: Callable[[Path], VideoReader]
     close: Callable[[], None] = lambda: None
-    sides: tuple["Decoders", ...] = ()
+    parts: tuple["Decoders", ...] = ()
     on_gpu: bool = False
     free_idle: Callable[[], None] = lambda: None
 
@@ -71,8 +71,8 @@ def _automatic(device: torch.device) -> Decoders:
 
 def _both(device: torch.device, reason: str) -> Decoders:
     nvdec = _nvdec(device, reason)
-    sides = nvdec, Decoders("pyav", "it uses the cores that NVDEC leaves idle", PyAvReader)
-    return replace(nvdec, name=BOTH, sides=sides)
+    parts = nvdec, Decoders("pyav", "it uses the cores that NVDEC leaves idle", PyAvReader)
+    return replace(nvdec, name=BOTH, parts=parts)
 
 
 def _nvdec(device: torch.device, reason: str) -> Decoders:

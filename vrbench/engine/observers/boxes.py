@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from vrbench.engine.observers.fidelity import FidelityMeter
-from vrbench.engine.videos import Subject, framed_levels
+from vrbench.engine.videos import TrackerInput, framed_levels
 from vrbench.kernels.frames import COUNT, FrameBatch
 from vrbench.levels.level import sprite_box, video_box
 from vrbench.tracking.tracker import BoxTracker
 
 
 class BoxObserver:
-    """An Observer. A video's targets are its player and then its subject's boxes. The notes on a frame are:
+    """An Observer. A video's targets are its player and then its input's `boxes`. The notes on a frame are:
 
     player_xy, box_xy [2]: the last kept centre of its first and last target, in pixels. counts: see FidelityMeter.
     """
@@ -26,15 +26,15 @@ class BoxObserver:
         self._held_xy = torch.empty(0, 1, 2, device=device)  # for each target
         self._next_frame = torch.empty(0, 1, dtype=torch.int64, device=device)  # for each target
 
-    def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
+    def add(self, first: FrameBatch, inputs: Sequence[TrackerInput]) -> dict[str, Tensor]:
         sizes_xy = first.host_size_xy.tolist()
-        levels = framed_levels(subjects, sizes_xy)
+        levels = framed_levels(inputs, sizes_xy)
         boxes = [
             video_box(sprite_box(entity.bbox, level), level, *size)
-            for subject, level, size in zip(subjects, levels, sizes_xy, strict=True)
-            for entity in (level.player, *level.boxes[: subject.boxes])
+            for tracker_input, level, size in zip(inputs, levels, sizes_xy, strict=True)
+            for entity in (level.player, *level.boxes[: tracker_input.boxes])
         ]
-        targets = _Targets([1 + subject.boxes for subject in subjects], self._device)
+        targets = _Targets([1 + tracker_input.boxes for tracker_input in inputs], self._device)
         self._tracker.add(targets.frames(first), torch.tensor(boxes))
         start_xy = torch.tensor([[box.centre_xy] for box in boxes]).to(self._device, non_blocking=True)
         self._targets = _Targets(self._targets.counts + targets.counts, self._device)

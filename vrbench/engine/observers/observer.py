@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vrbench.engine.observers.boxes import BoxObserver
-from vrbench.engine.videos import Subject
+from vrbench.engine.videos import TrackerInput
 from vrbench.kernels.frames import FrameBatch
 from vrbench.tracking.tracker import BoxTracker
 
@@ -15,7 +15,7 @@ from vrbench.tracking.tracker import BoxTracker
 class Observer(Protocol):
     """Notes a few numbers on each frame of a changing batch of videos, waiting for the device as little as it can."""
 
-    def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
+    def add(self, first: FrameBatch, inputs: Sequence[TrackerInput]) -> dict[str, Tensor]:
         """Append rows. Returns the notes on their first frames, each [R, 1, ...]."""
 
     def observe(self, frames: FrameBatch) -> dict[str, Tensor]:

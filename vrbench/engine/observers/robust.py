@@ -9,7 +9,7 @@ from torch import Tensor
 
 from vrbench.engine.observers.boxes import BoxObserver
 from vrbench.engine.observers.fidelity import FidelityMeter
-from vrbench.engine.videos import Subject, framed_levels
+from vrbench.engine.videos import TrackerInput, framed_levels
 from vrbench.kernels.camera import find_camera
 from vrbench.kernels.evidence.plain import PLAYER
 from vrbench.kernels.frames import FrameBatch
@@ -28,10 +28,10 @@ class RobustObserver:
     def __init__(self, tolerance: int, device: torch.device) -> None:
         self._watcher, self._fidelity = Watcher(device), FidelityMeter(tolerance, 1, device)
 
-    def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
-        notes = self._watcher.add(first, [subject.template for subject in subjects if subject.template])
+    def add(self, first: FrameBatch, inputs: Sequence[TrackerInput]) -> dict[str, Tensor]:
+        notes = self._watcher.add(first, [one.template for one in inputs if one.template])
         start_xy = _strongest_sighting_px(first, notes)
-        levels = framed_levels(subjects, first.host_size_xy.tolist())
+        levels = framed_levels(inputs, first.host_size_xy.tolist())
         return notes | {"counts": self._fidelity.add(first, levels, start_xy)}
 
     def observe(self, frames: FrameBatch) -> dict[str, Tensor]:
@@ -49,14 +49,11 @@ class WatchedBoxObserver:
     def __init__(self, boxes: BoxObserver, device: torch.device) -> None:
         self._boxes, self._watcher, self._watched = boxes, Watcher(device), list[bool]()
 
-    def add(self, first: FrameBatch, subjects: Sequence[Subject]) -> dict[str, Tensor]:
-        watched = [subject.template is not None for subject in subjects]
+    def add(self, first: FrameBatch, inputs: Sequence[TrackerInput]) -> dict[str, Tensor]:
+        watched = [one.template is not None for one in inputs]
         self._watched += watched
-        notes, templates = (
-            self._boxes.add(first, subjects),
-            [subject.template for subject in subjects if subject.template],
-        )
-        if templates:
+        notes = self._boxes.add(first, inputs)
+        if templates := [one.template for one in inputs if one.template]:
             notes |= _for_all_rows(self._watcher.add(_only(first, watched), templates), watched)
         return notes
 

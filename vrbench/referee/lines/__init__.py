@@ -6,11 +6,11 @@ The image operations are OpenCV's. On the CPU, kornia takes 10 ms for one dilati
 from vrbench.games.line_answers import require_line_game
 from vrbench.referee.lines.line_level import LineLevel
 from vrbench.referee.lines.steady import last_steady, last_steady_frame
-from vrbench.referee.lines.verdict import LineRuling, judge_line, judge_lines
+from vrbench.referee.lines.verdict import JudgedLine, judge_line, judge_lines
 
 __all__ = [
+    "JudgedLine",
     "LineLevel",
-    "LineRuling",
     "judge_line",
     "judge_lines",
     "last_steady",

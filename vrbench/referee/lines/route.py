@@ -17,7 +17,7 @@ from vrbench.video.masks import Mask
 ON_INK, OFF_INK = 0.1, 1000.0
 
 
-class Route(NamedTuple):
+class DrawnRoute(NamedTuple):
     """`xy` is [points, 2] in the level's pixels. `progress` is the best anywhere on the stroke."""
 
     moves: list[Move[Any]]
@@ -26,7 +26,7 @@ class Route(NamedTuple):
     optimal: bool
 
 
-def read_route(level: LineLevel, stroke: Mask, joined: bool) -> Route:
+def read_route(level: LineLevel, stroke: Mask, joined: bool) -> DrawnRoute:
     """To the goal if the stroke is `joined` to it, and otherwise to where it comes nearest to winning."""
     game, order, solution = level.game, count(), level.game.quick_solution
     came: dict[Hashable, tuple[Hashable, Move[Any], Points] | None] = {}
@@ -64,7 +64,7 @@ def read_route(level: LineLevel, stroke: Mask, joined: bool) -> Route:
     xy = np.concatenate([game.centres(game.start)[:1], *(trace[1:] for _, _, trace in reversed(ways))])
     progress = 1 - least_left / whole if 0 < whole < math.inf else 0.0
     moves = [move for _, move, _ in reversed(ways)]
-    return Route(
+    return DrawnRoute(
         moves, xy, progress, bool(solution) and joined and math.isclose(sum(move.cost for move in moves), whole)
     )
 

@@ -18,7 +18,7 @@ THUMBNAIL_PX = 64
 LEAST_RANGE, MOST_MOVED, MOVED_LEVELS = 0.85, 0.35, 24
 
 
-class Answer(NamedTuple):
+class AnswerFrame(NamedTuple):
     """`frame` is the number of the one in `pixels`, of `frames`. A still has no `fps`."""
 
     pixels: Pixels
@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     fps: float | None = None
 
 
-def last_steady(frames: Iterable[Pixels]) -> Answer:
+def last_steady(frames: Iterable[Pixels]) -> AnswerFrame:
     """Of one or more frames [H, W, 3]. Where none but the first is steady, the last is taken."""
     steady, before, widest = None, None, 0
     for index, frame in enumerate(frames):
@@ -38,13 +38,13 @@ def last_steady(frames: Iterable[Pixels]) -> Answer:
         if moved < MOST_MOVED and colour_range >= LEAST_RANGE * (widest := max(widest, colour_range)):
             steady = frame, index
         before = small
-    return Answer(*(steady or (frame, index)), index + 1)
+    return AnswerFrame(*(steady or (frame, index)), index + 1)
 
 
-def last_steady_frame(path: Path) -> Answer:
+def last_steady_frame(path: Path) -> AnswerFrame:
     """Of a video or a folder of frames. A still image is its own answer."""
     if is_still(path):
-        return Answer(read_picture(path), 0, 1)
+        return AnswerFrame(read_picture(path), 0, 1)
     with closing(FrameDecoder(path)) as video:
         return last_steady(_frames(video))._replace(fps=video.fps)
 

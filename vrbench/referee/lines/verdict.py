@@ -12,7 +12,7 @@ from vrbench.records.results import Fault, Verdict
 from vrbench.referee.lines.alignment import LEAST_MATCH, Aligned
 from vrbench.referee.lines.ink import Ink, find_ink
 from vrbench.referee.lines.line_level import LineLevel
-from vrbench.referee.lines.route import Route, read_route
+from vrbench.referee.lines.route import DrawnRoute, read_route
 from vrbench.referee.lines.strokes import Strokes, follow_strokes
 from vrbench.referee.words import WRONG_LINE_LEVEL, explain_line
 from vrbench.video.masks import Mask, components, grown, places, spread
@@ -29,7 +29,7 @@ ON_ROUTE = 0.6
 SCRIBBLE = 3
 
 
-class LineRuling(NamedTuple):
+class JudgedLine(NamedTuple):
     """Places are in the level's widths and heights, and `board_xywh` is its rectangle in the answer's pixels.
 
     `route_xy` [points, 2] is the way of the verdict's moves, which may be an `optimal` one. `fidelity` is the share
@@ -47,12 +47,12 @@ class LineRuling(NamedTuple):
     fault_size: float
 
 
-def judge_lines(level: LineLevel, answers: Iterable[Pixels]) -> list[LineRuling]:
+def judge_lines(level: LineLevel, answers: Iterable[Pixels]) -> list[JudgedLine]:
     """Images [H, W, 3] of any sizes."""
     return [judge_line(level, answer) for answer in answers]
 
 
-def judge_line(level: LineLevel, answer: Pixels, frame: int = 0, tolerance: int = 5) -> LineRuling:
+def judge_line(level: LineLevel, answer: Pixels, frame: int = 0, tolerance: int = 5) -> JudgedLine:
     """`frame` is the image's number in its video. `tolerance` is for `fidelity`, in grey levels."""
     aligned = level.aligner.align(answer)
     ink, size_xy = find_ink(level, aligned), np.array([level.level.width, level.level.height])
@@ -60,14 +60,14 @@ def judge_line(level: LineLevel, answer: Pixels, frame: int = 0, tolerance: int 
     x, y, width, height = map(float, (*first, *np.maximum(last - first, 1)))
     if _is_another_level(aligned, ink):
         verdict = Verdict(False, False, True, [], 0.0, None, doubts=["wrong_level"], reason=WRONG_LINE_LEVEL)
-        route, fault_xy = Route([], level.game.centres(level.game.start)[:1], 0, False), dict[str, Points]()
+        route, fault_xy = DrawnRoute([], level.game.centres(level.game.start)[:1], 0, False), dict[str, Points]()
         size = math.inf
     else:
         verdict, route, fault_xy, size = _rule_on(level, aligned, ink, frame)
     shares = {kind: (float(xy[0] / size_xy[0]), float(xy[1] / size_xy[1])) for kind, xy in fault_xy.items()}
     fidelity = _fidelity(level, aligned, ink, tolerance)
     board = x, y, width, height
-    return LineRuling(verdict, route.xy / size_xy, shares, board, fidelity, route.optimal, aligned.match, size)
+    return JudgedLine(verdict, route.xy / size_xy, shares, board, fidelity, route.optimal, aligned.match, size)
 
 
 def _is_another_level(aligned: Aligned, ink: Ink) -> bool:
@@ -79,7 +79,7 @@ def _is_another_level(aligned: Aligned, ink: Ink) -> bool:
 
 def _rule_on(
     level: LineLevel, aligned: Aligned, ink: Ink, frame: int
-) -> tuple[Verdict, Route, dict[str, Points], float]:
+) -> tuple[Verdict, DrawnRoute, dict[str, Points], float]:
     strokes = follow_strokes(level, ink)
     any_ink = bool((strokes.drawn & ~level.markers).any() or (strokes.joined and ink.mask.any()))
     route = read_route(
@@ -130,7 +130,7 @@ def _rule_on(
     return verdict, route, fault_xy, float(size)
 
 
-def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tuple[float, float, Mask]:
+def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: DrawnRoute) -> tuple[float, float, Mask]:
     """The length in pixels of the ink off the route, the share of the ground there that it takes, and its mask."""
     way = np.zeros(level.ground.shape, np.uint8)
     points = np.rint(level.to_sheet(route.xy)).astype(np.int32)
@@ -149,7 +149,7 @@ def _off_route(level: LineLevel, ink: Ink, strokes: Strokes, route: Route) -> tu
     return float(length), float(covered), stray
 
 
-def _efficiency(level: LineLevel, route: Route, detours_px: float) -> float | None:
+def _efficiency(level: LineLevel, route: DrawnRoute, detours_px: float) -> float | None:
     if not level.game.quick_solution:
         return None
     drawn = level.length_px(route.xy)

@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from vrbench.report.checkpoints import Changed, Changes, Curve, Point
+from vrbench.report.checkpoints import ChangedLevel, Changes, Curve, CurvePoint
 from vrbench.report.statistics import Difference, Estimate
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One checkpoint. `changed` has its `fixed` and `broken` levels, unless there is none before to compare it with."""
 
     step: int
     scalars: dict[str, float]
-    changed: dict[str, list[Changed]]
+    changed: dict[str, list[ChangedLevel]]
 
 
-def entries_of(curve: Curve, *, wait: bool) -> list[Entry]:
+def entries_of(curve: Curve, *, wait: bool) -> list[LogEntry]:
     """With `wait`, the newest checkpoints are left out while they have fewer judged videos than an earlier one.
 
     They are most likely still being written, and a logger's chart would show them as a collapse.
@@ -31,7 +31,7 @@ def _may_grow(curve: Curve, at: int) -> bool:
     return curve.points[at].incomplete or bool(curve.points[at].coverage.uneven_samples)
 
 
-def _entry(measure: str, point: Point, changes: Changes | None) -> Entry:
+def _entry(measure: str, point: CurvePoint, changes: Changes | None) -> LogEntry:
     scalars = _with_interval(f"score/{measure}", point.score)
     scalars["coverage/levels"] = point.coverage.covered / point.coverage.levels
     scalars["coverage/unreadable"] = point.unreadable
@@ -40,10 +40,10 @@ def _entry(measure: str, point: Point, changes: Changes | None) -> Entry:
     for kind, estimate in point.faults.items():
         scalars |= _with_interval(f"faults/{kind}", estimate)
     if not (changes and changes.compared):
-        return Entry(point.step, scalars, {})
+        return LogEntry(point.step, scalars, {})
     changed = {"fixed": changes.fixed, "broken": changes.broken}
     scalars |= {f"changes/{name}": len(levels) for name, levels in changed.items()}
-    return Entry(point.step, scalars | _with_interval("changes/difference", changes.difference), changed)
+    return LogEntry(point.step, scalars | _with_interval("changes/difference", changes.difference), changed)
 
 
 def _with_interval(tag: str, estimate: Estimate | Difference) -> dict[str, float]:

@@ -15,14 +15,14 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
 from vrbench.records.files import write_atomically
-from vrbench.report.loggers.entries import Entry
+from vrbench.report.loggers.entries import LogEntry
 from vrbench.report.tables import printable
 
 FOLDER = "tensorboard"
 _FILE = "events.out.tfevents.{}.vrbench"
 
 
-def log(series: Mapping[str, Sequence[Entry]], out: Path) -> str:
+def log(series: Mapping[str, Sequence[LogEntry]], out: Path) -> str:
     earlier = list((out / FOLDER).glob(f"*/{_FILE.format('*')}"))
     for name, entries in series.items():
         path = out / FOLDER / _folder_name(name) / _FILE.format(time.time_ns())
@@ -44,7 +44,7 @@ def _folder_name(name: str) -> str:
     return name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:6]}"
 
 
-def _events(entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
+def _events(entries: Sequence[LogEntry]) -> Iterator[dict[str, Any]]:
     yield {"file_version": "brain.Event:2"}
     # A TensorBoard that is running takes this for a restart, and forgets the points that it has.
     yield {"step": 0, "session_log": SessionLog(status=SessionLog.START)}

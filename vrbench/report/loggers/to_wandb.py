@@ -19,8 +19,8 @@ from pydantic import BaseModel
 from vrbench.errors import InputError
 from vrbench.records.documents import read_json
 from vrbench.records.files import write_json
-from vrbench.report.checkpoints import Changed
-from vrbench.report.loggers.entries import Entry
+from vrbench.report.checkpoints import ChangedLevel
+from vrbench.report.loggers.entries import LogEntry
 from vrbench.report.tables import printable
 
 STATE_FILE = "wandb-logged.json"
@@ -40,7 +40,7 @@ class _State(BaseModel):
     runs: dict[str, _Logged] = {}
 
 
-def log(series: Mapping[str, Sequence[Entry]], out: Path) -> str:
+def log(series: Mapping[str, Sequence[LogEntry]], out: Path) -> str:
     path, lines = out / STATE_FILE, []
     state = read_json(path, _State, max_mib=64) if path.exists() else _State()
     mode = wandb.setup().settings.mode
@@ -64,7 +64,7 @@ def log(series: Mapping[str, Sequence[Entry]], out: Path) -> str:
     return "\n".join(lines)
 
 
-def _send(entries: Sequence[Entry], run_id: str, title: str, group: str, out: Path, *, resume: bool) -> Path:
+def _send(entries: Sequence[LogEntry], run_id: str, title: str, group: str, out: Path, *, resume: bool) -> Path:
     """Returns the folder in which W&B kept it."""
     # By default, W&B would also send this machine's load, the command, the packages and the terminal's text.
     private: dict[str, Any] = {"x_disable_stats": True, "x_disable_meta": True, "x_save_requirements": False}
@@ -83,7 +83,9 @@ def _send(entries: Sequence[Entry], run_id: str, title: str, group: str, out: Pa
             for step, scalars, changed in entries:
                 rows = [[change, printable(one.level), *one[1:]] for change, its in changed.items() for one in its]
                 tables = (
-                    {"levels/changed": wandb.Table(columns=["change", *Changed._fields], data=rows)} if rows else {}
+                    {"levels/changed": wandb.Table(columns=["change", *ChangedLevel._fields], data=rows)}
+                    if rows
+                    else {}
                 )
                 run.log(scalars | tables, step=step, commit=True)
             return Path(run.dir).parent
@@ -92,7 +94,7 @@ def _send(entries: Sequence[Entry], run_id: str, title: str, group: str, out: Pa
         raise InputError(f"log_to=wandb: {cause} (WANDB_MODE=offline logs without an account)") from error
 
 
-def _entry_digest(entry: Entry) -> str:
+def _entry_digest(entry: LogEntry) -> str:
     """A fault that first shows at a later checkpoint adds zeros to the earlier ones, which are no news."""
     absent = {tag for tag, value in entry.scalars.items() if tag.startswith("faults/") and not value}
     kept = {tag: round(value, 9) for tag, value in entry.scalars.items() if tag.removesuffix("_high") not in absent}

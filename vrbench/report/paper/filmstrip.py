@@ -12,7 +12,7 @@ from vrbench.levels.folders import is_still
 from vrbench.records.results import Fault, VideoResult
 from vrbench.referee.words import AT_THE_END
 from vrbench.report.paper import style
-from vrbench.report.paper.routes import Route, failure
+from vrbench.report.paper.routes import StoredRoute, failure
 from vrbench.video.frame_decoder import frames_at
 from vrbench.video.margins import shrunk
 from vrbench.video.pictures import Pixels, read_picture
@@ -29,7 +29,7 @@ def chosen_frames(last: int, marked: int | None) -> list[int]:
     return sorted(frames.tolist())
 
 
-def write_filmstrip(video: Path, result: VideoResult, route: Route, stem: Path) -> None:
+def write_filmstrip(video: Path, result: VideoResult, route: StoredRoute, stem: Path) -> None:
     """Raises InputError if the video can't be read, or is not the one that was scored."""
     fault, is_line = failure(result), route.line_frame is not None
     last = route.line_frame if route.line_frame is not None else (result.frames or 1) - 1
@@ -88,7 +88,7 @@ def _heading(result: VideoResult, letters: int) -> list[str]:
     return [style.label(name, int(0.85 * letters)), *(style.label(line, letters) for line in lines)]
 
 
-def _draw_route(axes: Axes, route: Route, frame: int, turning: int | None) -> None:
+def _draw_route(axes: Axes, route: StoredRoute, frame: int, turning: int | None) -> None:
     """From the fault on, it is dashed as well as of another colour."""
     until, outline = route.point_at(frame) + 1, [withStroke(linewidth=2.2, foreground="white")]
     xy = route.shown_in(route.path_xy[:until], frame)
@@ -101,7 +101,7 @@ def _draw_route(axes: Axes, route: Route, frame: int, turning: int | None) -> No
         axes.plot(*xy[turn - 1 :].T, color=style.VERMILION, linewidth=1.2, dashes=(2, 1))
 
 
-def _mark(axes: Axes, route: Route, fault: Fault, frame: int, caption: str) -> None:
+def _mark(axes: Axes, route: StoredRoute, fault: Fault, frame: int, caption: str) -> None:
     axes.set_xlabel(f"{caption}\n{style.fault_name(fault.kind)}", labelpad=2, color=style.VERMILION)
     axes.spines[:].set(color=style.VERMILION, linewidth=2)
     if (board_xy := route.place(fault)) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from vrbench.report.footing.entrants import KINDS
 from vrbench.report.footing.table import METHOD, against_base
+from vrbench.report.latex import begin_table
 from vrbench.report.paper.names import for_pdflatex, pdflatex_sets, shortened
 from vrbench.report.paper.table import GAME_WIDTH, MOST_MODELS, NAME_WIDTH
 
@@ -25,16 +26,8 @@ def latex_footing(found: Mapping[str, Any]) -> str:
     )
     lines, size = [r"% \usepackage{booktabs,graphicx}"], 2 * MOST_MODELS
     for start in range(0, len(models), size):
-        caption = r"Table~\ref{tab:footing}, continued." if start else for_pdflatex(told)
-        lines += [
-            r"\begin{table}[tp]",
-            rf"\caption{{{caption}}}" + r"\label{tab:footing}" * (not start),
-            r"\medskip\centering\small\setlength{\tabcolsep}{4pt}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{@{{}}l{'r' * (len(headings) - 1)}@{{}}}}",
-            r"\toprule",
-            " & ".join(headings) + r" \\",
-        ]
+        columns = "l" + "r" * (len(headings) - 1)
+        lines += begin_table("tab:footing", for_pdflatex(told), columns, headings, continued=start > 0)
         kind = None
         for row in models[start : start + size]:
             if row["kind"] != kind:

@@ -16,7 +16,7 @@ from vrbench.levels.padding import read_padding, view_of
 from vrbench.levels.state_file import read_level
 from vrbench.records.results import VideoResult
 from vrbench.report.outcomes import Outcomes
-from vrbench.report.paper.routes import Route, failure, read_routes
+from vrbench.report.paper.routes import StoredRoute, failure, read_routes
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import Run
 from vrbench.report.studies import spread
@@ -29,7 +29,7 @@ GRID = 12
 LEAST_FAILURES = 2
 
 
-class Place(NamedTuple):
+class FailurePlace(NamedTuple):
     model: str
     video: str
     kind: str
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
 def failure_places(
     table: Outcomes, runs: Sequence[Run], levels: RunLevels, most_levels: int | None = None, most: int | None = None
-) -> tuple[list[Place], list[str]]:
+) -> tuple[list[FailurePlace], list[str]]:
     """The places, and notes on the failures left out. At most `most` failures are read, of `most_levels` levels."""
     failed = np.flatnonzero((table.success == 0) & (table.status == "ok"))
     rows = failed[[isinstance(record, VideoResult) for record in table.record[failed]]] if len(failed) else failed
@@ -60,7 +60,7 @@ def failure_places(
             if framed and (xy := framed.place(fault)) is not None and np.isfinite(xy).all():
                 (x, y), reviewed = xy.clip(0, 1).tolist(), result.review is not None
                 places.append(
-                    Place(table.model[row], result.video or "", fault.kind, fault.frame, x, y, files, reviewed)
+                    FailurePlace(table.model[row], result.video or "", fault.kind, fault.frame, x, y, files, reviewed)
                 )
     notes = [f"{len(chosen):,} of the {len(rows):,} failures, drawn at random."] * (len(chosen) < len(rows))
     if unplaced := len(chosen) - len(places):
@@ -70,14 +70,14 @@ def failure_places(
     return places, notes
 
 
-def telling_levels(places: Sequence[Place], most: int) -> dict[LevelFiles, list[Place]]:
+def telling_levels(places: Sequence[FailurePlace], most: int) -> dict[LevelFiles, list[FailurePlace]]:
     """Those with the most failures, taken from each game in turn."""
     by_game: dict[str, list[LevelFiles]] = defaultdict(list)
     for level, count in Counter(place.level for place in places).most_common():
         if count >= LEAST_FAILURES:
             by_game[level.game].append(level)
     chosen = [level for turn in zip_longest(*by_game.values()) for level in turn if level][:most]
-    found: dict[LevelFiles, list[Place]] = {level: [] for level in sorted(chosen, key=lambda level: level.game)}
+    found: dict[LevelFiles, list[FailurePlace]] = {level: [] for level in sorted(chosen, key=lambda level: level.game)}
     for place in places:
         if place.level in found:
             found[place.level].append(place)
@@ -98,7 +98,7 @@ def level_picture(files: LevelFiles) -> Pixels | None:
     return None
 
 
-def _assumed(route: Route, level: Level, padded_to: tuple[int, int] | None) -> Route | None:
+def _assumed(route: StoredRoute, level: Level, padded_to: tuple[int, int] | None) -> StoredRoute | None:
     """A row with no rectangle is framed as the dataset's videos are, if its path then begins at the level's start."""
     framed = route._replace(boards_xywh=np.array([view_of(level, padded_to, *route.size_xy)], float))
     start_xy, box = framed.on_board(route.path_xy[:1]) * (level.width, level.height), level.player.bbox

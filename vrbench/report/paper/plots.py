@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from vrbench.levels.dataset import LevelFiles
 from vrbench.records.names import natural_order
 from vrbench.report.paper import style
-from vrbench.report.paper.places import GRID, Place
+from vrbench.report.paper.places import GRID, FailurePlace
 from vrbench.report.paper.table import MEASURES
 from vrbench.report.studies import Row
 from vrbench.report.study_plots import Looks, curves
@@ -42,7 +42,7 @@ def plot_lengths(rows: Sequence[Row], stem: Path) -> None:
         layout.legend(figure, looks)
 
 
-def plot_games(places: Sequence[Place], stem: Path) -> None:
+def plot_games(places: Sequence[FailurePlace], stem: Path) -> None:
     """Each game's failures, counted in a grid laid over the board."""
     by_game = defaultdict(list)
     for place in places:
@@ -59,7 +59,7 @@ def plot_games(places: Sequence[Place], stem: Path) -> None:
             figure.colorbar(mesh, bar, ticks=MaxNLocator(4, integer=True), label="Failures")
 
 
-def plot_levels(levels: Mapping[LevelFiles, tuple[Pixels, Sequence[Place]]], stem: Path) -> None:
+def plot_levels(levels: Mapping[LevelFiles, tuple[Pixels, Sequence[FailurePlace]]], stem: Path) -> None:
     """Each level's failures on its picture. A mark's area grows with the failures that it stands for."""
     kinds = Counter(place.kind for _, places in levels.values() for place in places)
     names = Counter((level.game, level.name) for level in levels)

@@ -15,7 +15,7 @@ STOPPED = "never_arrives"
 ELSEWHERE = ("scene_changed", "wrong_object_moved", "player_duplicated")
 
 
-class Route(NamedTuple):
+class StoredRoute(NamedTuple):
     """In the video's pixels, as in paths.jsonl, with a point for every `step` frames.
 
     `steadied` points, and those of `fault_xy`, are the first frame's, wherever the camera went. `boards_xywh` is the
@@ -82,7 +82,7 @@ def failure(result: VideoResult) -> Fault | None:
     return first_failing(result.faults or [])
 
 
-def read_routes(run: Run, wanted: Collection[int]) -> Iterator[tuple[VideoResult, Route]]:
+def read_routes(run: Run, wanted: Collection[int]) -> Iterator[tuple[VideoResult, StoredRoute]]:
     """Of the results whose `id` is wanted, and that have one. No other line is parsed."""
     path, step = run.folder / PATHS_FILE, run.settings.get("frame_step") or 1
     steadied = (run.summary.get("tracker") or "robust") == "robust"
@@ -100,7 +100,7 @@ def read_routes(run: Run, wanted: Collection[int]) -> Iterator[tuple[VideoResult
                 yield result, route
 
 
-def _route(row: dict[str, Any], result: VideoResult, step: int, steadied: bool) -> Route | None:
+def _route(row: dict[str, Any], result: VideoResult, step: int, steadied: bool) -> StoredRoute | None:
     def array(name: str, *shape: int) -> np.ndarray | None:
         return np.array(row[name], float).reshape(-1, *shape) if row.get(name) else None
 
@@ -110,4 +110,4 @@ def _route(row: dict[str, Any], result: VideoResult, step: int, steadied: bool) 
     boards = array("camera_xywh" if row.get("camera_xywh") else "board_xywh", 4)
     faults = {kind: np.array(xy, float).reshape(2) for kind, xy in (line or row).get("fault_xy", {}).items()}
     size_xy, tilt = (result.width, result.height), array("tilt", 3, 3)
-    return Route(path_xy, array("box_xy", 2), boards, size_xy, step, steadied, line.get("frame"), faults, tilt)
+    return StoredRoute(path_xy, array("box_xy", 2), boards, size_xy, step, steadied, line.get("frame"), faults, tilt)

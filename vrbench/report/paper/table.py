@@ -6,6 +6,7 @@ from textwrap import wrap
 from typing import Any
 
 from vrbench.report import leaderboard
+from vrbench.report.latex import begin_table
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.paper.names import for_pdflatex, pdflatex_sets, shortened
 from vrbench.report.runs import Run
@@ -54,17 +55,9 @@ def latex_table(cells: Sequence[Row], board: Mapping[str, Any], runs: Sequence[R
     parts = [(models, some) for models in _parts(totals, MOST_MODELS) for some in _parts(games, MOST_GAMES)]
     lines = [r"% \usepackage{booktabs,graphicx}"]
     for number, (models, some) in enumerate(parts):
-        caption = r"Table~\ref{tab:vrbench}, continued." if number else _caption(cells, board, runs)
         headings = ["Model", *(for_pdflatex(titles[game]) for game in some), "All", "Levels"]
-        lines += [
-            r"\begin{table}[tp]",
-            rf"\caption{{{caption}}}" + r"\label{tab:vrbench}" * (not number),
-            r"\medskip\centering\small\setlength{\tabcolsep}{4pt}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{@{{}}l{'c' * (len(some) + 1)}r@{{}}}}",
-            r"\toprule",
-            " & ".join(headings) + r" \\",
-        ]
+        columns = f"l{'c' * (len(some) + 1)}r"
+        lines += begin_table("tab:vrbench", _caption(cells, board, runs), columns, headings, continued=number > 0)
         for (kind, measure), members in groupby(models, _group):
             lines.append(r"\midrule")
             if len(set(map(_group, totals))) > 1:

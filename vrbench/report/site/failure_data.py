@@ -8,7 +8,7 @@ from PIL import Image
 
 from vrbench.records.names import natural_order
 from vrbench.report.outcomes import Outcomes
-from vrbench.report.paper.places import GRID, Place, failure_places, level_picture, telling_levels
+from vrbench.report.paper.places import GRID, FailurePlace, failure_places, level_picture, telling_levels
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import Run
 from vrbench.report.site.site_data import SiteData
@@ -46,7 +46,7 @@ def write_failure_data(runs: Sequence[Run], table: Outcomes, data: SiteData) -> 
     return panels
 
 
-def _place_data(places: Sequence[Place], data: SiteData) -> dict[str, Any]:
+def _place_data(places: Sequence[FailurePlace], data: SiteData) -> dict[str, Any]:
     """A spot is the numbers of its model, game, kind and pictured level (or -1), then x and y."""
     pictured, numbers = list[dict[str, str]](), {}
     for level in telling_levels(places, PICTURED_LEVELS):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from vrbench.report.checkpoints import Curve, Point
+from vrbench.report.checkpoints import Curve, CurvePoint
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 from vrbench.report.site.site_data import SiteData
@@ -30,7 +30,7 @@ def write_training_data(runs: Sequence[Run], table: Outcomes, data: SiteData) ->
     return ["training", "training-changes"]
 
 
-def _point(point: Point) -> dict[str, Any]:
+def _point(point: CurvePoint) -> dict[str, Any]:
     faults = {kind: _band(estimate) for kind, estimate in point.faults.items()}
     figures = {"score": _band(point.score), "faults": faults, "incomplete": point.incomplete}
     facts = {

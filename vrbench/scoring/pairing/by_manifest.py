@@ -14,9 +14,9 @@ from vrbench.levels.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, absolute, f
 from vrbench.records.files import file_sha256
 from vrbench.scoring.pairing.by_name import Match, Pairer
 from vrbench.scoring.pairing.by_picture import match_pictures
-from vrbench.scoring.pairing.folders import Place, labels_of
-from vrbench.scoring.pairing.manifest import Row, read_manifest
-from vrbench.scoring.pairing.names import Reading
+from vrbench.scoring.pairing.folders import PathLabels, labels_of
+from vrbench.scoring.pairing.manifest import ManifestRow, read_manifest
+from vrbench.scoring.pairing.names import ParsedName
 from vrbench.scoring.pairing.pairings import Pairing, listed, settled
 
 _ADVICE = "give the level in the manifest as <game>/<skin>/<name>, or use pair=picture"
@@ -31,7 +31,7 @@ def pair_by_manifest(
     if videos and not videos.is_dir():
         raise InputError(f"videos={videos} must be a folder, in which the manifest's videos are looked for")
     bases = [*([videos] if videos else []), manifest.parent, Path.cwd()]
-    rows: dict[Path, Row] = {}
+    rows: dict[Path, ManifestRow] = {}
     every = read_manifest(manifest)
     base = _base_of([row.video for row in every], bases, videos)
     for row in every:
@@ -54,7 +54,9 @@ def pair_by_manifest(
             pairings.append(pairer.pairing(video, its, row.model or None, row.step, row.sample))
     if videos == root:
         stems = {video.with_suffix("") for video in rows}
-        unlisted = Match(None, Reading(), f"is not in {manifest.name}; add a row, or pair by name or by pair=picture")
+        unlisted = Match(
+            None, ParsedName(), f"is not in {manifest.name}; add a row, or pair by name or by pair=picture"
+        )
         pairings += [pairer.pairing(one, unlisted) for one in pairer.videos() if one.with_suffix("") not in stems]
     return settled(pairings), root
 
@@ -75,7 +77,7 @@ def _locate(text: str, bases: Sequence[Path]) -> Path:
     return next(filter(os.path.exists, paths), paths[0])
 
 
-def _settled_by_path(pairer: Pairer, video: Path, match: Match, reading: Reading) -> Match:
+def _settled_by_path(pairer: Pairer, video: Path, match: Match, reading: ParsedName) -> Match:
     """Where a row fits several levels, the video's own folders and name may tell which."""
     place = pairer.place_of(video)
     fits = [level for level in match.candidates if place.holds(labels_of(level)) and reading.allows(labels_of(level))]
@@ -90,7 +92,7 @@ class _LevelFinder:
         self._levels = [*pairer.levels, *pairer.left_out]
         self._by_size: dict[int, dict[str, list[LevelFiles]]] = {}
 
-    def match_all(self, rows: Sequence[Row]) -> list[Match]:
+    def match_all(self, rows: Sequence[ManifestRow]) -> list[Match]:
         keys = [(row.level, row.image, *row.labels.items()) for row in rows]
         distinct = dict(zip(keys, rows, strict=True))
         found = {key: self._match(row) for key, row in distinct.items()}
@@ -98,7 +100,7 @@ class _LevelFinder:
         by_likeness = dict(zip(pictures, match_pictures(self._pairer, [*pictures.values()], _ADVICE), strict=True))
         return [match if isinstance(match := found[key], Match) else by_likeness[key] for key in keys]
 
-    def _match(self, row: Row) -> Match | Path:
+    def _match(self, row: ManifestRow) -> Match | Path:
         """A path is a picture that only its likeness can place."""
         text, stated = row.level or row.image, self._stated(row)
         path = Path(text.replace("\\", "/"))
@@ -123,20 +125,20 @@ class _LevelFinder:
     def _among(self, text: str, fits: Sequence[LevelFiles]) -> Match:
         chosen = [level for level in fits if not self._pairer.is_left_out(level)]
         if len(chosen) > 1:
-            return Match(None, Reading(), f"{text} fits several levels: {listed(chosen)}; {_ADVICE}", chosen)
+            return Match(None, ParsedName(), f"{text} fits several levels: {listed(chosen)}; {_ADVICE}", chosen)
         if not fits:
-            return Match(None, Reading(), f"{text} is not of the row's split, game, skin or difficulty; {_ADVICE}")
-        return Match(chosen[0] if chosen else None, Reading())
+            return Match(None, ParsedName(), f"{text} is not of the row's split, game, skin or difficulty; {_ADVICE}")
+        return Match(chosen[0] if chosen else None, ParsedName())
 
-    def _place_of(self, folder: Path) -> Place:
+    def _place_of(self, folder: Path) -> PathLabels:
         """All the folders of a relative path count, and of a whole one those that follow the layout."""
         return self._pairer.folders.place_of("/" / folder, folder if folder.is_absolute() else Path("/"))
 
-    def _stated(self, row: Row) -> Place:
+    def _stated(self, row: ManifestRow) -> PathLabels:
         split, game, skin, difficulty = (
             fold(row.labels[name]) if name in row.labels else None for name in ("split", "game", "skin", "difficulty")
         )
-        return Place(split, game, game and self._pairer.folders.games.get(game, game), skin, difficulty)
+        return PathLabels(split, game, game and self._pairer.folders.games.get(game, game), skin, difficulty)
 
     @cached_property
     def _by_file(self) -> dict[Path, list[LevelFiles]]:

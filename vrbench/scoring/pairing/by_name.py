@@ -11,8 +11,8 @@ from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import absolute, fold
 from vrbench.records.results import OF_OTHER_SPLIT
 from vrbench.records.steps import step_in
-from vrbench.scoring.pairing.folders import FolderNames, Place
-from vrbench.scoring.pairing.names import LevelNames, Reading
+from vrbench.scoring.pairing.folders import FolderNames, PathLabels
+from vrbench.scoring.pairing.names import LevelNames, ParsedName
 from vrbench.scoring.pairing.pairings import Pairing, listed, missing, model_at_step, settled
 from vrbench.scoring.pairing.video_files import find_lines, find_videos, stem_of
 
@@ -43,7 +43,7 @@ class Match:
     """What a name fits. With no `error` and no `level`, it is of a level that a filter leaves out."""
 
     level: LevelFiles | None
-    reading: Reading
+    reading: ParsedName
     error: str | None = None
     candidates: Sequence[LevelFiles] = ()
 
@@ -70,7 +70,7 @@ class Pairer:
         aliases = registry.game_aliases() if game_aliases is None else game_aliases
         self.folders = FolderNames([*levels, *left_out], aliases)
         self.names = LevelNames([*levels, *left_out], self.folders)
-        self._places: dict[Path, tuple[Place, str, str | None]] = {}
+        self._places: dict[Path, tuple[PathLabels, str, str | None]] = {}
         self._steps: dict[str, int | None] = {}
 
     def videos(self) -> list[Path]:
@@ -90,7 +90,7 @@ class Pairer:
         name, sample = "/".join(video.parts[len(self.root.parts) :]), _first(sample, match.reading.sample)
         return Pairing(video, name, model_at_step(model, step), match.level, sample, match.error, step)
 
-    def place_of(self, video: Path) -> Place:
+    def place_of(self, video: Path) -> PathLabels:
         return self._about(video.parent)[0]
 
     def is_left_out(self, level: LevelFiles) -> bool:
@@ -103,7 +103,7 @@ class Pairer:
             stem = f"{level_folder}_{stem}"  # as in easy_0001/seed3.mp4
         return self.match(stem, place)
 
-    def match(self, name: str, *places: Place) -> Match:
+    def match(self, name: str, *places: PathLabels) -> Match:
         tiers = self.names.readings(name)
         for readings in tiers:
             fits = [(level, reading) for reading in readings for level in reading.fits(*places)]
@@ -119,13 +119,13 @@ class Pairer:
         reading = tiers[0][0] if tiers else self.names.read_rest(fold(name))
         return Match(None, reading, self._why_none(name, reading, places))
 
-    def split_advice(self, reading: Reading, places: Sequence[Place]) -> str:
+    def split_advice(self, reading: ParsedName, places: Sequence[PathLabels]) -> str:
         """Empty unless the name or folders say the split that the run did not choose."""
         own_split = self.levels[0].split if self.levels else None
         splits = {place.split for place in places}.union(reading.said.get("split", ())) - {None, own_split}
         return next((f"{sign}; " for split, sign in OF_OTHER_SPLIT.items() if own_split and split in splits), "")
 
-    def _why_none(self, name: str, reading: Reading, places: Sequence[Place]) -> str:
+    def _why_none(self, name: str, reading: ParsedName, places: Sequence[PathLabels]) -> str:
         other_split = self.split_advice(reading, places)
         if not reading.namesakes:
             advice = f"put a level's name in the video's, {OTHER_WAYS}"
@@ -143,7 +143,7 @@ class Pairer:
             self._steps[model] = step_in(model, above.name)
         return self._steps[model]
 
-    def _about(self, folder: Path) -> tuple[Place, str, str | None]:
+    def _about(self, folder: Path) -> tuple[PathLabels, str, str | None]:
         """Its place, its model, and its own name if that is a level's."""
         if folder not in self._places:
             readings = self.names.readings(folder.name)[:1]
@@ -154,7 +154,7 @@ class Pairer:
                 self._places[folder] = *self._place_and_model(folder, self.root), None
         return self._places[folder]
 
-    def _place_and_model(self, folder: Path, root: Path) -> tuple[Place, str]:
+    def _place_and_model(self, folder: Path, root: Path) -> tuple[PathLabels, str]:
         place = self.folders.place_of(folder, root)
         below_root = [name for depth, name in sorted(place.others.items()) if depth >= len(root.parts)]
         return place, "/".join(below_root) or self._default_model or place.others[min(place.others)]

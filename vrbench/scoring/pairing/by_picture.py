@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vrbench.levels.dataset import LevelFiles
 from vrbench.scoring.pairing.by_name import Match, Pairer
-from vrbench.scoring.pairing.names import Reading
+from vrbench.scoring.pairing.names import ParsedName
 from vrbench.scoring.pairing.pairings import Pairing, listed, settled
 
 _OTHER_WAYS = "put the level's name in the video's and leave out pair=picture, or use manifest=FILE"
@@ -35,10 +35,10 @@ def match_pictures(pairer: Pairer, files: Sequence[Path], advice: str) -> list[M
         chosen = [level for level in candidates if not pairer.is_left_out(level)]
         if not candidates:
             cause = "its first frame is no level's picture, or can't be read"
-            return Match(None, Reading(), f"fits no level: {cause}; check dataset= and split=, {advice}")
+            return Match(None, ParsedName(), f"fits no level: {cause}; check dataset= and split=, {advice}")
         if len(candidates) > 1 and chosen:
             error = f"fits several levels by its picture: {listed(candidates)}; {advice}"
-            return Match(None, Reading(), error, candidates)
-        return Match(chosen[0] if chosen else None, Reading())
+            return Match(None, ParsedName(), error, candidates)
+        return Match(chosen[0] if chosen else None, ParsedName())
 
     return list(map(match, match_by_picture(files, [*pairer.levels, *pairer.left_out])))

@@ -18,7 +18,7 @@ _USUAL_DIFFICULTIES = ("easy", "medium", "hard")
 _DATASET_FOLDERS = ("videos", "images", "states")
 
 
-class Labels(NamedTuple):
+class FolderLabels(NamedTuple):
     """What a level shares with the others in its folder, casefolded."""
 
     split: str | None
@@ -28,17 +28,17 @@ class Labels(NamedTuple):
     difficulty: str
 
 
-def labels_of(level: LevelFiles) -> Labels:
+def labels_of(level: LevelFiles) -> FolderLabels:
     return _folded(level.split, level.game_folder, level.game, level.skin, level.difficulty)
 
 
 @lru_cache(maxsize=4096)
-def _folded(split: str | None, *names: str) -> Labels:
-    return Labels(split, *map(fold, names))
+def _folded(split: str | None, *names: str) -> FolderLabels:
+    return FolderLabels(split, *map(fold, names))
 
 
 @dataclass
-class Place:
+class PathLabels:
     """Casefolded names, None where the path is silent. `others` holds the remaining folders by depth."""
 
     split: str | None = None
@@ -48,7 +48,7 @@ class Place:
     difficulty: str | None = None
     others: dict[int, str] = field(default_factory=dict)
 
-    def holds(self, labels: Labels) -> bool:
+    def holds(self, labels: FolderLabels) -> bool:
         return (
             (self.split is None or labels.split in (None, self.split))
             and (self.game in (None, labels.game) or self.game_folder == labels.game_folder)
@@ -80,7 +80,7 @@ class FolderNames:
         """Those for which `is_skin` may hold."""
         return {*self._skins, *self._beside_skins}
 
-    def place_of(self, folder: Path, root: Path) -> Place:
+    def place_of(self, folder: Path, root: Path) -> PathLabels:
         """Folders above `root` count only as far up as they follow the layout: they may be named anything."""
         parts = folder.parts
         names = [fold(part) for part in parts]
@@ -88,7 +88,7 @@ class FolderNames:
             names.pop()
         inside = len(root.parts)
         last = len(names) - 1 - (names[-1] in self.difficulties)  # where the skin would stand
-        place, taken = Place(), set()
+        place, taken = PathLabels(), set()
 
         game_depths = range(max(1, min(inside, last - 1)), len(names))
         game_at = next((depth for depth in reversed(game_depths) if names[depth] in self.games), None)

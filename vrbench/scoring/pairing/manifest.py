@@ -22,7 +22,7 @@ _Cells = Iterable[tuple[str, object]]
 
 
 @dataclass(frozen=True)
-class Row:
+class ManifestRow:
     """`level`, `image` and `model` are empty where they are not given."""
 
     video: str
@@ -35,7 +35,7 @@ class Row:
     line: int = field(compare=False)
 
 
-def read_manifest(path: Path) -> list[Row]:
+def read_manifest(path: Path) -> list[ManifestRow]:
     try:
         text = read_file(path, MAX_MANIFEST_MIB).decode("utf-8-sig")
     except UnicodeError:
@@ -91,7 +91,7 @@ def _column(name: str) -> str:
     return name.strip().lower().replace(" ", "_")
 
 
-def _row(place: str, line: int, cells: _Cells) -> Row | None:
+def _row(place: str, line: int, cells: _Cells) -> ManifestRow | None:
     given: dict[str, str] = {}
     for name, value in cells:
         column, text = _column(name), "" if value is None else str(value).strip()
@@ -111,7 +111,7 @@ def _row(place: str, line: int, cells: _Cells) -> Row | None:
     model = unicodedata.normalize("NFC", " ".join(model.split()))  # What looks like one name is one model.
     step, sample = (_number(place, name, given.get(name)) for name in ("step", "sample"))
     labels = {name: given[name] for name in LABELS if name in given}
-    return Row(given["video"], level, image, model, step, sample, labels, line)
+    return ManifestRow(given["video"], level, image, model, step, sample, labels, line)
 
 
 def _number(place: str, column: str, text: str | None) -> int | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from vrbench.levels.dataset import SPLITS, LevelFiles
 from vrbench.levels.folders import fold, split_sample
 from vrbench.records.steps import STEP, STEP_WORDS, step_in
-from vrbench.scoring.pairing.folders import FolderNames, Labels, Place, labels_of
+from vrbench.scoring.pairing.folders import FolderLabels, FolderNames, PathLabels, labels_of
 
 # Runs of letters and runs of digits: `easy-0001` and `Easy0001` are `easy_0001`, and `easy_00012` is not.
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -39,7 +39,7 @@ def telling_words(name: str) -> set[str]:
 
 
 @dataclass
-class Reading:
+class ParsedName:
     """A name read as one level's. `said` has the labels in the rest of it, by kind: split, game, skin or difficulty.
 
     It is `plain` if the rest is nothing but labels and numbers.
@@ -51,13 +51,13 @@ class Reading:
     said: dict[str, set[str]] = field(default_factory=dict)
     plain: bool = True
 
-    def fits(self, *places: Place) -> list[LevelFiles]:
+    def fits(self, *places: PathLabels) -> list[LevelFiles]:
         labelled = ((level, labels_of(level)) for level in self.namesakes)
         return [
             level for level, labels in labelled if all(place.holds(labels) for place in places) and self.allows(labels)
         ]
 
-    def allows(self, labels: Labels) -> bool:
+    def allows(self, labels: FolderLabels) -> bool:
         for kind, names in self.said.items():
             own = getattr(labels, kind)
             if own is not None and own not in names and not (kind == "game" and labels.game_folder in names):
@@ -84,11 +84,11 @@ class LevelNames:
             self._labels |= {_words(name): (kind, name) for name in names}
         self._label_lengths = sorted(set(map(len, self._labels)) - {0}, reverse=True)
 
-    def readings(self, name: str) -> list[list[Reading]]:
+    def readings(self, name: str) -> list[list[ParsedName]]:
         """The surest first. Those in one list are equally good, as when a name holds two levels' names."""
         name = fold(name)
         whole = dict.fromkeys([(name, None), split_sample(name)])
-        exact = [[Reading(self._exact[stem], _small(sample))] for stem, sample in whole if stem in self._exact]
+        exact = [[ParsedName(self._exact[stem], _small(sample))] for stem, sample in whole if stem in self._exact]
         return exact or ([found] if (found := list(self._within(name))) else [])
 
     def resembles_a_level(self, name: str) -> bool:
@@ -97,15 +97,15 @@ class LevelNames:
             return True
         return any(reading.plain for readings in self.readings(name) for reading in readings)
 
-    def read_rest(self, before: str, after: str = "", namesakes: Sequence[LevelFiles] = ()) -> Reading:
+    def read_rest(self, before: str, after: str = "", namesakes: Sequence[LevelFiles] = ()) -> ParsedName:
         """`before` and `after` are casefolded, and stand on either side of the level's name."""
         rest = f"{before} {after}"
-        reading = Reading(namesakes, sample_in(rest, after), step_in(rest))
+        reading = ParsedName(namesakes, sample_in(rest, after), step_in(rest))
         self._read_labels(_words(before), reading, numbered_skins=True)
         self._read_labels(_words(after), reading, numbered_skins=False)
         return reading
 
-    def _within(self, name: str) -> Iterator[Reading]:
+    def _within(self, name: str) -> Iterator[ParsedName]:
         """Longest names first, and none that overlaps an earlier one."""
         matches = list(_WORD.finditer(name))
         words, taken, seen = tuple(match[0] for match in matches), set[int](), set[Words]()
@@ -125,7 +125,7 @@ class LevelNames:
                     seen.add(key)
                     yield reading
 
-    def _read_labels(self, words: Words, reading: Reading, *, numbered_skins: bool) -> None:
+    def _read_labels(self, words: Words, reading: ParsedName, *, numbered_skins: bool) -> None:
         at, follows_game = 0, False
         while at < len(words):
             kind, name, length = self._label_at(words, at)

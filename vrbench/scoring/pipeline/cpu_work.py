@@ -16,13 +16,13 @@ import torch
 from vrbench.engine.engine import video_error
 from vrbench.engine.observers.fidelity import SAMPLE_STRIDE
 from vrbench.engine.stages import timed
-from vrbench.engine.videos import Notes, Subject
+from vrbench.engine.videos import Notes, TrackerInput
 from vrbench.levels.padding import view_of
 from vrbench.records.results import Verdict
 from vrbench.scoring.metrics import pad_paths, path_metrics
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pipeline.levels import ScoringLevels
-from vrbench.scoring.pipeline.tasks import Clip, Comparison, PathXY, Replay, Track
+from vrbench.scoring.pipeline.tasks import Clip, PathComparison, PathXY, Replay, Track
 from vrbench.scoring.settings import ScoreSettings
 from vrbench.video.frame_decoder import frames_at
 
@@ -53,15 +53,15 @@ class CpuWork:
     def close(self) -> None:
         pass
 
-    def prepare(self, clip: Clip) -> Subject:
-        with timed("building courts"):
-            return self.levels.subject(clip)
+    def prepare(self, clip: Clip) -> TrackerInput:
+        with timed("preparing levels"):
+            return self.levels.tracker_input(clip)
 
     def conclude(self, clip: Clip, notes: Notes) -> Track:
         with timed("concluding"):
             return conclude(clip, notes, self.levels, self._settings)
 
-    def measure(self, comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
+    def measure(self, comparisons: Sequence[PathComparison]) -> list[dict[str, Any]]:
         """For each, the fields of PathMetrics. `best` counts among its own solutions.
 
         One with no solution is set against itself, so only its `sr` and `gen_length` mean anything.
@@ -103,14 +103,14 @@ def _tensor(array: np.ndarray) -> torch.Tensor:
 def conclude(clip: Clip, notes: Notes, levels: ScoringLevels, settings: ScoreSettings) -> Track:
     prepared, facts, step = levels.prepared(clip), notes.facts, settings.frame_step
     level = levels.level(clip, prepared)
-    verdict, replay, way_xy = _review(clip, notes, prepared) if prepared else (None, None, None)
+    verdict, replay, move_path_xy = _review(clip, notes, prepared) if prepared else (None, None, None)
     if settings.tracker == "robust":
         assert replay
         x, y, width, height = (replay.camera[0].astype(float) * ((facts.width, facts.height) * 2)).tolist()
         kept_xy = replay.xy[::step].astype(float) * (width, height) + (x, y)
         box_xy = kept_xy[:, 1] if level.boxes else None
         mf = mask_fidelity(notes.by_name["counts"], 1)
-        track = Track(facts, (x, y, width, height), kept_xy[:, 0], box_xy, mf, way_xy=way_xy)
+        track = Track(facts, (x, y, width, height), kept_xy[:, 0], box_xy, mf, move_path_xy=move_path_xy)
     else:
         path_xy, last_xy = (notes.by_name[name][::step].astype(float) for name in ("player_xy", "box_xy"))
         box_xy = last_xy if level.boxes and not clip.resize_to else None
@@ -138,11 +138,15 @@ def mask_fidelity(counts: np.ndarray, frame_step: int) -> float:
 
 
 def _review(clip: Clip, notes: Notes, prepared: PreparedLevel) -> tuple[Verdict, Replay, PathXY]:
-    from vrbench.referee.verdict import judge
+    from vrbench.referee.verdict import judge_videos
     from vrbench.scoring.pipeline.second_look import second_look
     from vrbench.tracking.robust.watcher import NOTES
 
     watched = {name: torch.from_numpy(notes.by_name[name][None]) for name in NOTES}
-    (ruling,) = judge(watched, [notes.facts.frames], [prepared], [notes.facts.fps])
-    ruling = second_look(ruling, notes.by_name["misfit"], prepared, partial(frames_at, clip.path), notes.facts.fps)
-    return ruling.verdict, Replay(ruling.xy, ruling.seen, ruling.camera, ruling.fault_xy, ruling.tilt), ruling.way_xy
+    (judged,) = judge_videos(watched, [notes.facts.frames], [prepared], [notes.facts.fps])
+    judged = second_look(judged, notes.by_name["misfit"], prepared, partial(frames_at, clip.path), notes.facts.fps)
+    return (
+        judged.verdict,
+        Replay(judged.xy, judged.seen, judged.camera, judged.fault_xy, judged.tilt),
+        judged.move_path_xy,
+    )

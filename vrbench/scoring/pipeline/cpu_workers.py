@@ -1,15 +1,13 @@
 """CpuWork in processes of its own, so that it doesn't hold up the interpreter that drives a GPU."""
 
-import threading
-from collections.abc import Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from vrbench.engine.videos import Subject
+from vrbench.engine.videos import TrackerInput
+from vrbench.records.memory_cache import MemoryCache, file_stamp
 from vrbench.scoring.pipeline import cpu_work
 from vrbench.scoring.pipeline.cpu_work import CpuWork, Step, start_cpu_work
-from vrbench.scoring.pipeline.levels import file_stamp
 from vrbench.scoring.pipeline.tasks import Clip
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.process_worker import ProcessWorker
@@ -17,7 +15,7 @@ from vrbench.workers.service import forward
 from vrbench.workers.supervisor import Policy, Supervisor
 
 CORES_FOR_EACH, MOST_PROCESSES = 4, 4
-SUBJECTS_KEPT = 64
+INPUTS_KEPT = 64
 POLICY = Policy(most_losses=2, tasks_ahead=2, starts_on_demand=False, advice="try device=cpu")
 
 
@@ -34,7 +32,7 @@ class CpuWorkers:
         processes = min(max(hardware.cores // CORES_FOR_EACH, 1), MOST_PROCESSES)
         self.processes = Supervisor([launch] * processes, POLICY, waits=False)
         self._here, self._thread = here, ThreadPoolExecutor(1, "vrbench-cpu")
-        self._subjects, self._lock = lru_cache(SUBJECTS_KEPT)(_place), threading.Lock()
+        self._inputs = MemoryCache[Future[TrackerInput]](INPUTS_KEPT)
 
     def submit(self, step: Step) -> Future[Any]:
         if self.processes.started.done():
@@ -47,17 +45,12 @@ class CpuWorkers:
         self._thread.submit(run)
         return outcome
 
-    def subject(self, clip: Clip) -> Future[Subject]:
+    def tracker_input(self, clip: Clip) -> Future[TrackerInput]:
         """A level's videos share one, and with it the copy of its template on the device."""
         files = clip.files
         assert files
-        stamps = file_stamp(files.state), file_stamp(files.image or next(iter(files.solutions), None))
-        with self._lock:
-            place = self._subjects(files, stamps, clip.resize_to is None)
-            if not place:
-                place.append(Future())
-                forward(self.submit(("prepare", clip)), place[0])
-        return place[0]
+        key = files, file_stamp(files.state), file_stamp(files.picture), clip.resize_to is None
+        return self._inputs.get(key, lambda: self.submit(("prepare", clip)))
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -66,7 +59,3 @@ class CpuWorkers:
     def _send(self, step: Step) -> Future[Any]:
         about = step[1]
         return self.processes.submit(step, group=about.group if isinstance(about, Clip) else None)
-
-
-def _place(*_key: Hashable) -> list[Future[Subject]]:
-    return []

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import threading
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from vrbench.engine.videos import Subject
+from vrbench.engine.videos import TrackerInput
 from vrbench.errors import InputError
 from vrbench.games.game import Game
 from vrbench.games.registry import play
 from vrbench.games.solution import TooLargeError
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
+from vrbench.records.memory_cache import KeyLocks, MemoryCache, file_stamp
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pipeline.tasks import Clip
 
@@ -23,22 +24,20 @@ if TYPE_CHECKING:
     from vrbench.referee.prepared_level import PreparedLevel
 
 STATES_KEPT = 64
-# A level's lock is one of these, by its path, so that threads seldom wait for another level's solver.
-LOCKS = 64
 
 
 class ScoringLevels:
     """Any thread may use it. A clip with a prepared level takes its level and game from there."""
 
     def __init__(self) -> None:
-        self._states = lru_cache(STATES_KEPT)(_State)
+        self._states = MemoryCache[_State](STATES_KEPT)
         self._routes: WeakKeyDictionary[Game, OptimalRoutes | str | None] = WeakKeyDictionary()
-        self._reading, self._solving = threading.Lock(), [threading.Lock() for _ in range(LOCKS)]
+        self._starting, self._solving = threading.Lock(), KeyLocks()
 
     def prepared(self, clip: Clip) -> PreparedLevel | None:
         if clip.files is None:
             return None
-        with self._reading:
+        with self._starting:
             prepared_levels = self._prepared_levels
         return prepared_levels.of_files(clip.files)
 
@@ -53,16 +52,16 @@ class ScoringLevels:
             return prepared.level
         return self._state(clip.level).level if isinstance(clip.level, Path) else clip.level
 
-    def subject(self, clip: Clip) -> Subject:
+    def tracker_input(self, clip: Clip) -> TrackerInput:
         prepared = self.prepared(clip)
         level = self.level(clip, prepared)
         # As published, a box tracker follows the first box alone, and none in a solution video.
         boxes = 0 if clip.resize_to else len(level.boxes[:1])
-        return Subject(level, boxes, prepared.template if prepared else None, clip.padded_to())
+        return TrackerInput(level, boxes, prepared.template if prepared else None, clip.padded_to())
 
     def routes(self, state: Path, prepared: PreparedLevel | None) -> OptimalRoutes | str | None:
         """None where they are out of reach. An error is returned as its message, so that it is kept too."""
-        with self._solving[hash(state) % LOCKS]:
+        with self._solving[state]:
             try:
                 game = prepared.game if prepared else self._state(state).game
             except InputError as error:
@@ -77,26 +76,16 @@ class ScoringLevels:
             return self._routes[game]
 
     def _state(self, path: Path) -> _State:
-        with self._reading:
-            return self._states(path, file_stamp(path))
+        return self._states.get((path, file_stamp(path)), lambda: _State(path))
 
 
 class _State:
-    def __init__(self, path: Path, _stamp: object) -> None:
+    def __init__(self, path: Path) -> None:
         self.level = read_level(path)
 
     @cached_property
     def game(self) -> Game:
         return play(self.level)
-
-
-def file_stamp(path: Path | None) -> tuple[int, int] | None:
-    """Changes with the file. Whoever reads one that is missing reports it."""
-    try:
-        status = path.stat() if path else None
-    except OSError:
-        return None
-    return (status.st_size, status.st_mtime_ns) if status else None
 
 
 def _refusal(state: Path, error: InputError) -> str:

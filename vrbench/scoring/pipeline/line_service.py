@@ -1,10 +1,8 @@
 """The side of scoring for answers that are a drawn line: an image or a video in, and its Track out."""
 
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +17,11 @@ from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import is_still
 from vrbench.levels.state_file import read_level
 from vrbench.records.machine import describe_device
+from vrbench.records.memory_cache import MemoryCache, file_stamp
 from vrbench.referee.lines import LineLevel, judge_line, last_steady_frame
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pipeline.cpu_work import CpuWork
-from vrbench.scoring.pipeline.levels import file_stamp
-from vrbench.scoring.pipeline.tasks import Clip, Line, PoolFacts, Task, Track
+from vrbench.scoring.pipeline.tasks import Clip, LineFaults, PoolFacts, Task, Track
 from vrbench.scoring.settings import LEVELS_TOGETHER, ScoreSettings
 from vrbench.video.frame_decoder import FrameDecoder
 from vrbench.video.pictures import Pixels, read_picture
@@ -37,7 +35,8 @@ class LineService:
 
     def __init__(self, settings: ScoreSettings, threads: int, on_step: Callable[[], None] = lambda: None) -> None:
         self._settings, self._on_step, self._work, self.capacity = settings, on_step, CpuWork(settings), threads
-        self._levels, self._lock = lru_cache(2 * LEVELS_TOGETHER)(_Prepared), threading.Lock()
+        self._levels = MemoryCache[LineLevel](2 * LEVELS_TOGETHER)
+        self._routes = MemoryCache[OptimalRoutes | None](2 * LEVELS_TOGETHER)
         self._resources = ExitStack()
         self._resources.enter_context(one_thread_an_operation())
         self._resources.callback(cv2.setNumThreads, cv2.getNumThreads())
@@ -63,66 +62,57 @@ class LineService:
             self._on_step()
 
     def _judge(self, clip: Clip) -> Track:
-        assert clip.files
-        with self._lock:
-            prepared = self._levels(clip.files, file_stamp(clip.files.state), file_stamp(clip.files.image))
-        with prepared.lock:
-            level = prepared.level
+        files = clip.files
+        assert files
+        key = files, file_stamp(files.state), file_stamp(files.image)
+        level = self._levels.get(key, lambda: _line_level(files))
         answer = last_steady_frame(clip.path)
-        ruling = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
-        with prepared.lock:
-            routes = None if ruling.optimal else prepared.routes
-        best_xy = ruling.route_xy if ruling.optimal else None
+        judged = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
+        routes = None if judged.optimal else self._routes.get(key, lambda: _optimal_routes(files, level))
+        best_xy = judged.route_xy if judged.optimal else None
         if routes:
-            best_xy = routes.best_fit(ruling.route_xy, self._settings.threshold)
-        (height, width), corner_xy, extent_xy = answer.pixels.shape[:2], ruling.board_xywh[:2], ruling.board_xywh[2:]
+            best_xy = routes.best_fit(judged.route_xy, self._settings.threshold)
+        (height, width), corner_xy, extent_xy = answer.pixels.shape[:2], judged.board_xywh[:2], judged.board_xywh[2:]
         facts = VideoFacts(width, height, answer.frames, answer.fps or 0, "pyav" if answer.fps else STILL_DECODER, None)
         faults = {
             kind: (corner_xy[0] + x * extent_xy[0], corner_xy[1] + y * extent_xy[1])
-            for kind, (x, y) in ruling.fault_xy.items()
+            for kind, (x, y) in judged.fault_xy.items()
         }
         return Track(
             facts,
-            ruling.board_xywh,
-            ruling.route_xy * extent_xy + corner_xy,
+            judged.board_xywh,
+            judged.route_xy * extent_xy + corner_xy,
             None,
-            ruling.fidelity,
-            ruling.verdict,
+            judged.fidelity,
+            judged.verdict,
             game=level.level.game,
-            goal_xyxy=_arrival_box(ruling.verdict.reached_goal),
+            goal_xyxy=_arrival_box(judged.verdict.reached_goal),
             route=best_xy,
-            way_xy=ruling.route_xy,
-            line=Line(answer.frame, faults),
+            move_path_xy=judged.route_xy,
+            line=LineFaults(answer.frame, faults),
         )
 
 
-class _Prepared:
-    """Each part is made by the first thread that needs it, which holds the `lock`."""
+def _line_level(files: LevelFiles) -> LineLevel:
+    if not files.picture:
+        raise InputError(f"{files.state}: answer=line needs the level's picture, in images/")
+    level, pixels = read_level(files.state), given_picture(files.picture)
+    with _naming(files.state):
+        return LineLevel(level, pixels)
 
-    def __init__(self, files: LevelFiles, *_stamps: object) -> None:
-        self._files, self.lock = files, threading.Lock()
 
-    @cached_property
-    def level(self) -> LineLevel:
-        files = self._files
-        if not (picture := files.image or next(iter(files.solutions), None)):
-            raise InputError(f"{files.state}: answer=line needs the level's picture, in images/")
-        level, pixels = read_level(files.state), given_picture(picture)
-        with self._naming_the_state():
-            return LineLevel(level, pixels)
+def _optimal_routes(files: LevelFiles, level: LineLevel) -> OptimalRoutes | None:
+    with _naming(files.state), suppress(TooLargeError):
+        return OptimalRoutes(level.game)
+    return None
 
-    @cached_property
-    def routes(self) -> OptimalRoutes | None:
-        with self._naming_the_state(), suppress(TooLargeError):
-            return OptimalRoutes(self.level.game)
-        return None
 
-    @contextmanager
-    def _naming_the_state(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self._files.state}: {error}") from error
+@contextmanager
+def _naming(state: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{state}: {error}") from error
 
 
 def given_picture(path: Path) -> Pixels:

@@ -10,7 +10,7 @@ import torch
 
 from vrbench.engine.observers.observer import make_observer
 from vrbench.engine.runner import EngineThreads
-from vrbench.engine.videos import Notes, Subject, Video
+from vrbench.engine.videos import Notes, TrackerInput, Video
 from vrbench.kernels.devices import resolve_device
 from vrbench.records.machine import describe_device
 from vrbench.scoring.pipeline.cpu_work import CpuWork
@@ -77,16 +77,16 @@ class ScoringService:
             return (self.cpu_workers or self._work).submit(("measure", task))
         if self.cpu_workers and task.files:
             # It takes a place in the batch only once its level is ready.
-            ready = self.cpu_workers.subject(task)
+            ready = self.cpu_workers.tracker_input(task)
             return forward(ready, Future(), partial(self._track, task), partial(blame, task))
         return self._track(task)
 
     def close(self) -> None:
         self._resources.close()
 
-    def _track(self, clip: Clip, ready: Subject | None = None) -> Future[Track]:
-        def subject() -> Subject:
-            return ready or self._work.levels.subject(clip)
+    def _track(self, clip: Clip, ready: TrackerInput | None = None) -> Future[Track]:
+        def tracker_input() -> TrackerInput:
+            return ready or self._work.levels.tracker_input(clip)
 
         def conclude(notes: Notes) -> Future[Track]:
             # With no verdict to give and no route to fit, there is less to do than to send.
@@ -95,5 +95,5 @@ class ScoringService:
 
         noted: Future[Notes] = Future()
         outcome = forward(noted, Future(), conclude, partial(blame, clip))
-        self._engines.submit(Video(clip.path, subject, clip.resize_to), noted)
+        self._engines.submit(Video(clip.path, tracker_input, clip.resize_to), noted)
         return outcome

@@ -43,7 +43,7 @@ class Clip:
         return read_padding(self.level.parent.parent) if isinstance(self.level, Path) else None
 
 
-class Comparison(NamedTuple):
+class PathComparison(NamedTuple):
     """A video's path, that of what must reach its goal, the goal, and its solutions' paths, in level sizes."""
 
     path_xy: PathXY
@@ -52,7 +52,7 @@ class Comparison(NamedTuple):
     solutions_xy: Sequence[PathXY]
 
 
-Task = Clip | Sequence[Comparison]
+Task = Clip | Sequence[PathComparison]
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Replay(NamedTuple):
     tilt: NDArray[np.float64] | None = None
 
 
-class Line(NamedTuple):
+class LineFaults(NamedTuple):
     """Of an answer that is a drawn line: the frame that was judged, and the place of each fault in its pixels."""
 
     frame: int
@@ -94,8 +94,8 @@ class Track:
     `view_xywh` is where the tracker takes the level to lie in the first frame that shows something. If the camera
     moves later, the robust tracker's positions are still those of that frame. `game` and `goal_xyxy` are the level's.
     `route` is the optimal route that fits best, or what is wrong with the level, or None if not asked for or out of
-    reach. `way_xy` is the robust tracker's path along the moves that were read, with every corner. Those and the goal
-    are in level widths and heights. The path of a drawn `line` is the route that was read from it.
+    reach. `move_path_xy` is the robust tracker's path along the moves that were read, with every corner. Those and
+    the goal are in level widths and heights. The path of a drawn `line` is the route that was read from it.
     """
 
     facts: VideoFacts
@@ -108,13 +108,13 @@ class Track:
     game: str = ""
     goal_xyxy: tuple[float, float, float, float] = (0, 0, 0, 0)
     route: PathXY | str | None = None
-    way_xy: PathXY | None = None
-    line: Line | None = None
+    move_path_xy: PathXY | None = None
+    line: LineFaults | None = None
 
     @property
     def measured_xy(self) -> PathXY:
         """The path that is set against the solutions', in level widths and heights."""
-        return self.normalised(self.path_xy) if self.way_xy is None else self.way_xy
+        return self.normalised(self.path_xy) if self.move_path_xy is None else self.move_path_xy
 
     def normalised(self, xy: PathXY) -> PathXY:
         return (xy - self.view_xywh[:2]) / self.view_xywh[2:]

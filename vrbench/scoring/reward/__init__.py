@@ -22,12 +22,12 @@ from vrbench.levels.level import Level
 from vrbench.records.results import Verdict
 from vrbench.referee.cache import PreparedLevelCache
 from vrbench.referee.lines import LineLevel
-from vrbench.referee.prepared_level import PreparedLevel, picture_of
-from vrbench.referee.verdict import Ruling, judge
+from vrbench.referee.prepared_level import PreparedLevel
+from vrbench.referee.verdict import JudgedVideo, judge_videos
 from vrbench.referee.words import FAULTS, LINE_FAULTS, REPORTED_ONLY
 from vrbench.scoring.pipeline.second_look import second_look
 from vrbench.scoring.reward.host_settings import sheltered, with_own_defaults
-from vrbench.scoring.reward.lines import LineLevels, as_clips, judge_clip, line_conduct
+from vrbench.scoring.reward.lines import LineLevels, as_clips, grade_line, judge_clip
 from vrbench.scoring.reward.tensor_clips import TensorClips, as_tensors, check_pixels, check_range
 from vrbench.scoring.reward.train_preset import train_terms
 from vrbench.scoring.settings import ANSWERS
@@ -183,20 +183,20 @@ class Reward:
             by_key = dict(zip(wanted, made, strict=True))
             ready: list[Any] = [by_key[key] for key in keys]
             if self._lines:
-                rulings = list(spread(partial(judge_clip, clips), range(len(clips)), ready))
+                judged_videos = list(spread(partial(judge_clip, clips), range(len(clips)), ready))
             else:
-                rulings = _watch_and_judge(clips, ready, spread, by_degrees=self.preset == "train")
-        terms = list(map(self._terms, rulings, ready))
+                judged_videos = _watch_and_judge(clips, ready, spread, graded=self.preset == "train")
+        terms = list(map(self._terms, judged_videos, ready))
         numbers = [[sum(own.values()), *own.values()] for own in terms]
         total, *parts = torch.tensor(numbers, dtype=torch.float32, device=clips.device).T
-        result = Rewards(total.contiguous(), [ruling.verdict for ruling in rulings])
+        result = Rewards(total.contiguous(), [judged.verdict for judged in judged_videos])
         result.terms = {name: part.contiguous() for name, part in zip(terms[0], parts, strict=True)}
         return result
 
-    def _terms(self, ruling: Any, level: Any) -> dict[str, float]:
+    def _terms(self, judged: Any, level: Any) -> dict[str, float]:
         if self.preset == "plain":
-            return self.weights.terms(ruling.verdict)
-        return train_terms(ruling.verdict, line_conduct(ruling, level) if self._lines else ruling.conduct)
+            return self.weights.terms(judged.verdict)
+        return train_terms(judged.verdict, grade_line(judged, level) if self._lines else judged.grades)
 
     def _prepare(self, value_range: ValueRange, wanted: tuple[AnyLevel, Any, bool]) -> PreparedLevel | LineLevel:
         level, picture, from_clip = wanted
@@ -226,8 +226,8 @@ class Reward:
 
 
 def _watch_and_judge(
-    clips: TensorClips, prepared_levels: Sequence[PreparedLevel], spread: Callable[..., Any], *, by_degrees: bool
-) -> list[Ruling]:
+    clips: TensorClips, prepared_levels: Sequence[PreparedLevel], spread: Callable[..., Any], *, graded: bool
+) -> list[JudgedVideo]:
     device = clips.work_device
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
         watcher, runs = Watcher(device, spread=spread), clips.runs()
@@ -236,16 +236,16 @@ def _watch_and_judge(
             *map(watcher.observe, runs),
         ]
         notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in NOTES}
-        rulings, misfits = (
-            judge(notes, clips.lengths, prepared_levels, by_degrees=by_degrees),
+        judged_videos, misfits = (
+            judge_videos(notes, clips.lengths, prepared_levels, graded=graded),
             notes["misfit"].cpu().numpy(),
         )
 
-    def ruling(row: int) -> Ruling:
+    def judged(row: int) -> JudgedVideo:
         misfit = misfits[row, : clips.lengths[row]]
-        return second_look(rulings[row], misfit, prepared_levels[row], partial(clips.frames_at, row), None)
+        return second_look(judged_videos[row], misfit, prepared_levels[row], partial(clips.frames_at, row), None)
 
-    return list(spread(ruling, range(len(clips))))
+    return list(spread(judged, range(len(clips))))
 
 
 def _one_each(given: object, count: int, name: str) -> Sequence[Any]:
@@ -268,5 +268,5 @@ def _own_picture(level: Level | LevelFiles | Path | str) -> Path | None:
     if isinstance(level, Level):
         return None
     if isinstance(level, LevelFiles):
-        return picture_of(level)
+        return level.picture
     return own_picture(_state(level))

@@ -1,19 +1,17 @@
 """What `Reward` needs for drawn lines: images as clips of one frame, prepared levels, and a clip's verdict."""
 
-import hashlib
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from torch import Tensor
 
 from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
-from vrbench.referee.grading import Conduct
+from vrbench.records.memory_cache import MemoryCache
+from vrbench.referee.cache import identity
+from vrbench.referee.grading import Grades
 from vrbench.referee.lines import LineLevel, judge_line, last_steady
-from vrbench.referee.lines.verdict import LineRuling
-from vrbench.scoring.pipeline.levels import file_stamp
+from vrbench.referee.lines.verdict import JudgedLine
 from vrbench.scoring.pipeline.line_service import given_picture
 from vrbench.scoring.reward.tensor_clips import TensorClips
 
@@ -22,26 +20,16 @@ class LineLevels:
     """Keeps the `kept` that were used last. Any thread may use it."""
 
     def __init__(self, kept: int) -> None:
-        self._kept, self._levels, self._lock = kept, OrderedDict[Hashable, LineLevel](), threading.Lock()
-
-    def __reduce__(self) -> tuple[type["LineLevels"], tuple[int]]:
-        """A copy starts empty."""
-        return LineLevels, (self._kept,)
+        self._levels = MemoryCache[LineLevel](kept)
 
     def get(self, level: Level | Path, picture: Tensor | Path) -> LineLevel:
         """A picture in memory is uint8 [3, H, W], on the host."""
-        key = _identity(level), _identity(picture)
-        with self._lock:
-            found = self._levels.get(key)
-        if found is None:
+
+        def prepare() -> LineLevel:
             pixels = given_picture(picture) if isinstance(picture, Path) else picture.permute(1, 2, 0).numpy().copy()
-            found = LineLevel(read_level(level) if isinstance(level, Path) else level, pixels)
-        with self._lock:
-            self._levels[key] = found
-            self._levels.move_to_end(key)
-            while len(self._levels) > self._kept:
-                self._levels.popitem(last=False)
-        return found
+            return LineLevel(read_level(level) if isinstance(level, Path) else level, pixels)
+
+        return self._levels.get((identity(level), identity(picture)), prepare)
 
 
 def as_clips(frames: Tensor | Sequence[Tensor], layout: str) -> tuple[Tensor | Sequence[Tensor], str]:
@@ -59,24 +47,16 @@ def as_clips(frames: Tensor | Sequence[Tensor], layout: str) -> tuple[Tensor | S
     return [with_time(each, layout.replace("B", "")) for each in frames], layout
 
 
-def judge_clip(clips: TensorClips, row: int, level: LineLevel) -> LineRuling:
+def judge_clip(clips: TensorClips, row: int, level: LineLevel) -> JudgedLine:
     answer = last_steady(clips.frames_at(row, range(clips.lengths[row])))
     return judge_line(level, answer.pixels, answer.frame)
 
 
-def line_conduct(ruling: LineRuling, level: LineLevel) -> Conduct:
+def grade_line(judged: JudgedLine, level: LineLevel) -> Grades:
     """Lengths are in corridors. A line has no time, so it has no ending either."""
-    verdict, kinds = ruling.verdict, {fault.kind for fault in ruling.verdict.faults}
+    verdict, kinds = judged.verdict, {fault.kind for fault in judged.verdict.faults}
     route = (level.shortest_px if level.game.quick_solution else max(level.ground.shape)) / level.unit
     cheated = "wrong_level" in verdict.doubts or not kinds <= {"never_arrives", "no_line"}
-    damage = 1 - (min(max(ruling.match, 0), 1) + ruling.fidelity) / 2
+    damage = 1 - (min(max(judged.match, 0), 1) + judged.fidelity) / 2
     travel = 1.0 if kinds == {"never_arrives"} else 0.0
-    return Conduct(
-        verdict.progress, route, travel, cheated, 1 - 1 / (1 + ruling.fault_size), damage, won=verdict.solved
-    )
-
-
-def _identity(source: Level | Tensor | Path) -> Hashable:
-    if isinstance(source, Path):
-        return source.absolute(), file_stamp(source)
-    return source if isinstance(source, Level) else (source.shape, hashlib.sha256(source.numpy().data).digest())
+    return Grades(verdict.progress, route, travel, cheated, 1 - 1 / (1 + judged.fault_size), damage, won=verdict.solved)

@@ -7,7 +7,7 @@ unit of it in all and never the whole, so it breaks ties and nothing more.
 import math
 
 from vrbench.records.results import Verdict
-from vrbench.referee.grading import Conduct
+from vrbench.referee.grading import Grades
 
 TERMS = "solved", "progress", "motion", "efficiency", "cheat", "fault", "damage", "ending", "unsure"
 
@@ -25,33 +25,33 @@ FINES = {"cheat": 0.05, "fault": 0.2, "damage": 0.25}
 LEAST_BEFORE_CHEAT = 0.2
 
 
-def train_terms(verdict: Verdict, conduct: Conduct) -> dict[str, float]:
+def train_terms(verdict: Verdict, grades: Grades) -> dict[str, float]:
     """All of TERMS. They add up to the reward."""
-    return dict.fromkeys(TERMS, 0.0) | (_of_a_win(verdict, conduct) if conduct.won else _of_the_rest(conduct))
+    return dict.fromkeys(TERMS, 0.0) | (_of_a_win(verdict, grades) if grades.won else _of_the_rest(grades))
 
 
-def _of_a_win(verdict: Verdict, conduct: Conduct) -> dict[str, float]:
+def _of_a_win(verdict: Verdict, grades: Grades) -> dict[str, float]:
     return {
         "solved": 1 - PROGRESS - MOTION - DETOUR,
         "progress": PROGRESS,
         "motion": MOTION,
         "efficiency": DETOUR * (1 if verdict.efficiency is None else verdict.efficiency),
-        "fault": -WIN_FAULT * conduct.fault,
-        "damage": -WIN_DAMAGE * conduct.damage,
-        "ending": -FELL_APART * conduct.fell_apart - ENDING * conduct.ending,
-        "unsure": -UNSURE * (conduct.hidden or not LEVELS_DOUBTS.issuperset(verdict.doubts)),
+        "fault": -WIN_FAULT * grades.fault,
+        "damage": -WIN_DAMAGE * grades.damage,
+        "ending": -FELL_APART * grades.fell_apart - ENDING * grades.ending,
+        "unsure": -UNSURE * (grades.hidden or not LEVELS_DOUBTS.issuperset(verdict.doubts)),
     }
 
 
-def _of_the_rest(conduct: Conduct) -> dict[str, float]:
-    wrongs = {"cheat": float(conduct.cheated), "fault": conduct.fault, "damage": conduct.damage}
-    units = conduct.progress * conduct.route
-    if units <= LEAST_BEFORE_CHEAT * conduct.cheated:
-        stirring = STIRRING * conduct.travel / (conduct.travel + 0.25)
+def _of_the_rest(grades: Grades) -> dict[str, float]:
+    wrongs = {"cheat": float(grades.cheated), "fault": grades.fault, "damage": grades.damage}
+    units = grades.progress * grades.route
+    if units <= LEAST_BEFORE_CHEAT * grades.cheated:
+        stirring = STIRRING * grades.travel / (grades.travel + 0.25)
         return {"motion": stirring} | {name: -FINES[name] * size for name, size in wrongs.items()}
-    share, terms = conduct.progress, {"motion": MOTION, "progress": _worth(conduct.progress)}
+    share, terms = grades.progress, {"motion": MOTION, "progress": _worth(grades.progress)}
     for name, size in wrongs.items():
-        rest = share - PRICES[name] * size * min(units / FULL_PRICE, 1) / conduct.route
+        rest = share - PRICES[name] * size * min(units / FULL_PRICE, 1) / grades.route
         share, terms[name] = rest, _worth(rest) - _worth(share)
     return terms
 

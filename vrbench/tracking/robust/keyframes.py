@@ -1,6 +1,6 @@
 """When a video's camera and colour mode are worth finding afresh, so that no odd frame decides them for the rest.
 
-The anchor is the frame at which they were last found. Every decision looks only at the frames so far, so none depends
+The keyframe is the frame at which they were last found. Every decision looks only at the frames so far, so none depends
 on how a video is cut into runs.
 """
 
@@ -11,9 +11,9 @@ from vrbench.kernels.contrast.plain import CHROMA_RANGE
 from vrbench.kernels.watch.inputs import BLANK
 from vrbench.tracking.robust.template import LevelTemplate
 
-# Frames that show something, among which the one that fits best becomes the anchor.
+# Frames that show something, among which the one that fits best becomes the keyframe.
 OPENING_FRAMES = 5
-# A frame with less than this share of the contrast is dim. A dim anchor gives way to a frame with this factor more.
+# A frame with less than this share of the contrast is dim. A dim keyframe gives way to a frame with this factor more.
 CLEAR, CLEARER = 0.8, 1.25
 # Shares of the level that don't match: a real change, a jolt in one frame, and the most that a trusted fit has.
 MISFIT_CHANGE, JOLT, TRUSTED_MISFIT = 0.04, 0.2, 0.3
@@ -38,8 +38,8 @@ class FrameNotes(NamedTuple):
         return self.luma < 1 - BLANK
 
 
-class Anchor:
-    """Of the frames so far, it keeps the anchor's, the last searched, the last undisturbed and the last."""
+class KeyframeSelector:
+    """Of the frames so far, it keeps the keyframe's, the last searched, the last undisturbed and the last."""
 
     def __init__(self, template: LevelTemplate, first: FrameNotes) -> None:
         self.template, self.grey = template, False
@@ -77,7 +77,7 @@ class Anchor:
         return not self.template.grey and levels <= leeway * GREY_SLACK and PALER * frame.chroma < leeway * frame.luma
 
     def moves_to(self, followed: FrameNotes, searched: FrameNotes) -> bool:
-        """Choose between two fits of one frame: from the old anchor, and afresh."""
+        """Choose between two fits of one frame: from the old keyframe, and afresh."""
         grey, found = self.sees_grey(followed), self._found
         was_poor = _is_clearer(followed, found) or found.misfit > searched.misfit + MISFIT_CHANGE
         moves = (

@@ -92,13 +92,13 @@ def upright(frame: Pixels, level_to_frame: Homography) -> Pixels:
     return _sampled(frame, to_pixels @ tilt_of(level_to_frame) @ np.linalg.inv(to_pixels), size_xy)
 
 
-def warp(frames: Tensor, sources: Homography, size_xy: tuple[int, int]) -> Tensor:
-    """uint8 [T, 3, H, W] at `size_xy`. `sources` [T, 3, 3] say where each point of the result is taken from."""
+def cut_out(frame: Tensor, xywh: NDArray[np.floating], size_xy: tuple[int, int]) -> Tensor:
+    """A rectangle of one frame, uint8 [1, 3, H, W], resampled to `size_xy`. `xywh` is in shares of the frame."""
     from kornia.geometry.transform import warp_perspective
 
-    height, width = frames.shape[-2:]
+    (height, width), sources = frame.shape[-2:], of_rectangle(xywh)[None]
     forward = _to_pixels(np.array(size_xy)) @ np.linalg.inv(_to_pixels(np.array([width, height])) @ sources)
-    warped = warp_perspective(frames.float(), torch.from_numpy(forward).float(), size_xy[::-1], padding_mode="border")
+    warped = warp_perspective(frame.float(), torch.from_numpy(forward).float(), size_xy[::-1], padding_mode="border")
     return warped.round_().to(torch.uint8)
 
 

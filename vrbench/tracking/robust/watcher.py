@@ -13,7 +13,7 @@ from vrbench.kernels.frames import FrameBatch
 from vrbench.kernels.watch.inputs import Notes, Spread, Start, Watch, note_shapes
 from vrbench.tracking.robust.camera import first_guesses
 from vrbench.tracking.robust.colours import planes_to_ycc
-from vrbench.tracking.robust.keyframes import Anchor, FrameNotes
+from vrbench.tracking.robust.keyframes import FrameNotes, KeyframeSelector
 from vrbench.tracking.robust.template import SIGHTINGS, LevelTemplate
 from vrbench.tracking.robust.thin_walls import note_changed_walls
 
@@ -35,13 +35,13 @@ class Watcher:
     grey [3]: zeros, or for a frame compared with the picture in grey, 1 and that template's clarity and contrast.
     lettering [LINES, 3], and tile_unlikeness [K] of the flipped sightings: see `kernels.overlay`.
 
-    A row starts afresh where its `Anchor` says so. `observe` waits for the device once, and more only in such a run.
+    A row starts afresh at each new keyframe. `observe` waits for the device once, and more only in such a run.
     `spread` maps a function over the rows on the CPU, in threads if it likes.
     """
 
     def __init__(self, device: torch.device, spread: Spread = map) -> None:
         self._device, self._watch = device, _form_for(device, spread)
-        self._anchors: list[Anchor] = []
+        self._selectors: list[KeyframeSelector] = []
         # The rows after those: their first frames are read back with the next run.
         self._joined: list[tuple[LevelTemplate, Tensor]] = []
 
@@ -59,15 +59,15 @@ class Watcher:
         views = _views(frames)
         notes, counts = self._watch.observe(views), views.layout[:, COUNT]
         grey = np.zeros((len(views), views.length, 3), np.float32)
-        # For each row, the frames that its anchor has checked, and that the watch has been through.
+        # For each row, the frames that its selector has checked, and that the watch has been through.
         checked, watched = np.zeros_like(counts), counts.copy()
         while True:
             if doubted := self._check(self._read_back(notes), checked, watched, grey):
                 for row in self._start_afresh(views, doubted, checked, notes):
                     watched[row] = checked[row]
-                    grey[row, checked[row] - 1] = _grey_note(self._anchors[row])
+                    grey[row, checked[row] - 1] = _grey_note(self._selectors[row])
             if (checked == counts).all():
-                self._note_thin_walls(notes, views, [anchor.template for anchor in self._anchors])
+                self._note_thin_walls(notes, views, [selector.template for selector in self._selectors])
                 return notes | {"grey": torch.from_numpy(grey).to(self._device, non_blocking=True)}
             if (watched < counts).any():
                 stops = np.minimum(watched + CAREFUL_FRAMES, counts)
@@ -77,9 +77,9 @@ class Watcher:
                 watched = stops
 
     def keep(self, rows: Tensor) -> None:
-        kept, old = rows.tolist(), len(self._anchors)
+        kept, old = rows.tolist(), len(self._selectors)
         self._watch.keep(kept)
-        self._anchors = [self._anchors[row] for row in kept if row < old]
+        self._selectors = [self._selectors[row] for row in kept if row < old]
         self._joined = [self._joined[row - old] for row in kept if row >= old]
 
     def _note_thin_walls(self, notes: Notes, views: ClipViews, templates: Sequence[LevelTemplate]) -> None:
@@ -105,37 +105,37 @@ class Watcher:
         summary, joined = _summary(notes), len(self._joined)
         lines = _to_host(torch.cat([*(first for _, first in self._joined), summary.flatten(0, 1)]))
         for (template, _), line in zip(self._joined, lines[:joined].tolist(), strict=True):
-            self._anchors.append(Anchor(template, _glimpse(line)))
+            self._selectors.append(KeyframeSelector(template, _glimpse(line)))
         self._joined = []
         return lines[joined:].reshape(summary.shape)
 
     def _check(
         self, summary: NDArray[np.float32], checked: Rows, watched: Rows, grey: NDArray[np.float32]
     ) -> dict[int, FrameNotes]:
-        """Advance `checked` to `watched`, or to just past a row's first frame that doubts its anchor."""
+        """Advance `checked` to `watched`, or to just past a row's first frame that doubts its keyframe."""
         doubted = {}
         for row in np.flatnonzero(checked < watched).tolist():
-            anchor, start, stop = self._anchors[row], int(checked[row]), int(watched[row])
+            selector, start, stop = self._selectors[row], int(checked[row]), int(watched[row])
             last = None
             for index, line in enumerate(summary[row, start:stop].tolist(), start):
                 repeats, last = line == last, line
-                if not (repeats and anchor.at_rest) and anchor.is_doubted_by(frame := _glimpse(line)):
+                if not (repeats and selector.at_rest) and selector.is_doubted_by(frame := _glimpse(line)):
                     doubted[row], stop = frame, index + 1
                     break
-            checked[row], grey[row, start:stop] = stop, _grey_note(anchor)
+            checked[row], grey[row, start:stop] = stop, _grey_note(selector)
         return doubted
 
     def _start_afresh(self, views: ClipViews, doubted: dict[int, FrameNotes], stops: Rows, notes: Notes) -> list[int]:
-        """Try each row's last checked frame as a first one. Returns the rows that are now anchored there."""
+        """Try each row's last checked frame as a first one. Returns the rows whose keyframe it now is."""
         rows, starts = np.array(list(doubted)), []
         for row, frame in doubted.items():
-            anchor = self._anchors[row]
-            grey, camera = anchor.sees_grey(frame), anchor.camera_for(frame)
-            starts.append(self._start(anchor.template, views.layout[row].tolist(), grey=grey, camera=camera))
+            selector = self._selectors[row]
+            grey, camera = selector.sees_grey(frame), selector.camera_for(frame)
+            starts.append(self._start(selector.template, views.layout[row].tolist(), grey=grey, camera=camera))
         trial = self._watch.add(views.pieces(rows, stops[rows] - 1, stops[rows]), starts)
         order, moved = list(range(len(views))), []
         for place, (row, (line,)) in enumerate(zip(doubted, _to_host(_summary(trial)).tolist(), strict=True)):
-            if self._anchors[row].moves_to(doubted[row], _glimpse(line)):
+            if self._selectors[row].moves_to(doubted[row], _glimpse(line)):
                 order[row] = len(views) + place
                 moved.append(row)
                 _copy(trial, place, notes, row, slice(stops[row] - 1, stops[row]))
@@ -170,8 +170,8 @@ def _glimpse(line: list[float]) -> FrameNotes:
     return FrameNotes(1 - deviation, 1 - chroma_range, misfit, camera)
 
 
-def _grey_note(anchor: Anchor) -> tuple[float, float, float]:
-    return (1, anchor.template.in_grey.clarity, anchor.template.in_grey.contrast) if anchor.grey else (0, 0, 0)
+def _grey_note(selector: KeyframeSelector) -> tuple[float, float, float]:
+    return (1, selector.template.in_grey.clarity, selector.template.in_grey.contrast) if selector.grey else (0, 0, 0)
 
 
 def _copy(source: Notes, source_row: int, notes: Notes, row: int, frames: slice) -> None:

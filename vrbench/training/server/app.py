@@ -16,8 +16,8 @@ from vrbench.client import CONTENT_TYPE
 from vrbench.errors import InputError
 from vrbench.training.level_ids import LevelSource
 from vrbench.training.server.access import check_access, check_type
-from vrbench.training.server.batcher import Judged
-from vrbench.training.server.bodies import Clip, read_clips, read_compute
+from vrbench.training.server.batcher import ClipReward
+from vrbench.training.server.bodies import UploadedClip, read_clips, read_compute
 from vrbench.training.server.judging import ClipError, Judging
 from vrbench.training.server.lent_memory import LentMemory
 from vrbench.training.server.settings import MAX_CLIPS, MAX_CONNECTIONS, Limits, Refusal
@@ -115,15 +115,15 @@ class _Routes:
         async with self._uploads.body(request, wait_s=WAIT_S) as body:
             if request.content_type == CONTENT_TYPE:
                 return await self._answer(request, read_clips(body, self._lent.__getitem__))
-            return await self._answer(request, [Clip(body, request.query.get("level"))])
+            return await self._answer(request, [UploadedClip(body, request.query.get("level"))])
 
     async def _compute(self, request: web.Request) -> web.Response:
         check_type(request, "application/json")
         async with self._uploads.body(request, wait_s=COMPUTE_WAIT_S, copies=2) as body:
             return await self._answer(request, await asyncio.to_thread(read_compute, body))
 
-    async def _answer(self, request: web.Request, clips: Sequence[Clip]) -> web.Response:
-        judged: list[Judged] = await self._judging.judge(clips, lambda: request.transport is not None)
+    async def _answer(self, request: web.Request, clips: Sequence[UploadedClip]) -> web.Response:
+        judged: list[ClipReward] = await self._judging.judge(clips, lambda: request.transport is not None)
         return web.json_response(
             {
                 "rewards": [one.reward for one in judged],

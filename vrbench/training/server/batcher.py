@@ -15,7 +15,7 @@ from vrbench.training.server.uploads import Bytes
 BATCH_CLIPS, BATCH_BYTES = 64, 2 << 30
 
 
-class Judged(NamedTuple):
+class ClipReward(NamedTuple):
     reward: float
     terms: dict[str, float]
     verdict: dict[str, Any]
@@ -24,7 +24,7 @@ class Judged(NamedTuple):
 class _Waiting(NamedTuple):
     frames: Bytes
     level: Any
-    answer: asyncio.Future[Judged]
+    answer: asyncio.Future[ClipReward]
 
 
 class Batcher:
@@ -34,7 +34,7 @@ class Batcher:
         self._waiting: deque[_Waiting] = deque()
         self._working: asyncio.Task[None] | None = None
 
-    def judge(self, frames: Bytes, level: Any) -> asyncio.Future[Judged]:
+    def judge(self, frames: Bytes, level: Any) -> asyncio.Future[ClipReward]:
         """`frames` is [T, H, W, 3], and `level` is prepared."""
         self._waiting.append(clip := _Waiting(frames, level, asyncio.get_running_loop().create_future()))
         if not self._working or self._working.done():
@@ -61,7 +61,7 @@ class Batcher:
                 else:
                     clip.answer.set_result(outcome)
 
-    def _outcomes(self, batch: Sequence[_Waiting]) -> Sequence[Judged | Exception]:
+    def _outcomes(self, batch: Sequence[_Waiting]) -> Sequence[ClipReward | Exception]:
         """A batch that fails is halved, which finds the clip at fault, or a size that fits the device."""
         try:
             return self._judge(batch)
@@ -70,11 +70,11 @@ class Batcher:
                 return [error]
         return [*self._outcomes(batch[: len(batch) // 2]), *self._outcomes(batch[len(batch) // 2 :])]
 
-    def _judge(self, batch: Sequence[_Waiting]) -> list[Judged]:
+    def _judge(self, batch: Sequence[_Waiting]) -> list[ClipReward]:
         clips = [torch.from_numpy(clip.frames).to(self._device) for clip in batch]
         result = self._reward(clips, [clip.level for clip in batch], layout="THWC")
         terms = {name: values.tolist() for name, values in result.terms.items()}
         return [
-            Judged(reward, {name: values[row] for name, values in terms.items()}, asdict(verdict))
+            ClipReward(reward, {name: values[row] for name, values in terms.items()}, asdict(verdict))
             for row, (reward, verdict) in enumerate(zip(result.reward.tolist(), result.verdicts, strict=True))
         ]

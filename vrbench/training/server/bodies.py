@@ -24,7 +24,7 @@ _Images = Annotated[list[bytes], Field(max_length=MAX_FRAMES, fail_fast=True)]
 
 
 @dataclass(frozen=True)
-class Clip:
+class UploadedClip:
     """`frames` is [T, H, W, 3], a video file's bytes, or image files. `picture` is [H, W, 3] or an image file's bytes.
 
     With no `level`, it is looked for by its picture.
@@ -75,7 +75,7 @@ class _Compute(BaseModel):
     metadata: _EachClip[str | dict[str, Any] | None] | None = None
 
 
-def read_clips(body: Bytes, lent: Callable[[str], Bytes]) -> list[Clip]:
+def read_clips(body: Bytes, lent: Callable[[str], Bytes]) -> list[UploadedClip]:
     """Views of `body`, or of the lent memory that it names."""
     length = int.from_bytes(body[:4].tobytes(), "little")
     if not 0 < length <= min(len(body) - 4, MAX_HEADER_BYTES):
@@ -94,11 +94,13 @@ def read_clips(body: Bytes, lent: Callable[[str], Bytes]) -> list[Clip]:
         picture = None
         if part := entry.picture:  # One that is shared stays one object, which is hashed once.
             picture = pictures.setdefault(repr(part), part.within(data, f"the picture of clip {row}", "HWC"))
-        clips.append(Clip(entry.frames.within(data, f"clip {row}", "THWC"), header.levels[entry.level], picture))
+        clips.append(
+            UploadedClip(entry.frames.within(data, f"clip {row}", "THWC"), header.levels[entry.level], picture)
+        )
     return clips
 
 
-def read_compute(body: Bytes) -> list[Clip]:
+def read_compute(body: Bytes) -> list[UploadedClip]:
     request = _parse(_Compute, body.tobytes(), "the request")
     if not request.video or not all(request.video):
         raise InputError("the request needs `video`: for each clip, a list of base64 PNG frames")
@@ -108,7 +110,7 @@ def read_compute(body: Bytes) -> list[Clip]:
         if len(given) != count:
             raise InputError(f"{name} has {len(given)} entries for {count} videos")
     return [
-        Clip(frames, _level_in(notes), next(iter(shown), None))
+        UploadedClip(frames, _level_in(notes), next(iter(shown), None))
         for frames, shown, notes in zip(request.video, pictures, metadata, strict=True)
     ]
 

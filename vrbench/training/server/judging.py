@@ -17,10 +17,10 @@ from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.scoring.reward import Reward
 from vrbench.training.level_ids import LevelSource
-from vrbench.training.server.batcher import Batcher, Judged
-from vrbench.training.server.bodies import Clip
+from vrbench.training.server.batcher import Batcher, ClipReward
+from vrbench.training.server.bodies import UploadedClip
 from vrbench.training.server.decoders import DECODERS, Decoders
-from vrbench.training.server.levels import Costly, Levels
+from vrbench.training.server.levels import CostlyLevelError, ServerLevels
 from vrbench.training.server.settings import Limits, Refusal
 from vrbench.training.server.uploads import Bytes
 
@@ -33,7 +33,7 @@ LEVELS_HELD = 16
 class Judging:
     def __init__(self, source: LevelSource, device: torch.device, limits: Limits) -> None:
         self._reward = Reward(preset="train", courts_kept=0)
-        self.batcher, self.levels = Batcher(self._reward, device), Levels(source, self._reward)
+        self.batcher, self.levels = Batcher(self._reward, device), ServerLevels(source, self._reward)
         self.decoders, self.threads = Decoders(limits), ThreadPoolExecutor(PREPARING_THREADS, "vrbench-prepare")
         self.slow_thread = ThreadPoolExecutor(1, "vrbench-prepare-costly")
 
@@ -45,14 +45,14 @@ class Judging:
         await self.batcher.judge(frames, self._reward.prepare(game.level, clip[0]))
         self.batcher.batches = self.batcher.clips = 0
 
-    async def judge(self, clips: Sequence[Clip], is_wanted: Callable[[], bool]) -> list[Judged]:
+    async def judge(self, clips: Sequence[UploadedClip], is_wanted: Callable[[], bool]) -> list[ClipReward]:
         """It returns or raises only once no clip is in use, so that their memory can be given to the next request."""
         request = _Request(self, is_wanted)
         raw = {row: clip for row, clip in enumerate(clips) if clip.is_raw}
-        # The lanes share one iterator. Leaving a decoder free keeps a request of slow videos from holding up all.
+        # The consumers share one iterator. Leaving a decoder free keeps a request of slow videos from holding up all.
         encoded = ((row, clip) for row, clip in enumerate(clips) if row not in raw)
-        lanes = [request.judge_raw(raw), *(request.judge_encoded(encoded) for _ in range(DECODERS - 1))]
-        for failure in await asyncio.gather(*lanes, return_exceptions=True):
+        consumers = [request.judge_raw(raw), *(request.judge_encoded(encoded) for _ in range(DECODERS - 1))]
+        for failure in await asyncio.gather(*consumers, return_exceptions=True):
             if failure and not isinstance(failure, _Abandoned):
                 raise failure
         if len(request.judged) < len(clips):
@@ -72,12 +72,12 @@ class _Abandoned(Exception):
 
 class _Request:
     def __init__(self, judging: Judging, is_wanted: Callable[[], bool]) -> None:
-        self.judged: dict[int, Judged] = {}
+        self.judged: dict[int, ClipReward] = {}
         self._judging, self._is_wanted, self._failed = judging, is_wanted, False
-        self._last: tuple[Clip, Any] | None = None
+        self._last: tuple[UploadedClip, Any] | None = None
         self._preparing = asyncio.Lock()
 
-    async def judge_raw(self, clips: dict[int, Clip]) -> None:
+    async def judge_raw(self, clips: dict[int, UploadedClip]) -> None:
         ready: dict[int, tuple[Bytes, Any]] = {}
         for row, clip in clips.items():
             assert not isinstance(clip.frames, list)
@@ -88,7 +88,7 @@ class _Request:
                 ready = {}
         await self._judge_together(ready)
 
-    async def judge_encoded(self, clips: Iterator[tuple[int, Clip]]) -> None:
+    async def judge_encoded(self, clips: Iterator[tuple[int, UploadedClip]]) -> None:
         for row, clip in clips:
             with self._working_on(row):
                 async with self._judging.decoders.frames(clip.frames) as frames:
@@ -101,7 +101,7 @@ class _Request:
             with self._working_on(row):
                 self.judged[row] = answer.result()
 
-    async def _prepared(self, clip: Clip, frames: Bytes) -> Any:
+    async def _prepared(self, clip: UploadedClip, frames: Bytes) -> Any:
         async with self._preparing:
             if self._last and _alike(self._last[0], clip):
                 return self._last[1]
@@ -109,7 +109,7 @@ class _Request:
             run = asyncio.get_running_loop().run_in_executor
             try:
                 prepared, for_any_frames = await run(self._judging.threads, partial(prepare, cheap_only=True))
-            except Costly:
+            except CostlyLevelError:
                 prepared, for_any_frames = await run(self._judging.slow_thread, partial(prepare, cheap_only=False))
             self._last = (clip, prepared) if for_any_frames else None
             return prepared
@@ -133,7 +133,7 @@ class ClipError(InputError):
         self.row = row
 
 
-def _alike(one: Clip, other: Clip) -> bool:
+def _alike(one: UploadedClip, other: UploadedClip) -> bool:
     """A group's samples follow each other, with one level and one picture."""
     files = isinstance(one.picture, bytes) and isinstance(other.picture, bytes)
     return one.level == other.level and (one.picture is other.picture or (files and one.picture == other.picture))

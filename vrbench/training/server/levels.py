@@ -36,11 +36,11 @@ MAX_SENT_CHARS = 1 << 20
 CHEAP_PIXELS, CHEAP_BOXES = 2048 * 2048, 1
 
 
-class Costly(Exception):
+class CostlyLevelError(Exception):
     """The level is not kept, and may be costly to prepare."""
 
 
-class Levels:
+class ServerLevels:
     """Any thread may use it."""
 
     def __init__(self, source: LevelSource, reward: Reward) -> None:
@@ -52,7 +52,7 @@ class Levels:
     def prepare(
         self, level: str | None, picture: Bytes | bytes | None, first_frame: Bytes, cheap_only: bool
     ) -> tuple[Any, bool]:
-        """As `Reward` would, and whether that holds for any `first_frame`. With `cheap_only`, it may raise Costly."""
+        """As `Reward` would, and whether that holds for any `first_frame`. `cheap_only` may give CostlyLevelError."""
         pixels = None if picture is None else _pixels(picture)
         name = self._find(first_frame if pixels is None else pixels) if level is None else level
         state = None if is_state(name) else self._source.get(name)
@@ -70,7 +70,7 @@ class Levels:
         if prepared is None:
             source = state or self._sent(name)
             if cheap_only and isinstance(source, Level) and _is_costly(source):
-                raise Costly
+                raise CostlyLevelError
             prepared = self._build(key, source, shown, from_clip)
         return prepared, pixels is not None or (own is not None and level is not None)
 

@@ -13,9 +13,9 @@ from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site.questions import vladbench as vladbench_data
 from vrbench.report.site.questions.grids import REWORDED, TITLES, write_grids
 from vrbench.report.site.questions.score_files import (
+    ModelScores,
     PhysVistaScores,
     PuzzleScores,
-    Scored,
     VladScores,
     declared_convention,
     read_imports,
@@ -34,7 +34,7 @@ def write_question_data(
 ) -> tuple[list[str], list[Row]]:
     """Returns the ids of the panels that have data, and what each model's colour goes by."""
     imported, registry, tables = read_imports(Path(path).expanduser() for path in imports)
-    asked: dict[str, list[tuple[ModelRun, Scored]]] = defaultdict(list)
+    asked: dict[str, list[tuple[ModelRun, ModelScores]]] = defaultdict(list)
     for run in runs:
         if run.benchmark in TITLES:
             kind = REWORDED if run.settings.get("rewordings") else run.benchmark
@@ -64,7 +64,7 @@ def write_question_data(
     return panels, _colours(scored)
 
 
-def _scored(run: Run, model: ModelRun) -> Scored:
+def _scored(run: Run, model: ModelRun) -> ModelScores:
     """A run's folder knows more than its scores.json: the answers, the prices and what was declared."""
     scored = read_scores(model.folder / SCORES_FILE, run.name)
     scored.credits = credits_of(model.marks(), by_level=isinstance(scored.scores, PuzzleScores))
@@ -76,7 +76,7 @@ def _scored(run: Run, model: ModelRun) -> Scored:
     return scored
 
 
-def _name_models(scored: Sequence[Scored], registry: Mapping[str, RegistryEntry]) -> None:
+def _name_models(scored: Sequence[ModelScores], registry: Mapping[str, RegistryEntry]) -> None:
     """An imported registry relabels a model, but can't change the box convention that it was graded under."""
     for each in scored:
         each.name = each.id
@@ -96,7 +96,7 @@ def _name_models(scored: Sequence[Scored], registry: Mapping[str, RegistryEntry]
         taken.add((type(each.scores), each.name))
 
 
-def _colours(scored: Sequence[Scored]) -> list[Row]:
+def _colours(scored: Sequence[ModelScores]) -> list[Row]:
     """A colour goes by the model's id, which other pages show in place of its label. Namesakes each need their own."""
     namesakes = Counter((type(each.scores), each.id) for each in scored)
     return [

@@ -16,7 +16,7 @@ from vrbench.report.locations import question_file
 from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site.questions import vladbench as vladbench_data
 from vrbench.report.site.questions.explainer import Explainer
-from vrbench.report.site.questions.score_files import Scored
+from vrbench.report.site.questions.score_files import ModelScores
 from vrbench.report.site.sharing import Sharing
 from vrbench.report.site.site_data import SiteData
 
@@ -32,7 +32,9 @@ _OF_THE_QUESTION = {
 }
 
 
-def write_grids(asked: Mapping[str, Sequence[tuple[ModelRun, Scored]]], runs: Sequence[Run], data: SiteData) -> Row:
+def write_grids(
+    asked: Mapping[str, Sequence[tuple[ModelRun, ModelScores]]], runs: Sequence[Run], data: SiteData
+) -> Row:
     """`asked` is by benchmark, and so is the index of tasks that is returned."""
     located: dict[str, Row] = {}
 
@@ -47,7 +49,7 @@ def write_grids(asked: Mapping[str, Sequence[tuple[ModelRun, Scored]]], runs: Se
 
 
 def _write_grids(
-    benchmark: str, models: Sequence[tuple[ModelRun, Scored]], locate: Callable[[str], Row], data: SiteData
+    benchmark: str, models: Sequence[tuple[ModelRun, ModelScores]], locate: Callable[[str], Row], data: SiteData
 ) -> Row:
     """One file for each task. Runs share a row only where they asked the same thing."""
     by_task: dict[str, dict[tuple[str, str, str], Row]] = defaultdict(dict)

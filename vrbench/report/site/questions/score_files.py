@@ -119,7 +119,7 @@ class TaskResult(NamedTuple):
 
 
 @dataclass
-class Scored:
+class ModelScores:
     """One model's scores. `source` is its run or imported file, and `name` tells it from the others in a report.
 
     Only a run has `credits`. `sets` names the questions behind each task's score, and a `cohort` has the same `sets`.
@@ -163,13 +163,13 @@ def declared_convention(entry: RegistryEntry | None) -> str | None:
     return entry.box_convention if entry else None
 
 
-def read_scores(path: Path, source: str) -> Scored:
+def read_scores(path: Path, source: str) -> ModelScores:
     return replace(_ours(path, _json(path)), source=source, imported=False)
 
 
-def read_imports(paths: Iterable[Path]) -> tuple[list[Scored], dict[str, RegistryEntry], list[ScoreTable]]:
+def read_imports(paths: Iterable[Path]) -> tuple[list[ModelScores], dict[str, RegistryEntry], list[ScoreTable]]:
     """A file's content says which of the four forms it has."""
-    models: list[Scored] = []
+    models: list[ModelScores] = []
     registry: dict[str, RegistryEntry] = {}
     tables: list[ScoreTable] = []
     for path in dict.fromkeys(paths):
@@ -183,7 +183,7 @@ def read_imports(paths: Iterable[Path]) -> tuple[list[Scored], dict[str, Registr
         else:
             for model_id, scores in checked(path, dict[str, VladScores], value).items():
                 _require_consistent(f"{path}: {model_id}", scores)
-                model = Scored(model_id, path.name, scores, cost_usd=scores.cost_usd, cost_basis="billed")
+                model = ModelScores(model_id, path.name, scores, cost_usd=scores.cost_usd, cost_basis="billed")
                 model.answered = sum(task.questions_scored for task in scores.tasks.values())
                 models.append(replace(model, box_convention=declared_convention(scores.registry)))
     return models, registry, tables
@@ -196,10 +196,10 @@ def _json(path: Path) -> dict[str, Any]:
     return value
 
 
-def _ours(path: Path, value: dict[str, Any]) -> Scored:
+def _ours(path: Path, value: dict[str, Any]) -> ModelScores:
     stored = checked(path, _Ours, value)
     scores, source = stored.scores, path.absolute().parent.parent.name or path.name
-    model = partial(Scored, stored.id, source, answered=stored.counts.get("answered"))
+    model = partial(ModelScores, stored.id, source, answered=stored.counts.get("answered"))
     if "by_game" in scores:
         return model(checked(path, PuzzleScores, scores), cost_usd=stored.cost_usd, cost_basis=stored.cost_basis)
     if "stages" in scores:

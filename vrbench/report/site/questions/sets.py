@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from vrbench.records.marks import Mark
-from vrbench.report.site.questions.score_files import Credit, PuzzleScores, Scored
+from vrbench.report.site.questions.score_files import Credit, ModelScores, PuzzleScores
 
 
 def credits_of(marks: Iterable[Mark], *, by_level: bool) -> dict[str, Credit]:
@@ -19,7 +19,7 @@ def credits_of(marks: Iterable[Mark], *, by_level: bool) -> dict[str, Credit]:
     return {key: Credit(task, cluster, sum(its) / len(its)) for (key, task, cluster), its in earned.items()}
 
 
-def assign_sets(models: Sequence[Scored]) -> list[dict[str, Any]]:
+def assign_sets(models: Sequence[ModelScores]) -> list[dict[str, Any]]:
     """Fills in `sets` and `cohort` for one benchmark's models, and returns the cohorts, the most questions first.
 
     An import has no answers. Its whole task is taken for the same questions as any other of that name and size,
@@ -51,7 +51,7 @@ def assign_sets(models: Sequence[Scored]) -> list[dict[str, Any]]:
     return [{"questions": _size(members[0]), "tasks": len(members[0].sets)} for members in cohorts]
 
 
-def _size(model: Scored) -> int:
+def _size(model: ModelScores) -> int:
     if isinstance(model.scores, PuzzleScores) and model.credits is not None:
         return len(model.credits)
     return sum(score.questions for score in model.tasks.values())

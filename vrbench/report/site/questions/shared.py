@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from vrbench.report.site.questions.score_files import Scored, VladScores
+from vrbench.report.site.questions.score_files import ModelScores, VladScores
 from vrbench.report.statistics import group_means, paired
 
 Row = dict[str, Any]
 
 
-def shared_questions(scored: Sequence[Scored]) -> Row | None:
+def shared_questions(scored: Sequence[ModelScores]) -> Row | None:
     """`groups` rank models on what all of them share, and `pairs` has every other model against each one."""
     models = [model for model in scored if model.sets or model.credits]
     if len(models) < 2:
         return None
     answers, answered = _Answers(models), [model for model in models if model.credits]
 
-    def compare(model: Scored, other: Scored, among: Sequence[Scored]) -> Row:
+    def compare(model: ModelScores, other: ModelScores, among: Sequence[ModelScores]) -> Row:
         way = answers.compare if all(each.credits for each in among) else _by_tasks
         return {"name": model.name, "imported": model.imported, **way(model, other, among)}
 
@@ -38,7 +38,7 @@ def shared_questions(scored: Sequence[Scored]) -> Row | None:
 class _Answers:
     """Every model's credits over one list of questions, with NaN where it has none."""
 
-    def __init__(self, models: Sequence[Scored]) -> None:
+    def __init__(self, models: Sequence[ModelScores]) -> None:
         asked = {key: credit for model in models for key, credit in (model.credits or {}).items()}
         unaveraged = {name for model in models for name, task in model.tasks.items() if task.score is None}
         keys = [key for key, credit in asked.items() if credit.task not in unaveraged]
@@ -49,7 +49,7 @@ class _Answers:
             if model.credits
         }
 
-    def compare(self, model: Scored, other: Scored, among: Sequence[Scored]) -> Row:
+    def compare(self, model: ModelScores, other: ModelScores, among: Sequence[ModelScores]) -> Row:
         shared = ~np.isnan([self._credits[each.name] for each in among]).any(axis=0)
         if not shared.any():
             return {"questions": 0}
@@ -64,7 +64,7 @@ class _Answers:
         }
 
 
-def _by_tasks(model: Scored, other: Scored, among: Sequence[Scored]) -> Row:
+def _by_tasks(model: ModelScores, other: ModelScores, among: Sequence[ModelScores]) -> Row:
     """Weighted as the benchmark's own mean is: by questions in VLADBench, and equally elsewhere."""
     tasks = [
         name

@@ -11,13 +11,13 @@ from vrbench.questions.vladbench.aggregate import Scores, frontier, group_means,
 from vrbench.questions.vladbench.marks import PAIRED_FAMILIES
 from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
-from vrbench.report.site.questions.score_files import Scored, ScoreTable, VideoPrices, VladScores
+from vrbench.report.site.questions.score_files import ModelScores, ScoreTable, VideoPrices, VladScores
 
 READINGS = ("pixels", "grid", "none")
 Row = dict[str, Any]
 
 
-def board(scored: Iterable[Scored], tables: Sequence[ScoreTable]) -> Row:
+def board(scored: Iterable[ModelScores], tables: Sequence[ScoreTable]) -> Row:
     """Models come by lab and size. Only whole runs have a TOTAL, and only the featured among them are `ranked`.
 
     Wins and the frontier are found within each cohort.
@@ -89,7 +89,7 @@ def reference_accuracy(questions: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: -row["questions"])
 
 
-def _model(scored: Scored, scores: VladScores) -> Row:
+def _model(scored: ModelScores, scores: VladScores) -> Row:
     entry, pixels = scores.registry or RegistryEntry(label=scored.id), scores.weighted()
     partial = len(pixels) < len(SCORED_TASKS)
     on_grid = scores.grid_task_scores or {}
@@ -126,7 +126,9 @@ def _table(table: ScoreTable) -> Row:
     return {"title": table.title, "models": models}
 
 
-def _reworded(scored: Scored, scores: VladScores, as_published: Sequence[tuple[Scored, VladScores]]) -> Iterator[Row]:
+def _reworded(
+    scored: ModelScores, scores: VladScores, as_published: Sequence[tuple[ModelScores, VladScores]]
+) -> Iterator[Row]:
     """Each reworded task beside the same model's score on as many questions in the dataset's words, if there is one."""
     for task, phrases in scores.rewordings.items():
         if after := scores.tasks.get(task):

@@ -34,7 +34,7 @@ class Likeness(NamedTuple):
     seen: Pixels
 
 
-class Reference:
+class LevelPicture:
     """A level's picture, ready for many frames."""
 
     def __init__(self, still: Still) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrbench.levels.dataset import LevelFiles
-from vrbench.scoring.pairing.pictures.comparison import MOST_SIDE, Likeness, Reference
+from vrbench.scoring.pairing.pictures.comparison import MOST_SIDE, LevelPicture, Likeness
 from vrbench.scoring.pairing.pictures.stills import StillReaders
 from vrbench.scoring.pairing.pictures.thumbnails import COARSE, FINE, squared, thumbnails_of
 from vrbench.video.margins import Edges, centred, content, crop, inside_bars, whole
@@ -106,9 +106,9 @@ class PictureIndex:
             parts.append(np.einsum("ij,ij->i", own, own) - 2 * rows @ own.T)
         return np.concatenate(parts, axis=1)
 
-    def _read_reference(self, level: int) -> Reference | None:
+    def _read_reference(self, level: int) -> LevelPicture | None:
         (still,) = self._readers.read([self._levels[level]], 2 * MOST_SIDE)
-        return Reference(still) if still else None
+        return LevelPicture(still) if still else None
 
 
 def _patterns(thumbnails: Pixels) -> NDArray[np.float32]:
