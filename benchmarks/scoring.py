@@ -27,7 +27,7 @@ from vrbench.levels.state_file import read_level
 from vrbench.profiling.decoding import decode_rate
 from vrbench.records.run_folder import read_results, read_summary
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 
 SETTINGS = {
     "ncc": ("tracker=ncc", "referee=false"),
@@ -104,7 +104,7 @@ def baseline_rate(folder: Path, limit: int, tracker: str = "ncc") -> float:
 
 def decode_ceiling(folder: Path, device: str = "auto") -> float:
     """Videos a second of decoding alone, with every decoder and core."""
-    clips = [Clip(pair.video, read_level(pair.level.state)) for pair in pairings(folder)]
+    clips = [VideoTask(pair.video, read_level(pair.level.state)) for pair in pairings(folder)]
     return len(clips) / decode_rate(clips, Hardware(device)).seconds
 
 

@@ -23,7 +23,7 @@ from vrbench.errors import VideoError
 from vrbench.scoring.pipeline.cpu_work import CpuWork, conclude
 from vrbench.scoring.pipeline.levels import ScoringLevels
 from vrbench.scoring.pipeline.pool import open_pool
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.video.decoders import Decoders, choose_decoders
 from vrbench.video.reader import PyAvReader
@@ -48,8 +48,8 @@ def clips(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("clips"), []
     for index, frames in enumerate(LENGTHS):
         level = (SOKOBAN, MAZE)[index % 2]
-        made.append(Clip(film(folder / f"{index}.mp4", level, frames, SIZES[index % 3], (1, index % 2)), level))
-    return [*made, Clip(made[0].path, SOKOBAN, resize_to=(101, 77))]
+        made.append(VideoTask(film(folder / f"{index}.mp4", level, frames, SIZES[index % 3], (1, index % 2)), level))
+    return [*made, VideoTask(made[0].path, SOKOBAN, resize_to=(101, 77))]
 
 
 @torch.inference_mode()
@@ -87,7 +87,7 @@ def test_damage_part_way_costs_only_that_video(clips, tmp_path):
     offset, size = packet_spans(damaged)[70]
     overwrite(damaged, offset, b"\xff" * size)
     with closing(DecodeThreads(choose_decoders("pyav", CPU), 2, CPU)) as readers:
-        failed, *others = through_engine([Clip(damaged, SOKOBAN), *clips], NCC, readers)
+        failed, *others = through_engine([VideoTask(damaged, SOKOBAN), *clips], NCC, readers)
     assert isinstance(failed, VideoError) and "damaged.mp4" in str(failed)
     assert_same(others, through_pool(clips, NCC))
 

@@ -18,7 +18,7 @@ from vrbench.engine import decoder_process
 from vrbench.engine.decoder_process import DecoderProcess
 from vrbench.errors import VideoError
 from vrbench.kernels.frames import to_grey, to_rgb
-from vrbench.scoring.pipeline.tasks import Clip, PathComparison
+from vrbench.scoring.pipeline.tasks import PathComparison, VideoTask
 from vrbench.scoring.settings import WORKER_MODULE
 from vrbench.video.encode import write_video
 from vrbench.video.reader import PyAvReader, read_clip
@@ -46,7 +46,7 @@ def played(tmp_path_factory):
         grey = to_grey(to_rgb(read_clip(reader, 1000), reader.format))
     write_video(root / "videos/without-colour/maze/plain/easy_0001.mp4", [grey[:, None].expand(-1, 3, -1, -1)])
     pairings = [one for one in pair_videos(root / "videos", find_levels(root / "dataset")) if one.video]
-    return [Clip(one.video, one.level.state, files=one.level, fits_route=True) for one in pairings]
+    return [VideoTask(one.video, one.level.state, files=one.level, fits_route=True) for one in pairings]
 
 
 @pytest.mark.parametrize("slot_bytes", [decoder_process.SLOT_BYTES, 50_000, 4096], ids=["whole", "pieces", "too small"])
@@ -66,7 +66,7 @@ def test_a_decoder_process_gives_the_same_frames_and_survives_a_kill(video, monk
 
 
 def test_a_decoder_that_crashes_costs_only_its_video(video, tmp_path, monkeypatch):
-    sound = Clip(video, MAZE)
+    sound = VideoTask(video, MAZE)
     expected = through_pool([sound], NCC, isolate=False)
     (tmp_path / "sitecustomize.py").write_text(FAULTY_DECODER)
     monkeypatch.syspath_prepend(tmp_path)
@@ -80,7 +80,7 @@ def test_a_decoder_that_crashes_costs_only_its_video(video, tmp_path, monkeypatc
 
 @pytest.mark.slow
 def test_a_decoder_that_hangs_costs_only_its_video(video, tmp_path, monkeypatch):
-    sound = Clip(video, MAZE)
+    sound = VideoTask(video, MAZE)
     expected = through_pool([sound], NCC, isolate=False)  # which also compiles the kernels
     (tmp_path / "sitecustomize.py").write_text(FAULTY_DECODER)
     monkeypatch.syspath_prepend(tmp_path)

@@ -21,7 +21,7 @@ from vrbench.errors import InputError
 from vrbench.jobs import generate, score
 from vrbench.jobs.config import Config
 from vrbench.records.run_folder import ResultsWriter, read_results, read_summary
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.workers.cluster import Place, connected, places
 from vrbench.workers.ray_workers import RayWorkers
 from vrbench.workers.supervisor import ClusterError, WorkersLost
@@ -76,7 +76,7 @@ def test_a_video_that_keeps_killing_its_worker_gets_an_error_row(cluster, tmp_pa
     submit = RayWorkers.submit
 
     def submit_armed(pool, task, **how):
-        fatal = isinstance(task, Clip) and "fatal" in task.path.parts
+        fatal = isinstance(task, VideoTask) and "fatal" in task.path.parts
         return submit(pool, replace(task, level=EndsItsProcess()) if fatal else task, **how)
 
     monkeypatch.setattr(RayWorkers, "submit", submit_armed)

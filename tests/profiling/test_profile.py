@@ -42,7 +42,7 @@ def test_a_profile_of_the_users_videos(tmp_path, monkeypatch, capsys):
 
 
 def test_the_ceiling_counts_the_same_frames_in_processes(tmp_path, monkeypatch):
-    clips = choose_sample(generate_videos(tmp_path, ["maze"], (64, 64), 50) * 3).clips
+    clips = choose_sample(generate_videos(tmp_path, ["maze"], (64, 64), 50) * 3).tasks
     monkeypatch.setattr("vrbench.profiling.decoding.THREADS_A_PROCESS", 1)
     rates = [decode_rate(clips, Hardware("cpu", workers=workers)) for workers in (1, 2)]
     assert [(rate.threads, rate.frames) for rate in rates] == [(1, 150), (2, 150)]

@@ -22,7 +22,7 @@ from vrbench import Scorer, find_levels, pair_videos
 from vrbench.errors import InputError, VideoError
 from vrbench.records.run_folder import read_results
 from vrbench.scoring.pipeline.pool import open_pool
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.supervisor import ClusterError, Crash, Policy, Supervisor
 
@@ -40,7 +40,7 @@ with Scorer(ScoreSettings("csrt", referee=False), Hardware(workers=1)) as scorer
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    return Clip(film(tmp_path_factory.mktemp("clips") / "sound.mp4", frames=5), MAZE)
+    return VideoTask(film(tmp_path_factory.mktemp("clips") / "sound.mp4", frames=5), MAZE)
 
 
 def workers(parent=None):

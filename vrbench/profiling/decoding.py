@@ -16,7 +16,7 @@ from vrbench.engine.videos import TrackerInput, Video
 from vrbench.kernels.devices import resolve_device
 from vrbench.levels.level import Level
 from vrbench.scoring.pipeline.pool import THREADS_A_PROCESS
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.scoring.settings import Hardware
 from vrbench.video.decoders import Decoders, choose_decoders
 
@@ -30,10 +30,10 @@ class DecodeRate:
     frames_per_s: float
 
 
-def read_through(clip: Clip, decoders: Decoders, device: torch.device) -> tuple[int, int]:
+def read_through(task: VideoTask, decoders: Decoders, device: torch.device) -> tuple[int, int]:
     """Bring every frame to `device`, as the engine does. Returns the number of frames and of bytes."""
     frames = size = 0
-    video = Video(clip.path, lambda: TrackerInput(cast(Level, None)), clip.resize_to)  # Nothing is looked for.
+    video = Video(task.path, lambda: TrackerInput(cast(Level, None)), task.resize_to)  # Nothing is looked for.
     with closing(OpenVideo(video, Future(), decoders, device, reads_ahead=False)) as opened:
         while not opened.ended:
             run = opened.read()
@@ -41,7 +41,7 @@ def read_through(clip: Clip, decoders: Decoders, device: torch.device) -> tuple[
     return frames, size
 
 
-def decode_rate(clips: Sequence[Clip], hardware: Hardware) -> DecodeRate:
+def decode_rate(tasks: Sequence[VideoTask], hardware: Hardware) -> DecodeRate:
     """With `decoder=auto`, this is the machine's ceiling. One video for each thread goes first, untimed."""
     device = resolve_device(hardware.device)
     with ExitStack() as resources:
@@ -53,23 +53,23 @@ def decode_rate(clips: Sequence[Clip], hardware: Hardware) -> DecodeRate:
             device = torch.device("meta") if device.type == "cpu" else device
             queues = resources.enter_context(closing(DecodeThreads(decoders, hardware.cores, device))).queues
         threads = sum(queue.width for queue in queues)
-        _read_all(clips[: sum(queue.threads for queue in queues)], queues, device)
+        _read_all(tasks[: sum(queue.threads for queue in queues)], queues, device)
         started = time.perf_counter()
-        frames = _read_all(clips, queues, device)
+        frames = _read_all(tasks, queues, device)
         seconds = time.perf_counter() - started
     return DecodeRate(decoders.name, threads, frames, seconds, frames / seconds)
 
 
-def _read_all(clips: Sequence[Clip], queues: Sequence[DecodeQueue], device: torch.device) -> int:
-    waiting = deque(clips)
+def _read_all(tasks: Sequence[VideoTask], queues: Sequence[DecodeQueue], device: torch.device) -> int:
+    waiting = deque(tasks)
 
-    def take() -> Clip | None:
+    def take() -> VideoTask | None:
         with suppress(IndexError):
             return waiting.popleft()
         return None
 
     def drain(decoders: Decoders) -> int:
-        return sum(read_through(clip, decoders, device)[0] for clip in iter(take, None))
+        return sum(read_through(task, decoders, device)[0] for task in iter(take, None))
 
     counts = [queue.executor.submit(drain, queue.decoders) for queue in queues for _ in range(queue.threads)]
     try:

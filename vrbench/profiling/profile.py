@@ -39,7 +39,7 @@ class Profile:
 
     @property
     def caption(self) -> str:
-        videos = f"{len(self.sample.clips)} videos ({self.sample.frames:,} frames) × {self.rounds}"
+        videos = f"{len(self.sample.tasks)} videos ({self.sample.frames:,} frames) × {self.rounds}"
         return f"{self.device}, {self.cores} cores, {videos}"
 
     def as_json(self) -> dict[str, Any]:
@@ -71,14 +71,14 @@ def measure(
     """`report` hears what is measured next."""
     device = resolve_device(hardware.device)
     on_gpu = device.type == "cuda"
-    rounds = math.ceil((2 * MAX_GPU_BATCH if on_gpu else VIDEOS_PER_CORE * hardware.cores) / len(sample.clips))
+    rounds = math.ceil((2 * MAX_GPU_BATCH if on_gpu else VIDEOS_PER_CORE * hardware.cores) / len(sample.tasks))
     decoders: dict[str, DecodeRate] = {}
     unavailable = []
     for name in DECODER_NAMES:
         if name not in decoders:
             report(f"decoder={name}")
             try:
-                rate = decode_rate(sample.clips * rounds, replace(hardware, decoder=name))
+                rate = decode_rate(sample.tasks * rounds, replace(hardware, decoder=name))
                 decoders[rate.decoder] = rate
             except InputError as error:
                 if name == hardware.decoder:

@@ -19,7 +19,7 @@ from vrbench.profiling.decoding import read_through
 from vrbench.render.look import Look
 from vrbench.render.skins import find_skin
 from vrbench.scoring.pairing import Pairing
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.video.decoders import choose_decoders
 from vrbench.video.encode import write_video
 from vrbench.video.reader import PyAvReader, read_clip
@@ -33,7 +33,7 @@ MAX_BYTES = 600_000_000
 @dataclass
 class Sample:
     pairings: list[Pairing] = field(default_factory=list)
-    clips: list[Clip] = field(default_factory=list)
+    tasks: list[VideoTask] = field(default_factory=list)
     frames: int = 0
     unreadable: list[str] = field(default_factory=list)
 
@@ -62,18 +62,18 @@ def choose_sample(pairings: Sequence[Pairing]) -> Sample:
     for number in range(count):
         pairing, video, files = paired[number * len(paired) // count]
         try:
-            clip = Clip(video, read_level(files.state))
-            frames, size = read_through(clip, choose_decoders("pyav", cpu), cpu)
+            task = VideoTask(video, read_level(files.state))
+            frames, size = read_through(task, choose_decoders("pyav", cpu), cpu)
         except InputError as error:
             sample.unreadable.append(str(error))
             continue
         sample.pairings.append(pairing)
-        sample.clips.append(clip)
+        sample.tasks.append(task)
         sample.frames += frames
         total_bytes += size
         if total_bytes >= MAX_BYTES:
             break
-    if not sample.clips:
+    if not sample.tasks:
         cause = sample.unreadable[0] if sample.unreadable else "none fits a level of the dataset"
         raise InputError(f"no video to profile: {cause}")
     return sample

@@ -60,13 +60,13 @@ def tracker_rate(sample: Sample, rounds: int, settings: ScoreSettings, hardware:
 
 def csrt_rate(sample: Sample, settings: ScoreSettings, hardware: Hardware, scratch: Path) -> TrackerRate:
     """Each core tracks the opening of the first video. The stages run in other processes, and are not timed."""
-    opening = write_opening(sample.clips[0].path, CSRT_FRAMES, scratch / "opening.mp4")
-    clip = replace(sample.clips[0], path=opening, files=sample.pairings[0].level if settings.referee else None)
+    opening = write_opening(sample.tasks[0].path, CSRT_FRAMES, scratch / "opening.mp4")
+    task = replace(sample.tasks[0], path=opening, files=sample.pairings[0].level if settings.referee else None)
     with closing(open_pool(settings, replace(hardware, decoder="pyav"))) as pool:
-        wait([pool.submit(clip) for _ in range(pool.capacity)])
+        wait([pool.submit(task) for _ in range(pool.capacity)])
         with peak_memory(torch.device(pool.facts.device)) as peak:
             started = time.perf_counter()
-            outcomes = wait([pool.submit(clip) for _ in range(pool.capacity)]).done
+            outcomes = wait([pool.submit(task) for _ in range(pool.capacity)]).done
             seconds = time.perf_counter() - started
     frames = sum(outcome.result().facts.frames for outcome in outcomes if not outcome.exception())
     errors = sorted({str(outcome.exception()) for outcome in outcomes if outcome.exception()})

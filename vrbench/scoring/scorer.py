@@ -17,7 +17,7 @@ from vrbench.records.results import VideoResult
 from vrbench.scoring.pairing import Pairing
 from vrbench.scoring.pipeline.pool import open_pool
 from vrbench.scoring.pipeline.solution_paths import SolutionPaths
-from vrbench.scoring.pipeline.tasks import Clip, PathComparison, PathXY, Track
+from vrbench.scoring.pipeline.tasks import PathComparison, PathXY, Track, VideoTask
 from vrbench.scoring.settings import LEVELS_TOGETHER, Hardware, ScoreSettings
 
 MIN_LOOKAHEAD = 32
@@ -148,7 +148,7 @@ class Scorer:
             return work
         fits_route = not files.solutions or self._choice in ("solver", "both")
         watched = files if self.settings.needs_preparing else None
-        work.tracking = self.pool.submit(Clip(pairing.video, files.state, files=watched, fits_route=fits_route))
+        work.tracking = self.pool.submit(VideoTask(pairing.video, files.state, files=watched, fits_route=fits_route))
         return work
 
     def _ground_truth(self, files: LevelFiles, track: Track) -> tuple[Sequence[Path], PathXY | None]:

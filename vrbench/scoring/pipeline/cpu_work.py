@@ -22,7 +22,7 @@ from vrbench.records.results import Verdict
 from vrbench.scoring.metrics import pad_paths, path_metrics
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pipeline.levels import ScoringLevels
-from vrbench.scoring.pipeline.tasks import Clip, PathComparison, PathXY, Replay, Track
+from vrbench.scoring.pipeline.tasks import PathComparison, PathXY, Replay, Track, VideoTask
 from vrbench.scoring.settings import ScoreSettings
 from vrbench.video.frame_decoder import frames_at
 
@@ -47,19 +47,19 @@ class CpuWork:
             with torch.inference_mode():
                 outcome.set_result(getattr(self, name)(about, *arguments))
         except Exception as error:  # Whatever a level or the referee raises, it must cost only this video.
-            outcome.set_exception(video_error(about.path, error) if isinstance(about, Clip) else error)
+            outcome.set_exception(video_error(about.path, error) if isinstance(about, VideoTask) else error)
         return outcome
 
     def close(self) -> None:
         pass
 
-    def prepare(self, clip: Clip) -> TrackerInput:
+    def prepare(self, task: VideoTask) -> TrackerInput:
         with timed("preparing levels"):
-            return self.levels.tracker_input(clip)
+            return self.levels.tracker_input(task)
 
-    def conclude(self, clip: Clip, notes: Notes) -> Track:
+    def conclude(self, task: VideoTask, notes: Notes) -> Track:
         with timed("concluding"):
-            return conclude(clip, notes, self.levels, self._settings)
+            return conclude(task, notes, self.levels, self._settings)
 
     def measure(self, comparisons: Sequence[PathComparison]) -> list[dict[str, Any]]:
         """For each, the fields of PathMetrics. `best` counts among its own solutions.
@@ -100,10 +100,10 @@ def _tensor(array: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(array)
 
 
-def conclude(clip: Clip, notes: Notes, levels: ScoringLevels, settings: ScoreSettings) -> Track:
-    prepared, facts, step = levels.prepared(clip), notes.facts, settings.frame_step
-    level = levels.level(clip, prepared)
-    verdict, replay, move_path_xy = _review(clip, notes, prepared) if prepared else (None, None, None)
+def conclude(task: VideoTask, notes: Notes, levels: ScoringLevels, settings: ScoreSettings) -> Track:
+    prepared, facts, step = levels.prepared(task), notes.facts, settings.frame_step
+    level = levels.level(task, prepared)
+    verdict, replay, move_path_xy = _review(task, notes, prepared) if prepared else (None, None, None)
     if settings.tracker == "robust":
         assert replay
         x, y, width, height = (replay.camera[0].astype(float) * ((facts.width, facts.height) * 2)).tolist()
@@ -113,13 +113,13 @@ def conclude(clip: Clip, notes: Notes, levels: ScoringLevels, settings: ScoreSet
         track = Track(facts, (x, y, width, height), kept_xy[:, 0], box_xy, mf, move_path_xy=move_path_xy)
     else:
         path_xy, last_xy = (notes.by_name[name][::step].astype(float) for name in ("player_xy", "box_xy"))
-        box_xy = last_xy if level.boxes and not clip.resize_to else None
+        box_xy = last_xy if level.boxes and not task.resize_to else None
         mf = mask_fidelity(notes.by_name["counts"], step)
-        track = Track(facts, view_of(level, clip.padded_to(), facts.width, facts.height), path_xy, box_xy, mf)
+        track = Track(facts, view_of(level, task.padded_to(), facts.width, facts.height), path_xy, box_xy, mf)
     route = None
-    if clip.fits_route:
-        assert isinstance(clip.level, Path)
-        routes = levels.routes(clip.level, prepared)
+    if task.fits_route:
+        assert isinstance(task.level, Path)
+        routes = levels.routes(task.level, prepared)
         route = routes.best_fit(track.measured_xy, settings.threshold) if isinstance(routes, OptimalRoutes) else routes
     x, y, width, height = level.goal.bbox
     goal_xyxy = x / level.width, y / level.height, (x + width) / level.width, (y + height) / level.height
@@ -137,14 +137,14 @@ def mask_fidelity(counts: np.ndarray, frame_step: int) -> float:
     return torch.from_numpy(shares).mean().item() if len(shares) else 0.0  # NumPy sums in another order.
 
 
-def _review(clip: Clip, notes: Notes, prepared: PreparedLevel) -> tuple[Verdict, Replay, PathXY]:
+def _review(task: VideoTask, notes: Notes, prepared: PreparedLevel) -> tuple[Verdict, Replay, PathXY]:
     from vrbench.referee.verdict import judge_videos
     from vrbench.scoring.pipeline.second_look import second_look
     from vrbench.tracking.robust.watcher import NOTES
 
     watched = {name: torch.from_numpy(notes.by_name[name][None]) for name in NOTES}
     (judged,) = judge_videos(watched, [notes.facts.frames], [prepared], [notes.facts.fps])
-    judged = second_look(judged, notes.by_name["misfit"], prepared, partial(frames_at, clip.path), notes.facts.fps)
+    judged = second_look(judged, notes.by_name["misfit"], prepared, partial(frames_at, task.path), notes.facts.fps)
     return (
         judged.verdict,
         Replay(judged.xy, judged.seen, judged.camera, judged.fault_xy, judged.tilt),

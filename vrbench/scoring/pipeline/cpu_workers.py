@@ -8,7 +8,7 @@ from vrbench.engine.videos import TrackerInput
 from vrbench.records.memory_cache import MemoryCache, file_stamp
 from vrbench.scoring.pipeline import cpu_work
 from vrbench.scoring.pipeline.cpu_work import CpuWork, Step, start_cpu_work
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.process_worker import ProcessWorker
 from vrbench.workers.service import forward
@@ -45,12 +45,12 @@ class CpuWorkers:
         self._thread.submit(run)
         return outcome
 
-    def tracker_input(self, clip: Clip) -> Future[TrackerInput]:
+    def tracker_input(self, task: VideoTask) -> Future[TrackerInput]:
         """A level's videos share one, and with it the copy of its template on the device."""
-        files = clip.files
+        files = task.files
         assert files
-        key = files, file_stamp(files.state), file_stamp(files.picture), clip.resize_to is None
-        return self._inputs.get(key, lambda: self.submit(("prepare", clip)))
+        key = files, file_stamp(files.state), file_stamp(files.picture), task.resize_to is None
+        return self._inputs.get(key, lambda: self.submit(("prepare", task)))
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -58,4 +58,4 @@ class CpuWorkers:
 
     def _send(self, step: Step) -> Future[Any]:
         about = step[1]
-        return self.processes.submit(step, group=about.group if isinstance(about, Clip) else None)
+        return self.processes.submit(step, group=about.group if isinstance(about, VideoTask) else None)

@@ -17,7 +17,7 @@ from vrbench.levels.level import Level
 from vrbench.levels.state_file import read_level
 from vrbench.records.memory_cache import KeyLocks, MemoryCache, file_stamp
 from vrbench.scoring.optimal_route import OptimalRoutes
-from vrbench.scoring.pipeline.tasks import Clip
+from vrbench.scoring.pipeline.tasks import VideoTask
 
 if TYPE_CHECKING:
     from vrbench.referee.cache import PreparedLevelCache
@@ -27,19 +27,19 @@ STATES_KEPT = 64
 
 
 class ScoringLevels:
-    """Any thread may use it. A clip with a prepared level takes its level and game from there."""
+    """Any thread may use it. A task with a prepared level takes its level and game from there."""
 
     def __init__(self) -> None:
         self._states = MemoryCache[_State](STATES_KEPT)
         self._routes: WeakKeyDictionary[Game, OptimalRoutes | str | None] = WeakKeyDictionary()
         self._starting, self._solving = threading.Lock(), KeyLocks()
 
-    def prepared(self, clip: Clip) -> PreparedLevel | None:
-        if clip.files is None:
+    def prepared(self, task: VideoTask) -> PreparedLevel | None:
+        if task.files is None:
             return None
         with self._starting:
             prepared_levels = self._prepared_levels
-        return prepared_levels.of_files(clip.files)
+        return prepared_levels.of_files(task.files)
 
     @cached_property
     def _prepared_levels(self) -> PreparedLevelCache:
@@ -47,17 +47,17 @@ class ScoringLevels:
 
         return PreparedLevelCache(on_disk=True)
 
-    def level(self, clip: Clip, prepared: PreparedLevel | None) -> Level:
+    def level(self, task: VideoTask, prepared: PreparedLevel | None) -> Level:
         if prepared:
             return prepared.level
-        return self._state(clip.level).level if isinstance(clip.level, Path) else clip.level
+        return self._state(task.level).level if isinstance(task.level, Path) else task.level
 
-    def tracker_input(self, clip: Clip) -> TrackerInput:
-        prepared = self.prepared(clip)
-        level = self.level(clip, prepared)
+    def tracker_input(self, task: VideoTask) -> TrackerInput:
+        prepared = self.prepared(task)
+        level = self.level(task, prepared)
         # As published, a box tracker follows the first box alone, and none in a solution video.
-        boxes = 0 if clip.resize_to else len(level.boxes[:1])
-        return TrackerInput(level, boxes, prepared.template if prepared else None, clip.padded_to())
+        boxes = 0 if task.resize_to else len(level.boxes[:1])
+        return TrackerInput(level, boxes, prepared.template if prepared else None, task.padded_to())
 
     def routes(self, state: Path, prepared: PreparedLevel | None) -> OptimalRoutes | str | None:
         """None where they are out of reach. An error is returned as its message, so that it is kept too."""

@@ -21,7 +21,7 @@ from vrbench.records.memory_cache import MemoryCache, file_stamp
 from vrbench.referee.lines import LineLevel, judge_line, last_steady_frame
 from vrbench.scoring.optimal_route import OptimalRoutes
 from vrbench.scoring.pipeline.cpu_work import CpuWork
-from vrbench.scoring.pipeline.tasks import Clip, LineFaults, PoolFacts, Task, Track
+from vrbench.scoring.pipeline.tasks import LineFaults, PoolFacts, Task, Track, VideoTask
 from vrbench.scoring.settings import LEVELS_TOGETHER, ScoreSettings
 from vrbench.video.frame_decoder import FrameDecoder
 from vrbench.video.pictures import Pixels, read_picture
@@ -46,27 +46,27 @@ class LineService:
         self.facts = PoolFacts("cpu", describe_device(torch.device("cpu")), "pyav", "lines are judged on the CPU")
 
     def submit(self, task: Task) -> Future[Any]:
-        if isinstance(task, Clip):
+        if isinstance(task, VideoTask):
             return self._threads.submit(self._track, task)
         return self._work.submit(("measure", task))
 
     def close(self) -> None:
         self._resources.close()
 
-    def _track(self, clip: Clip) -> Track:
+    def _track(self, task: VideoTask) -> Track:
         try:
-            return self._judge(clip)
+            return self._judge(task)
         except Exception as error:  # Whatever a level or the referee raises, it must cost only this answer.
-            raise video_error(clip.path, error) from error
+            raise video_error(task.path, error) from error
         finally:
             self._on_step()
 
-    def _judge(self, clip: Clip) -> Track:
-        files = clip.files
+    def _judge(self, task: VideoTask) -> Track:
+        files = task.files
         assert files
         key = files, file_stamp(files.state), file_stamp(files.image)
         level = self._levels.get(key, lambda: _line_level(files))
-        answer = last_steady_frame(clip.path)
+        answer = last_steady_frame(task.path)
         judged = judge_line(level, answer.pixels, answer.frame, self._settings.fidelity_pixel_threshold)
         routes = None if judged.optimal else self._routes.get(key, lambda: _optimal_routes(files, level))
         best_xy = judged.route_xy if judged.optimal else None

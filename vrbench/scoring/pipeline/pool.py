@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, blame
+from vrbench.scoring.pipeline.tasks import PoolFacts, Task, VideoTask, blame
 from vrbench.scoring.settings import WORKER_MODULE, Hardware, ScoreSettings
 from vrbench.workers.process_worker import ProcessWorker
 from vrbench.workers.ray_workers import RayWorkers
@@ -31,7 +31,7 @@ class TrackingPool(Protocol):
     capacity: int  # how many videos it works on at once
 
     def submit(self, task: Task) -> Future[Any]:
-        """A clip gives its Track, and comparisons give a list with the metrics of each."""
+        """A task gives its Track, and comparisons give a list with the metrics of each."""
 
     def close(self) -> None: ...
 
@@ -61,12 +61,12 @@ class _SupervisedPool:
         self._by_level = settings.tracker != "csrt"
 
     def submit(self, task: Task) -> Future[Any]:
-        if not isinstance(task, Clip):
+        if not isinstance(task, VideoTask):
             return self._workers.submit(task, urgent=True)
         # A worker may have another working folder.
         level = task.level.absolute() if isinstance(task.level, Path) else task.level
-        clip = replace(task, path=task.path.absolute(), level=level)
-        reply = self._workers.submit(clip, group=clip.group if self._by_level else None)
+        absolute = replace(task, path=task.path.absolute(), level=level)
+        reply = self._workers.submit(absolute, group=absolute.group if self._by_level else None)
         return forward(reply, Future(), blame=partial(blame, task))
 
     def close(self) -> None:

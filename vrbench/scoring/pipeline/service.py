@@ -1,4 +1,4 @@
-"""The side of scoring that has torch: clips to the engine, its notes to tracks, and paths to metrics."""
+"""The side of scoring that has torch: videos to the engine, its notes to tracks, and paths to metrics."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -15,7 +15,7 @@ from vrbench.kernels.devices import resolve_device
 from vrbench.records.machine import describe_device
 from vrbench.scoring.pipeline.cpu_work import CpuWork
 from vrbench.scoring.pipeline.cpu_workers import CpuWorkers
-from vrbench.scoring.pipeline.tasks import Clip, PoolFacts, Task, Track, blame
+from vrbench.scoring.pipeline.tasks import PoolFacts, Task, Track, VideoTask, blame
 from vrbench.scoring.settings import Hardware, ScoreSettings
 from vrbench.workers.cores import one_thread_an_operation
 from vrbench.workers.service import forward
@@ -73,7 +73,7 @@ class ScoringService:
         self.facts = PoolFacts(str(device), describe_device(device), decoders.name, decoders.reason)
 
     def submit(self, task: Task) -> Future[Any]:
-        if not isinstance(task, Clip):
+        if not isinstance(task, VideoTask):
             return (self.cpu_workers or self._work).submit(("measure", task))
         if self.cpu_workers and task.files:
             # It takes a place in the batch only once its level is ready.
@@ -84,16 +84,16 @@ class ScoringService:
     def close(self) -> None:
         self._resources.close()
 
-    def _track(self, clip: Clip, ready: TrackerInput | None = None) -> Future[Track]:
+    def _track(self, task: VideoTask, ready: TrackerInput | None = None) -> Future[Track]:
         def tracker_input() -> TrackerInput:
-            return ready or self._work.levels.tracker_input(clip)
+            return ready or self._work.levels.tracker_input(task)
 
         def conclude(notes: Notes) -> Future[Track]:
             # With no verdict to give and no route to fit, there is less to do than to send.
-            elsewhere = self.cpu_workers if clip.files or clip.fits_route else None
-            return (elsewhere or self._work).submit(("conclude", clip, notes))
+            elsewhere = self.cpu_workers if task.files or task.fits_route else None
+            return (elsewhere or self._work).submit(("conclude", task, notes))
 
         noted: Future[Notes] = Future()
-        outcome = forward(noted, Future(), conclude, partial(blame, clip))
-        self._engines.submit(Video(clip.path, tracker_input, clip.resize_to), noted)
+        outcome = forward(noted, Future(), conclude, partial(blame, task))
+        self._engines.submit(Video(task.path, tracker_input, task.resize_to), noted)
         return outcome

@@ -14,7 +14,7 @@ from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.padding import read_padding
 from vrbench.records.files import cache_folder, file_sha256, write_atomically
 from vrbench.scoring.pipeline.pool import TrackingPool
-from vrbench.scoring.pipeline.tasks import Clip, PathXY, Track
+from vrbench.scoring.pipeline.tasks import PathXY, Track, VideoTask
 from vrbench.scoring.settings import ScoreSettings
 
 # Part of every key. Raise it when a tracker's results or the files' form change.
@@ -35,12 +35,12 @@ class SolutionPaths:
         """The player's path [T, 2] in `video`, normalised. A box tracker sees it resized to `width` × `height`."""
         inputs: tuple[object, ...]
         if self._robust:
-            clip = Clip(video, files.state, files=files)
+            task = VideoTask(video, files.state, files=files)
             inputs = tuple(_content(path) for path in (video, files.state, files.image or files.solutions[0]))
         else:
             # One that is padded keeps its size: in another shape, its board would be squeezed between the bars.
             padded_to = read_padding(files.folder)
-            clip = Clip(video, files.state, resize_to=padded_to or (width, height))
+            task = VideoTask(video, files.state, resize_to=padded_to or (width, height))
             inputs = _content(video), _content(files.state), *(("padded", *padded_to) if padded_to else (width, height))
         key = hashlib.sha256(repr((inputs, self._settings)).encode()).hexdigest()
         if under_way := self._under_way.get(key):
@@ -52,7 +52,7 @@ class SolutionPaths:
             path.set_result(np.frombuffer(stored, "<f8").reshape(-1, 2).copy())
         except (OSError, zlib.error):
             self._under_way[key] = path
-            tracking = self._pool.submit(clip)
+            tracking = self._pool.submit(task)
             tracking.add_done_callback(lambda done: self._store(key, done, path))
         return path
 

@@ -20,7 +20,7 @@ PathXY = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class VideoTask:
     """A video to track, with its level or the level's state file, which `fits_route` needs.
 
     One that a box tracker reads as a solution has `resize_to` (width, height). One that the robust tracker or the
@@ -35,7 +35,7 @@ class Clip:
 
     @property
     def group(self) -> Path | None:
-        """The same for clips that are best scored by one worker, which then prepares their level once."""
+        """The same for videos that are best scored by one worker, which then prepares their level once."""
         return self.level if isinstance(self.level, Path) and (self.files or self.fits_route) else None
 
     def padded_to(self) -> tuple[int, int] | None:
@@ -52,7 +52,7 @@ class PathComparison(NamedTuple):
     solutions_xy: Sequence[PathXY]
 
 
-Task = Clip | Sequence[PathComparison]
+Task = VideoTask | Sequence[PathComparison]
 
 
 @dataclass(frozen=True)
@@ -123,11 +123,11 @@ class Track:
         return normalised_xy * self.view_xywh[2:] + self.view_xywh[:2]
 
 
-def blame(clip: Clip, error: BaseException) -> BaseException:
+def blame(task: VideoTask, error: BaseException) -> BaseException:
     """Workers that were lost, as the error of the video that they died on."""
     if not isinstance(error, WorkersLost):
         return error
-    files = clip.files
-    if files and not files.image and files.solutions and files.solutions[0] != clip.path:
-        return VideoError(f"{clip.path}: {error}; the cause may be {files.solutions[0]}, read as the level's picture")
-    return VideoError(f"{clip.path}: {error}")
+    files = task.files
+    if files and not files.image and files.solutions and files.solutions[0] != task.path:
+        return VideoError(f"{task.path}: {error}; the cause may be {files.solutions[0]}, read as the level's picture")
+    return VideoError(f"{task.path}: {error}")
