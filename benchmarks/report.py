@@ -19,7 +19,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.common import describe_machine, run_vrbench
 from vrbench.games.registry import default_games
 from vrbench.records.results import VideoResult
-from vrbench.records.run_folder import FORMAT_VERSION, PATHS_FILE, RESULTS_FILE, write_summary
+from vrbench.records.run_folder import PATHS, PATHS_FILE, RESULTS, RESULTS_FILE, write_summary
 
 MODELS, SAMPLES, FRAMES, SIDE_PX = 10, 5, 241, 512
 FAULTS = ("through_wall", "jump", "scene_changed", "player_duplicated", "never_arrives")
@@ -66,8 +66,8 @@ def write_run(out: Path, count: int) -> None:
                 row["reason"] = f"went through a wall after {len(moves['moves'])} moves, in frame {frames[0]}"
             row["content"] = f"{draw.randbytes(6).hex()}-{level:08x}"
             row |= {"frames": FRAMES, "width": SIDE_PX, "height": SIDE_PX, "fps": 24.0}
-            results.write(json.dumps({"format_version": FORMAT_VERSION} | row) + "\n")
-            paths.write(f'{{"format_version": {FORMAT_VERSION}, "video": "{video}", {arrays}}}\n')
+            results.write(json.dumps(RESULTS.stamp(row)) + "\n")
+            paths.write(f'{{"format_version": {PATHS.version}, "video": "{video}", {arrays}}}\n')
     write_summary(out, {"tracker": "robust", "protocol": "vrbench", "config": {"videos": str(out / "videos")}})
 
 

@@ -17,7 +17,7 @@ from vrbench.generation.drawer import Drawer
 from vrbench.generation.levels import TooFewLevels, generate_levels
 from vrbench.generation.recipe import Recipe
 from vrbench.levels.dataset import find_levels
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.render.skins import find_skin, write_skin
 
 STATES_ONLY = "job=generate", "video=false", "images=false"

@@ -11,9 +11,9 @@ from tests.support.filmed import add_level, film
 from vrbench.errors import InputError
 from vrbench.jobs import experiment, render, score
 from vrbench.jobs.config import Config
-from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import ResultsWriter, read_paths, read_results, read_summary
+from vrbench.records.store import only_writer
 from vrbench.scoring.pipeline.tasks import Replay, Track, VideoFacts
 
 FILES = "results.jsonl", "paths.jsonl"
@@ -120,7 +120,8 @@ def test_newer_and_foreign_files_are_left_alone(root, name, text):
 
 
 def test_one_writer_until_it_is_killed(root):
-    hold = "from vrbench.records.lock import *\nwith only_writer(Path('out')): print(flush=True); input()"
+    hold = "from pathlib import Path; from vrbench.records.store import only_writer\n"
+    hold += "with only_writer(Path('out')): print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", hold], cwd=root, stdin=-1, stdout=-1) as other:
         other.stdout.readline()
         for job in (score, render, experiment):

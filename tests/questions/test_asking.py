@@ -19,7 +19,7 @@ from vrbench.errors import InputError
 from vrbench.jobs import ask, grade
 from vrbench.jobs.config import Config
 from vrbench.records.answers import each_answer
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 
 BENCHMARKS = str(Path(__file__).parents[1] / "support" / "benchmarks")
 KEY = "sk-test/0123456789abcdef"

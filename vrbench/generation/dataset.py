@@ -18,7 +18,7 @@ from vrbench.levels.level import Level
 from vrbench.levels.padding import write_padding
 from vrbench.levels.state_file import write_level
 from vrbench.records.files import write_json
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.render.skin import Skin
 from vrbench.render.skins.folder import phrases_file, write_phrases
 from vrbench.workers.cluster import EXECUTORS, connected

@@ -5,10 +5,11 @@ written, so a file that it doesn't account for is somebody else's.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -16,12 +17,13 @@ from vrbench.errors import InputError
 from vrbench.generation.plan import Batch, Media
 from vrbench.levels.dataset import line_files
 from vrbench.levels.padding import write_padding
-from vrbench.records.documents import read_json
-from vrbench.records.files import clear_drafts, naming, write_json
+from vrbench.records.files import clear_drafts
+from vrbench.records.store import Format, appending, each_line, repair
 from vrbench.render.look import NATURAL, Look
 from vrbench.render.skin import Skin
 
 FOLDER = ".generated"
+GENERATED = Format("version")
 SUFFIXES = {"states": ".json", "images": ".png", "videos": ".mp4"}
 _NO_SPLIT = "all"
 _SKIN_KEY = "the checksum of skin "
@@ -34,7 +36,6 @@ class Entry(NamedTuple):
 
 
 class _Stored(BaseModel):
-    version: Literal[1]
     settings: dict[str, Any]
     refused: bool = False
 
@@ -52,7 +53,7 @@ class Manifest:
         self._ledger = self._path.with_suffix(".draws")
         self.entries = _read_entries(self._ledger)
         # A run that found no level binds the folder to nothing.
-        stored = read_json(self._path, _Stored) if self.entries else _Stored(version=1, settings={})
+        stored = GENERATED.read_as(self._path, _Stored) if self.entries else _Stored(settings={})
         earlier, wanted = stored.settings, _settings(batch, media)
         if "frames" in earlier:
             earlier = earlier | {key: value for key, value in NATURAL.later_settings().items() if key not in earlier}
@@ -88,15 +89,14 @@ class Manifest:
             self._replaces_videos = False
         for folder in {*self._earlier_folders, *(self.batch.folder(self.out, skin) for skin in self.batch.skins)}:
             clear_drafts(folder)
-        write_json(self._path, {"version": 1, "settings": self._settings, "refused": self._refused})
-        with self._ledger.open("a+b") as file:
-            file.seek(0)
-            file.truncate(file.read().rfind(b"\n") + 1)  # A kill may have cut the last line short.
+        GENERATED.write(self._path, {"settings": self._settings, "refused": self._refused})
+        self._ledger.touch()
+        repair(self._ledger, _is_torn)
 
     def add(self, entries: Iterable[Entry]) -> None:
-        with naming(self._ledger), self._ledger.open("ab") as file:
+        with appending(self._ledger) as add:
             for entry in entries:
-                file.write(f"{entry.draw} {entry.digest} {entry.repeats}\n".encode())
+                add(f"{entry.draw} {entry.digest} {entry.repeats}".encode())
                 self.entries.append(entry)
 
     def note_refusal(self) -> None:
@@ -134,9 +134,13 @@ def digests_in(out: Path, game: str) -> set[str]:
     return {entry.digest for ledger in (out / FOLDER).glob(f"*/{game}/*.draws") for entry in _read_entries(ledger)}
 
 
+def _is_torn(line: bytes) -> bool:
+    return not line.endswith(b"\n")
+
+
 def _read_entries(ledger: Path) -> list[Entry]:
     try:
-        lines = ledger.read_text("utf-8-sig").split("\n")[:-1] if ledger.exists() else []
+        lines = (line.removeprefix(BOM_UTF8).decode() for _, line in each_line(ledger) if not _is_torn(line))
         return [Entry(int(draw), digest, int(repeats)) for draw, digest, repeats in map(str.split, lines)]
     except ValueError as error:
         raise InputError(f"{ledger}: is damaged; each line must be a draw's number, digest and repeats") from error

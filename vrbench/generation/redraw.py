@@ -20,13 +20,13 @@ from vrbench.generation.plan import Media
 from vrbench.generation.redraw_plan import Group
 from vrbench.levels.dataset import line_files
 from vrbench.levels.padding import read_padding, write_padding
-from vrbench.records.documents import read_json
-from vrbench.records.files import clear_drafts, write_atomically, write_json
+from vrbench.records.files import clear_drafts, write_atomically
+from vrbench.records.store import Format
 from vrbench.render.look import NATURAL
 from vrbench.render.skin import Skin
 from vrbench.render.skins.folder import phrases_file, write_phrases
 
-FORMAT_VERSION = 1
+RENDERED = Format(optional=True)
 RECORD_FILE = "render.json"
 
 Outcome = Literal["drawn", "kept"] | InputError
@@ -90,7 +90,7 @@ class Redraw:
     def _settings(self) -> dict[str, Any]:
         look = self.media.look
         sizes = {"resolution": look.size_xy and list(look.size_xy), "frames": look.frames}
-        return {"format_version": FORMAT_VERSION} | sizes | look.later_settings()
+        return sizes | look.later_settings()
 
     def _remove_other_videos(self, folder: Path) -> None:
         record = _read_record(folder)
@@ -117,7 +117,7 @@ class Redraw:
     def _write_record(self, group: Group, skin: Skin, *, overwriting: bool, refused: bool = False) -> None:
         sources = {name: os.path.relpath(source, self.dataset) for name, source in group.sources.items()}
         progress = {"overwriting": overwriting, "refused": refused, "sources": sources}
-        write_json(group.folder(skin) / RECORD_FILE, self._settings | progress)
+        RENDERED.write(group.folder(skin) / RECORD_FILE, self._settings | progress)
 
     def _draw_in_each_skin(self, group: Group, name: str) -> list[Outcome]:
         source = group.sources[name]
@@ -167,7 +167,7 @@ class Redraw:
 
 def _read_record(folder: Path) -> dict[str, Any]:
     path = folder / RECORD_FILE
-    return NATURAL.later_settings() | read_json(path, dict[str, Any]) if path.exists() else {}
+    return NATURAL.later_settings() | RENDERED.read(path) if path.exists() else {}
 
 
 def _binds_nothing(folder: Path) -> bool:

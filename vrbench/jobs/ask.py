@@ -23,7 +23,7 @@ from vrbench.questions.request import require_frames, require_schemas
 from vrbench.questions.runner import ask_models
 from vrbench.questions.spending import Budget
 from vrbench.records.ask_folder import RUN_FILE, begin_run, model_folder, read_run, require_compatible
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.report.question_tables import print_grades
 from vrbench.report.tables import print_list, printable
 

@@ -8,7 +8,7 @@ from vrbench.jobs.console import counted, say
 from vrbench.jobs.generate import batches_of
 from vrbench.kernels.devices import resolve_device
 from vrbench.models.demo import make_demo
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 
 
 def run(config: Config) -> None:

@@ -14,12 +14,11 @@ from vrbench.models.chat.completion import usage_figure
 from vrbench.questions.grading import current_answers, stored_models
 from vrbench.questions.question import Frame, Question
 from vrbench.questions.registry import open_benchmark
-from vrbench.questions.vladbench.cost import RULE_FILE, RULE_VERSION
+from vrbench.questions.vladbench.cost import RULE, RULE_FILE
 from vrbench.questions.vladbench.token_fit import Observation, RuleFits, fit_token_rule
 from vrbench.records.answers import Answer
 from vrbench.records.ask_folder import model_folder, read_run
-from vrbench.records.files import write_json
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.report.tables import printable
 from vrbench.video.pictures import open_picture
 
@@ -81,7 +80,6 @@ def _write(path: Path, result: RuleFits, observations: Mapping[str, Observation]
     best = result.best
     rows = zip(observations.items(), best.residuals, strict=True)
     record = {
-        "format_version": RULE_VERSION,
         "rule": {"kind": best.rule.kind, **best.rule.parameters},
         "tokens_per_char": best.tokens_per_char,
         "fixed_tokens": best.fixed_tokens,
@@ -89,7 +87,7 @@ def _write(path: Path, result: RuleFits, observations: Mapping[str, Observation]
         "tied_kinds": result.tied_kinds,
         "observations": [{"id": name, **seen._asdict(), "residual": residual} for (name, seen), residual in rows],
     }
-    write_json(path, record)
+    RULE.write(path, record)
 
 
 def _show(model_id: str, result: RuleFits) -> None:

@@ -15,7 +15,7 @@ from vrbench.questions.grading import grade_run, require_scores_kept, stored_mod
 from vrbench.questions.question import Benchmark
 from vrbench.questions.registry import open_benchmark, plan_run
 from vrbench.records.ask_folder import RUN_FILE, model_folder, read_run, write_versioned
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.report.question_tables import print_grades
 from vrbench.report.tables import printable
 

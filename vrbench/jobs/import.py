@@ -18,7 +18,7 @@ from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.jobs.drawing import media_of, skins_of, warn_of_hurried
 from vrbench.levels.dataset import SPLITS
 from vrbench.reading.text.maps import require_known, safe_name
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.render.skin import Skin
 from vrbench.scoring.settings import Hardware
 

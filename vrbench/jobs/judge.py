@@ -17,8 +17,8 @@ from vrbench.reading.pictures.drawing import draw_reading
 from vrbench.reading.pictures.level_reading import LevelReading
 from vrbench.reading.puzzle import PicturedLevel, puzzle_for
 from vrbench.records.files import write_atomically
-from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
+from vrbench.records.store import only_writer
 from vrbench.referee.words import doubts_in_words
 from vrbench.scoring.one_answer import answer_of, paired_with
 from vrbench.scoring.pairing.video_files import EVIDENCE_FOLDER

@@ -13,7 +13,7 @@ from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, progress_bar, say
 from vrbench.jobs.drawing import media_of, skins_of, warn_of_hurried
 from vrbench.levels.dataset import find_levels
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.scoring.settings import Hardware
 
 

@@ -14,9 +14,9 @@ from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.jobs.report import REPORT_FOLDER, report_on
 from vrbench.records.corrections import Correction, latest, read_corrections, read_saved, write_corrections
-from vrbench.records.lock import only_writer
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import SUMMARY_FILE, read_results, write_summary
+from vrbench.records.store import only_writer
 from vrbench.report.locations import videos_folder
 from vrbench.report.reviewed import ABSENT, lapsed, reviewed_results, why_not_applied
 from vrbench.report.runs import Run, load_runs

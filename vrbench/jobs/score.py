@@ -19,11 +19,11 @@ from vrbench.jobs.curves import check_loggers, log_run
 from vrbench.jobs.report import report_on
 from vrbench.jobs.run_pairing import PairedRun, pair_answers
 from vrbench.records.files import write_atomically
-from vrbench.records.lock import only_writer
 from vrbench.records.machine import package_versions
 from vrbench.records.results import VideoResult
 from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import RESULTS_FILE, ResultsWriter, write_summary
+from vrbench.records.store import only_writer
 from vrbench.report.reviewed import lapsed, reviewed_results
 from vrbench.report.tables import print_lapsed, print_list, print_results, summarise
 from vrbench.scoring.pairing import Pairing

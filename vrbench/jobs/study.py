@@ -12,7 +12,7 @@ from vrbench.errors import InputError, require_choice, require_range
 from vrbench.games.registry import game_aliases
 from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import say
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 from vrbench.report import leaderboard, studies
 from vrbench.report.exports import write_table
 from vrbench.report.outcomes import Outcomes, outcomes

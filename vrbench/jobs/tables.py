@@ -11,7 +11,7 @@ from vrbench.questions.vladbench.benchmark import VladBench
 from vrbench.questions.vladbench.tables import write_tables
 from vrbench.records.ask_folder import read_run
 from vrbench.records.documents import checked
-from vrbench.records.lock import only_writer
+from vrbench.records.store import only_writer
 
 FOLDER = "tables"
 

@@ -3,21 +3,19 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
 from vrbench.levels.level import Box, Entity, Level, video_box
-from vrbench.records.documents import read_json
-from vrbench.records.files import write_json
+from vrbench.records.store import Format
 
 PADDING_FILE = "padding.json"
+PADDING = Format("version")
 
 Size = tuple[int, int]
 
 
 class _Stored(BaseModel):
-    version: Literal[1]
     width: PositiveInt
     height: PositiveInt
 
@@ -26,13 +24,13 @@ def read_padding(folder: Path) -> Size | None:
     """The size that the solution videos of a difficulty's folder are padded to."""
     if not (folder / PADDING_FILE).exists():
         return None
-    stored = read_json(folder / PADDING_FILE, _Stored, max_mib=1)
+    stored = PADDING.read_as(folder / PADDING_FILE, _Stored, max_mib=1)
     return stored.width, stored.height
 
 
 def write_padding(folder: Path, padded_to: Size | None) -> None:
     if padded_to:
-        write_json(folder / PADDING_FILE, {"version": 1, "width": padded_to[0], "height": padded_to[1]})
+        PADDING.write(folder / PADDING_FILE, {"width": padded_to[0], "height": padded_to[1]})
     else:
         (folder / PADDING_FILE).unlink(missing_ok=True)
 

@@ -2,10 +2,10 @@
 
 import codecs
 import json
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,9 @@ from urllib.parse import quote
 from pydantic import TypeAdapter
 
 from vrbench.errors import InputError
-from vrbench.records.files import write_atomically
+from vrbench.records.store import Format, appending, each_line, repair
 
-FORMAT_VERSION = 1
+ANSWERS = Format(optional=True)  # The published records have no version.
 MARKS_FILE = "marks.jsonl"
 TORN_FILE = "torn.txt"
 MAX_NAME = 120
@@ -30,6 +30,7 @@ class Answer:
 
     `attempt` counts HTTP tries over all draws. `cost_usd` includes discarded draws, and is None if unknown.
     `adapted` has the model's settings that were sent otherwise than the hash says, as the endpoint refused them.
+    `format_version` is set as it is stored.
     """
 
     id: str
@@ -48,7 +49,7 @@ class Answer:
     timestamp: str | float | None = None
     condition: str | None = None
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     host: str | None = None
     cost_usd: float | None = None
     discarded_usage: list[dict[str, Any] | None] = field(default_factory=list)
@@ -79,13 +80,8 @@ def append_answer(folder: Path, answer: Answer) -> None:
     """The line is with the system when this returns. After a line that a kill tore, it starts a fresh one."""
     name = f"{safe_name(answer.task)}.jsonl"
     path = folder / (f"%{name}" if name.lower() == MARKS_FILE else name)
-    line = json.dumps(vars(answer), separators=(",", ":")).encode() + b"\n"
-    with path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":
-                line = b"\n" + line
-        file.write(line)
+    with appending(path) as add:
+        add(json.dumps(vars(answer) | ANSWERS.stamp({}), separators=(",", ":")).encode())
 
 
 def answer_files(folder: Path) -> list[Path]:
@@ -95,13 +91,8 @@ def answer_files(folder: Path) -> list[Path]:
 def set_torn_lines_aside(folder: Path) -> None:
     """Leaves files that any JSON Lines reader takes. The caller must be the only writer."""
     for path in answer_files(folder):
-        with path.open("rb") as lines:
-            torn = dict.fromkeys(line for line in lines if _is_torn(path, line))
-        if torn:
-            with (folder / TORN_FILE).open("ab") as aside:  # It may be a slip in an edit, and worth mending.
-                aside.writelines(line.rstrip() + b"\n" for line in torn)
-            with write_atomically(path) as partial, partial.open("wb") as whole, path.open("rb") as lines:
-                whole.writelines(line for line in lines if line not in torn)
+        # A line may be a slip in an edit, and worth mending.
+        repair(path, partial(_is_torn, path), aside=folder / TORN_FILE)
 
 
 def _is_torn(path: Path, line: bytes) -> bool:
@@ -116,15 +107,8 @@ def _is_torn(path: Path, line: bytes) -> bool:
 def each_answer(folder: Path) -> Iterator[Answer]:
     """Every record in a model's folder, superseded ones too, oldest first in each file. Torn lines are passed over."""
     for path in answer_files(folder):
-        with path.open("rb") as lines:
-            for line in lines:
-                try:
-                    answer = _parse(line)
-                except ValueError:
-                    _require_utf8(path, line)
-                    continue
-                if answer.format_version > FORMAT_VERSION:
-                    raise InputError(f"{path}: format version {answer.format_version} needs a newer vrbench")
+        for _, line in each_line(path):
+            if answer := _parse(path, line):
                 yield answer
 
 
@@ -136,11 +120,16 @@ def _require_utf8(path: Path, line: bytes) -> None:
         raise InputError(f"{path}: not UTF-8 text: {error}") from error
 
 
-def _parse(line: bytes) -> Answer:
+def _parse(path: Path, line: bytes) -> Answer | None:
     try:
-        return _ANSWER.validate_json(line)
+        if (answer := _ANSWER.validate_json(line)).format_version == ANSWERS.version:
+            return answer
     except ValueError:  # The quick parser takes no null answer, byte-order mark or lone surrogate.
-        record = json.loads(line)
-    if isinstance(record, dict) and record.get("answer") is None:
-        record["answer"] = ""
-    return _ANSWER.validate_python(record)
+        pass
+    if _is_torn(path, line) or not line.strip() or not isinstance(record := json.loads(line), dict):
+        return None
+    record = ANSWERS.upgrade(record, path)
+    try:
+        return _ANSWER.validate_python(record | {"answer": ""} if record.get("answer") is None else record)
+    except ValueError:
+        return None

@@ -12,16 +12,17 @@ from pydantic import TypeAdapter, ValidationError
 from vrbench import __version__
 from vrbench.errors import InputError, invalid
 from vrbench.records.answers import MARKS_FILE, Answer, answer_files, each_answer, safe_name
-from vrbench.records.documents import read_file, read_json
-from vrbench.records.files import write_atomically, write_json
+from vrbench.records.documents import read_file
+from vrbench.records.files import write_atomically
 from vrbench.records.marks import Mark
-from vrbench.records.run_folder import parse_record
+from vrbench.records.store import Format
 
-FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 SUMMARY_FILE = "summary.json"
 SCORES_FILE = "scores.json"
 META_FILE = "meta.json"
+FORMATS = {name: Format(optional=True) for name in (RUN_FILE, SUMMARY_FILE, SCORES_FILE, META_FILE)}
+MARKS = Format()
 UNFINISHED_FOLDER = "unfinished"  # Draws that were paid for and discarded, where no further one came.
 # What other steps and jobs write beside the models' folders.
 SHARED_NAMES = ("report", "levels", "tables", "tensorboard", "wandb", "wandb-logged.json", "corrections.json")
@@ -52,15 +53,13 @@ def has_records(folder: Path) -> bool:
 
 
 def write_versioned(path: Path, value: dict[str, Any]) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | value)
+    FORMATS[path.name].write(path, value)
 
 
 def read_versioned(path: Path, *required: str) -> dict[str, Any]:
-    value = read_json(path, object)
-    if not isinstance(value, dict) or not value.keys() >= set(required):
+    value = FORMATS[path.name].read(path)
+    if not value.keys() >= set(required):
         raise InputError(f"{path}: not a file of job=ask")
-    if value.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"{path}: format version {value['format_version']} needs another version of vrbench")
     return value
 
 
@@ -134,7 +133,7 @@ def each_paid_for(folder: Path) -> Iterator[Answer]:
 def write_marks(folder: Path, marks: Iterable[Mark]) -> None:
     with write_atomically(folder / MARKS_FILE) as partial, partial.open("w", encoding="ascii") as file:
         encode = json.JSONEncoder(check_circular=False).encode
-        file.writelines(encode({"format_version": FORMAT_VERSION} | vars(mark)) + "\n" for mark in marks)
+        file.writelines(encode(MARKS.stamp(vars(mark))) + "\n" for mark in marks)
 
 
 def each_mark(folder: Path) -> Iterator[Mark]:
@@ -142,6 +141,6 @@ def each_mark(folder: Path) -> Iterator[Mark]:
         if line.strip():
             place = f"{folder / MARKS_FILE}, line {number}"
             try:
-                yield _MARK.validate_python(parse_record(line, place))
+                yield _MARK.validate_python(MARKS.parse(line, place))
             except ValidationError as error:
                 raise invalid(place, error) from error

@@ -6,12 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from vrbench.records.documents import checked, read_file
-from vrbench.records.files import write_json
 from vrbench.records.results import VideoResult
-from vrbench.records.run_folder import FORMAT_VERSION, parse_record
+from vrbench.records.store import Format
 
 CORRECTIONS_FILE = "corrections.json"
+CORRECTIONS = Format()
 MAX_MIB = 64
 MAX_NOTE_CHARACTERS = 2000
 
@@ -56,7 +55,7 @@ class _File(BaseModel):
 
 
 def read_saved(path: Path) -> list[Correction]:
-    return checked(path, _File, parse_record(read_file(path, MAX_MIB), str(path))).corrections
+    return CORRECTIONS.read_as(path, _File, MAX_MIB).corrections
 
 
 def read_corrections(out: Path) -> list[Correction]:
@@ -65,7 +64,7 @@ def read_corrections(out: Path) -> list[Correction]:
 
 def write_corrections(out: Path, corrections: Iterable[Correction]) -> None:
     rows = [each.model_dump(exclude_defaults=True) | {"at": each.at.isoformat()} for each in corrections]
-    write_json(out / CORRECTIONS_FILE, {"format_version": FORMAT_VERSION, "kind": "corrections", "corrections": rows})
+    CORRECTIONS.write(out / CORRECTIONS_FILE, {"kind": "corrections", "corrections": rows})
 
 
 def latest(corrections: Iterable[Correction]) -> list[Correction]:

@@ -4,26 +4,25 @@ A result and its paths are matched by their key, never by their place, so the tw
 torn, out of step, or one rewritten and the other not. Only where each line lies is held in memory.
 """
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vrbench.errors import InputError
-from vrbench.records.files import write_atomically, write_json
 from vrbench.records.run_folder import (
-    FORMAT_VERSION,
+    PATHS,
     PATHS_FILE,
+    RESULTS,
     RESULTS_FILE,
+    SOURCES,
+    SOURCES_FILE,
     SUMMARY_FILE,
-    parse_record,
     parse_result,
-    read_record,
     read_summary,
 )
+from vrbench.records.store import Format, NotJson, each_line, rewriting
 
-SOURCES_FILE = "sources.json"
 Keys = Mapping[str, str | None]
 _LINE_START = b'{"format_version"'
 
@@ -54,7 +53,7 @@ class Resumption:
         overwrite: bool = False,
         earlier_keys: Iterable[Keys] = (),
     ) -> None:
-        self._out, self._sources = out, {"format_version": FORMAT_VERSION} | sources
+        self._out, self._sources = out, sources
         try:
             stored = [] if overwrite else self._read_rows_of_this_run(chain([keys], earlier_keys))
         except InputError as error:
@@ -66,7 +65,7 @@ class Resumption:
     def begin(self) -> None:
         """Leave only whole rows that won't be scored again. New rows are then appended."""
         self._rewrite([row.offsets for row in self._kept])
-        write_json(self._out / SOURCES_FILE, self._sources)
+        SOURCES.write(self._out / SOURCES_FILE, self._sources)
 
     def finish(self, videos: Sequence[str | None], written: Sequence[int]) -> None:
         """Put the rows in the order of `videos`, which drops those of videos that are gone.
@@ -75,7 +74,7 @@ class Resumption:
         """
         if not self._kept and list(written) == sorted(written):
             return
-        results, paths = ([offset for offset, _ in _lines(self._out / name)] for name in (RESULTS_FILE, PATHS_FILE))
+        results, paths = ([offset for offset, _ in each_line(self._out / name)] for name in (RESULTS_FILE, PATHS_FILE))
         offsets = list(zip(results, paths, strict=True))
         earlier = {row.video: place for row, place in zip(self._kept, offsets, strict=False)}
         appended = dict(zip(written, offsets[len(self._kept) :], strict=True))
@@ -85,7 +84,7 @@ class Resumption:
         if (self._out / SUMMARY_FILE).exists():
             read_summary(self._out)  # A newer or foreign one is refused.
         stored, path = list(_whole_rows(self._out)), self._out / SOURCES_FILE
-        earlier, now = _chosen(read_record(path) if path.exists() else {}), _chosen(self._sources)
+        earlier, now = _chosen(SOURCES.read(path) if path.exists() else {}), _chosen(self._sources)
         # A folder that has only moved loses nothing, since keys hold no absolute path.
         lost = [row for row in stored if row.ok and earlier != now]
         for keys in keys_by_release:
@@ -99,17 +98,14 @@ class Resumption:
 
     def _rewrite(self, offsets: Collection[tuple[int, int]]) -> None:
         """Both files are whole on disk before either is replaced, so a full disk changes nothing."""
-        results, paths = self._out / RESULTS_FILE, self._out / PATHS_FILE
-        with write_atomically(results) as new_results, write_atomically(paths) as new_paths:
-            for column, (source, target) in enumerate(((results, new_results), (paths, new_paths))):
-                source.touch()
-                _copy_lines(source, target, (pair[column] for pair in offsets))
+        results, paths = (at for at, _ in offsets), (at for _, at in offsets)
+        with rewriting(self._out / RESULTS_FILE, results), rewriting(self._out / PATHS_FILE, paths):
             (self._out / SUMMARY_FILE).unlink(missing_ok=True)
 
 
 def _chosen(sources: dict[str, Any]) -> dict[str, Any]:
     """What the user chose. Landmarks change as videos come and go."""
-    return {name: value for name, value in sources.items() if name != "landmarks"}
+    return {name: value for name, value in sources.items() if name not in ("landmarks", SOURCES.key)}
 
 
 def _holds(row: _Stored, keys: Keys) -> bool:
@@ -117,38 +113,21 @@ def _holds(row: _Stored, keys: Keys) -> bool:
 
 
 def _whole_rows(out: Path) -> Iterator[_Stored]:
-    paths = {(str(record.get("video")), str(record.get("key"))): at for at, record, _ in _records(out / PATHS_FILE)}
-    for offset, record, place in _records(out / RESULTS_FILE):
+    paths = {
+        (str(record.get("video")), str(record.get("key"))): at for at, record, _ in _records(out / PATHS_FILE, PATHS)
+    }
+    for offset, record, place in _records(out / RESULTS_FILE, RESULTS):
         result = parse_result(record, place)
         if (paths_offset := paths.get((str(result.video), str(result.key)))) is not None:
             yield _Stored(result.video, result.key, result.status == "ok", (offset, paths_offset))
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, Any], str]]:
+def _records(path: Path, form: Format) -> Iterator[tuple[int, dict[str, Any], str]]:
     """Lines that a kill or a power cut has torn are passed over. Anything else that isn't ours is refused."""
-    for number, (offset, line) in enumerate(_lines(path), start=1):
+    for number, (offset, line) in enumerate(each_line(path), start=1):
         place = f"{path}, line {number}"
         try:
-            yield offset, parse_record(line, place), place
-        except InputError as error:
-            begins_as_ours = _LINE_START.startswith(line.strip(b"\0 \t\r\n")[: len(_LINE_START)])
-            if not (isinstance(error.__cause__, ValueError) and begins_as_ours):
+            yield offset, form.parse(line, place), place
+        except NotJson:
+            if not _LINE_START.startswith(line.strip(b"\0 \t\r\n")[: len(_LINE_START)]):
                 raise
-
-
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    if path.exists():
-        with path.open("rb") as file:
-            offset = 0
-            for line in file:
-                yield offset, line
-                offset += len(line)
-
-
-def _copy_lines(source: Path, target: Path, offsets: Iterable[int]) -> None:
-    with source.open("rb") as old, target.open("wb") as new:
-        for offset in offsets:
-            old.seek(offset)
-            new.write(old.readline().removeprefix(b"\xef\xbb\xbf").rstrip() + b"\n")
-        new.flush()
-        os.fsync(new.fileno())

@@ -1,9 +1,7 @@
 """A run's output folder: results.jsonl, paths.jsonl (line for line with it) and summary.json."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeVar
@@ -13,14 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from vrbench.errors import InputError, invalid
-from vrbench.records.documents import read_file
-from vrbench.records.files import write_json
 from vrbench.records.results import VideoResult
+from vrbench.records.store import Format, appending
 
-FORMAT_VERSION = 1
 RESULTS_FILE = "results.jsonl"
 PATHS_FILE = "paths.jsonl"
 SUMMARY_FILE = "summary.json"
+SOURCES_FILE = "sources.json"
+RESULTS, PATHS, SUMMARY, SOURCES = Format(), Format(), Format(), Format()
 
 _Row = TypeVar("_Row")
 _Points = list[tuple[float, float]]
@@ -47,7 +45,7 @@ class _PathsRow:
     camera_xywh: list[tuple[float, float, float, float]] | None = None
 
 
-_RESULT, _PATHS = TypeAdapter(VideoResult), TypeAdapter(_PathsRow)
+_RESULT_ROW, _PATHS_ROW = TypeAdapter(VideoResult), TypeAdapter(_PathsRow)
 
 
 class ResultsWriter:
@@ -57,28 +55,21 @@ class ResultsWriter:
         self._out, self._append = out, append
 
     def __enter__(self) -> Self:
-        with ExitStack() as files:
-            try:
-                self._out.mkdir(parents=True, exist_ok=True)
-                self._results, self._paths = (
-                    files.enter_context((self._out / name).open("ab" if self._append else "wb"))
-                    for name in (RESULTS_FILE, PATHS_FILE)
-                )
-                # An earlier summary would describe rows that are gone.
-                (self._out / SUMMARY_FILE).unlink(missing_ok=True)
-            except OSError as error:
-                raise InputError(f"can't write results to {self._out}: {error.strerror}") from error
-            self._files = files.pop_all()
-        self._whole_bytes = self._results.tell(), self._paths.tell()
+        paths = self._out / RESULTS_FILE, self._out / PATHS_FILE
+        try:
+            self._out.mkdir(parents=True, exist_ok=True)
+            for path in () if self._append else paths:
+                path.write_bytes(b"")
+            # An earlier summary would describe rows that are gone.
+            (self._out / SUMMARY_FILE).unlink(missing_ok=True)
+            self._files = appending(*paths)
+            self._add = self._files.__enter__()
+        except OSError as error:
+            raise InputError(f"can't write results to {self._out}: {error.strerror}") from error
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
-        try:
-            self._files.close()
-        finally:
-            if kind:  # A full disk or Ctrl-C may have cut a row short.
-                for name, size in zip((RESULTS_FILE, PATHS_FILE), self._whole_bytes, strict=True):
-                    os.truncate(self._out / name, size)
+    def __exit__(self, *exception: Any) -> None:
+        self._files.__exit__(*exception)
 
     def add(
         self,
@@ -111,16 +102,12 @@ class ResultsWriter:
         if row.pop("review"):
             raise ValueError(f"{RESULTS_FILE} holds the referee's verdicts, and {result.video} has a person's")
         # Both lines are made first, so a row that can't be stored leaves the two files in step.
-        lines = _line(row), _line({"video": result.video, "key": result.key} | paths)
-        for file, text in zip((self._results, self._paths), lines, strict=True):
-            file.write(text.encode())
-            file.flush()
-        self._whole_bytes = self._results.tell(), self._paths.tell()
+        self._add(_line(RESULTS, row), _line(PATHS, {"video": result.video, "key": result.key} | paths))
 
 
 def read_results(out: Path) -> list[VideoResult]:
     """As the referee wrote them. `Run.results` has them with a person's corrections."""
-    return list(_read_rows(out / RESULTS_FILE, _RESULT))
+    return list(_read_rows(out / RESULTS_FILE, RESULTS, _RESULT_ROW))
 
 
 def read_paths(out: Path) -> list[TrackedPaths]:
@@ -130,28 +117,24 @@ def read_paths(out: Path) -> list[TrackedPaths]:
 
 def iter_paths(out: Path) -> Iterator[TrackedPaths]:
     """As `read_paths`, with one row in memory at a time."""
-    for row in _read_rows(out / PATHS_FILE, _PATHS):
+    for row in _read_rows(out / PATHS_FILE, PATHS, _PATHS_ROW):
         yield TrackedPaths(row.video, _array(row.path_xy, 2), _array(row.box_xy, 2), _array(row.camera_xywh, 4))
 
 
 def write_summary(out: Path, summary: dict[str, Any]) -> None:
-    write_json(out / SUMMARY_FILE, {"format_version": FORMAT_VERSION} | summary)
+    SUMMARY.write(out / SUMMARY_FILE, summary)
 
 
 def read_summary(out: Path) -> dict[str, Any]:
-    return read_record(out / SUMMARY_FILE)
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    return parse_record(read_file(path), str(path))
+    return SUMMARY.read(out / SUMMARY_FILE)
 
 
 def _rounded(values: ArrayLike, decimals: int = 2) -> Any:
     return np.asarray(values, float).round(decimals).tolist()
 
 
-def _line(row: dict[str, Any]) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION} | row, allow_nan=False) + "\n"
+def _line(form: Format, row: dict[str, Any]) -> bytes:
+    return json.dumps(form.stamp(row), allow_nan=False).encode()
 
 
 def _array(rows: Sequence[tuple[float, ...]] | None, width: int) -> NDArray[np.float64] | None:
@@ -165,12 +148,12 @@ def _open(path: Path) -> BinaryIO:
         raise InputError(f"can't read {path}: {error.strerror}") from error
 
 
-def _read_rows(path: Path, adapter: TypeAdapter[_Row]) -> Iterator[_Row]:
+def _read_rows(path: Path, form: Format, adapter: TypeAdapter[_Row]) -> Iterator[_Row]:
     with _open(path) as file:
         for number, line in enumerate(file, start=1):
             if line.strip():
                 place = f"{path}, line {number}"
-                yield _validate(adapter, parse_record(line, place), place)
+                yield _validate(adapter, form.parse(line, place), place)
 
 
 def _validate(adapter: TypeAdapter[_Row], record: dict[str, Any], place: str) -> _Row:
@@ -181,17 +164,4 @@ def _validate(adapter: TypeAdapter[_Row], record: dict[str, Any], place: str) ->
 
 
 def parse_result(record: dict[str, Any], place: str) -> VideoResult:
-    return _validate(_RESULT, record, place)
-
-
-def parse_record(text: bytes, place: str) -> dict[str, Any]:
-    try:
-        record = json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{place} is not valid JSON: {error}") from error
-    version = record.get("format_version") if isinstance(record, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{place} has no format_version, so it is not a vrbench record")
-    if version > FORMAT_VERSION:
-        raise InputError(f"{place} has format version {version}, and this vrbench reads {FORMAT_VERSION}: upgrade it")
-    return record
+    return _validate(_RESULT_ROW, record, place)

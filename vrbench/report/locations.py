@@ -14,13 +14,13 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import is_still
-from vrbench.records.files import write_json
 from vrbench.records.landmarks import fingerprint, spread
 from vrbench.records.results import VideoResult
-from vrbench.records.run_folder import FORMAT_VERSION, read_record
+from vrbench.records.store import Format
 from vrbench.report.runs import Run
 
 MOVED_FILE = "moved.json"
+MOVED = Format()
 _KINDS = ("videos", "dataset")
 
 
@@ -64,7 +64,7 @@ def point_to(runs: Sequence[Run], videos: Path | None, dataset: Path | None) -> 
             raise InputError(f"{kind}={folder}: it does not hold {scored}; files there are absent or differ")
     for run, its in found.items():
         if its:
-            write_json(run.folder / MOVED_FILE, {"format_version": FORMAT_VERSION} | _noted(run) | its)
+            MOVED.write(run.folder / MOVED_FILE, _noted(run) | its)
     _find.cache_clear()
 
 
@@ -94,7 +94,7 @@ def _recorded(run: Run, kind: str) -> Path | None:
 
 
 def _noted(run: Run) -> dict[str, str]:
-    return read_record(run.folder / MOVED_FILE) if (run.folder / MOVED_FILE).is_file() else {}
+    return MOVED.read(run.folder / MOVED_FILE) if (run.folder / MOVED_FILE).is_file() else {}
 
 
 def _landmarks(run: Run, kind: str) -> dict[str, str]:

@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any
 
 from vrbench.records.results import VideoResult
-from vrbench.records.run_folder import FORMAT_VERSION
+from vrbench.records.store import Format
 
+EVALUATION = Format()
 _NEED_A_SOLUTION = "avg_pr", "avg_sd", "em", "perfect_ratio"
 
 
@@ -39,7 +40,7 @@ def evaluation_results(difficulty: str, results: Sequence[VideoResult], settings
     if lacking := sum(result.lacks_solution for result in results):
         # The published 0 for a mean of nothing would pass for a score.
         summary |= {"without_solution": lacking} | dict.fromkeys(_NEED_A_SOLUTION if lacking == len(read) else ())
-    return {"format_version": FORMAT_VERSION, "summary": summary | settings, "results": rows}
+    return EVALUATION.stamp({"summary": summary | settings, "results": rows})
 
 
 def _row(result: VideoResult) -> dict[str, Any]:

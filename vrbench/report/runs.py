@@ -10,9 +10,10 @@ from typing import Any, Literal
 from vrbench.errors import InputError
 from vrbench.records import ask_folder, run_folder
 from vrbench.records.answers import MARKS_FILE
+from vrbench.records.documents import read_file
 from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
-from vrbench.records.resume import SOURCES_FILE
+from vrbench.records.store import parse_json
 from vrbench.report.reviewed import reviewed_results
 
 
@@ -60,8 +61,8 @@ class Run:
     @property
     def sources(self) -> dict[str, Any]:
         """Has `dataset`, and a video run's `videos`. Unlike its settings, a video run's sources have full paths."""
-        path = self.folder / SOURCES_FILE
-        return run_folder.read_record(path) if path.is_file() else self.settings
+        path = self.folder / run_folder.SOURCES_FILE
+        return run_folder.SOURCES.read(path) if path.is_file() else self.settings
 
     @property
     def dataset(self) -> Path | None:
@@ -97,10 +98,17 @@ def load_runs(folders: Iterable[Path | str]) -> list[Run]:
             raise InputError(f"{path}: no such folder")
         if not (path / run_folder.SUMMARY_FILE).is_file():
             raise InputError(f"{path}: no {run_folder.SUMMARY_FILE} here, so it is not a run, or not a finished one")
-        summary = run_folder.read_summary(path)
+        summary = _read_summary(path / run_folder.SUMMARY_FILE)
         name = next(Path(*path.parts[-depth:]).as_posix() for depth in depths if endings[path.parts[-depth:]] == 1)
         runs.append(Run(path, name, "questions" if summary.get("kind") == "questions" else "videos", summary))
     return runs
+
+
+def _read_summary(path: Path) -> dict[str, Any]:
+    """The two kinds of run give it one name, and each its own version."""
+    record = parse_json(read_file(path), path)
+    asked = isinstance(record, dict) and record.get("kind") == "questions"
+    return (ask_folder.FORMATS[path.name] if asked else run_folder.SUMMARY).upgrade(record, path)
 
 
 def _existing(path: Path) -> Path:

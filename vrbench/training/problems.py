@@ -20,6 +20,8 @@ from vrbench.games.line_answers import require_line_game
 from vrbench.games.registry import difficulties, game_class, game_params
 from vrbench.generation.plan import require_distinct_names
 from vrbench.generation.recipe import Recipe
+from vrbench.records.documents import checked
+from vrbench.records.store import Format
 from vrbench.render.look import Look
 from vrbench.render.skin import Skin
 from vrbench.render.skins.lookup import find_skin_under
@@ -34,10 +36,10 @@ from vrbench.video.limits import MAX_SIDE_PX
 
 Names = str | Sequence[str]
 _LEAST_SIDE_PX = 16
+STATE = Format("version")
 
 
 class _State(BaseModel):
-    version: Literal[1]
     seed: int
     world_size: PositiveInt
     lanes: list[NonNegativeInt] = Field(min_length=1)  # the cursors, by their stored name
@@ -165,15 +167,13 @@ class Problems(IterableDataset[Problem]):
         """The stream's position and the curriculum, as plain data. It suits any rank."""
         worker = get_worker_info()
         cursors = self._positions.cursors(worker.num_workers) if worker else self._followed or self._positions.cursors()
-        stream = {"version": 1, "seed": self.seed, "world_size": self._shard()[1], "lanes": list(cursors)}
+        stream = STATE.stamp({"seed": self.seed, "world_size": self._shard()[1], "lanes": list(cursors)})
         return stream | {"curriculum": self._limits.state() if self._limits else {}}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Before iterating. With other numbers of workers or ranks, it goes on after all that was drawn."""
-        try:
-            saved = _State.model_validate(state)
-        except ValidationError as error:
-            raise invalid("not a state of Problems", error) from error
+        record = dict(state) if isinstance(state, Mapping) else state
+        saved = checked("not a state of Problems", _State, STATE.upgrade(record, "not a state of Problems: it"))
         if saved.seed != self.seed:
             raise InputError(f"the state is of seed={saved.seed}, and these problems have seed={self.seed}")
         worker, cursors, world_size = get_worker_info(), saved.lanes, self._shard()[1]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from string import Formatter
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -12,25 +11,24 @@ from vrbench.errors import InputError
 from vrbench.games.line_answers import INKS, ink_of, line_prompt
 from vrbench.games.registry import game_class
 from vrbench.levels.dataset import LevelFiles
-from vrbench.records.documents import read_json
-from vrbench.records.files import write_json
+from vrbench.records.store import Format
 from vrbench.render.skin import Skin, SkinSpec
 from vrbench.render.skins import find_skin, shipped_skins
 from vrbench.render.skins.folder import PHRASES_FILE, phrases_file, read_phrases
 
 TEMPLATE_FILE, LINE_FILE = "prompt.json", "line_prompt.json"
+PROMPT = Format("version")  # of both files
 MAX_TEMPLATE_CHARS = 10_000
 _LABELS = "game", "skin", "difficulty"
 _DEFAULT = "default"
 
 
 class _Stored(BaseModel):
-    version: Literal[1]
     template: str
     ink: str = next(iter(INKS))
 
 
-_UNSET = _Stored(version=1, template=f"{{{_DEFAULT}}}")
+_UNSET = _Stored(template=f"{{{_DEFAULT}}}")
 
 
 def level_prompt(
@@ -38,7 +36,7 @@ def level_prompt(
 ) -> str:
     """From `template`, else from the one kept with the level, else in our own words. `line` asks for a drawn route."""
     source, path = "prompt", level.folder / (LINE_FILE if line else TEMPLATE_FILE)
-    stored = read_json(path, _Stored, max_mib=1) if (line or template is None) and path.exists() else _UNSET
+    stored = PROMPT.read_as(path, _Stored, max_mib=1) if (line or template is None) and path.exists() else _UNSET
     if template is None:
         source, template = str(path), stored.template
     labels = {label: getattr(level, label) for label in _LABELS}
@@ -101,15 +99,15 @@ def write_prompt(folder: Path, game: str, skin: Skin, template: str | None, *, l
     """Into a difficulty's folder. With no `template`, an earlier one stays. A line's prompt names its targets' ink."""
     if line:
         path = folder / LINE_FILE
-        template = template or (read_json(path, _Stored, max_mib=1) if path.exists() else _UNSET).template
-        write_json(path, {"version": 1, "template": template, "ink": ink_of(game_class(game).skin_spec, skin)})
+        template = template or (PROMPT.read_as(path, _Stored, max_mib=1) if path.exists() else _UNSET).template
+        PROMPT.write(path, {"template": template, "ink": ink_of(game_class(game).skin_spec, skin)})
     elif template:
         write_template(folder, template)
 
 
 def write_template(folder: Path, template: str) -> None:
     """The video prompt's, into a difficulty's folder."""
-    write_json(folder / TEMPLATE_FILE, {"version": 1, "template": template})
+    PROMPT.write(folder / TEMPLATE_FILE, {"template": template})
 
 
 def _phrase_keys(game: str) -> dict[str, str]:

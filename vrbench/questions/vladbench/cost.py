@@ -12,10 +12,10 @@ from vrbench.errors import InputError
 from vrbench.models.chat.completion import usage_figure
 from vrbench.models.chat.spec import ModelSpec
 from vrbench.records.answers import Answer
-from vrbench.records.documents import read_json
+from vrbench.records.store import Format
 
 RULE_FILE = "token_rule.json"
-RULE_VERSION = 1
+RULE = Format()
 TEXT_TOKENS = 110
 PIXELS_720P = 1280 * 720
 
@@ -79,7 +79,6 @@ class VideoCost:
 
 
 class _RuleFile(BaseModel):
-    format_version: Literal[1]
     rule: TokenRule
 
 
@@ -163,4 +162,4 @@ def read_rule(folder: Path, model_id: str) -> TokenRule | None:
     path = folder / RULE_FILE
     if not path.exists():
         return PUBLISHED_RULES.get(model_id)
-    return read_json(path, _RuleFile).rule
+    return RULE.read_as(path, _RuleFile).rule

@@ -1,14 +1,12 @@
 """A skin drawn by an image model from a theme phrase. Each asset is saved as it arrives, so a run can resume."""
 
 from pathlib import Path
-from typing import Literal
 
 from PIL import Image
 from pydantic import BaseModel
 
 from vrbench.errors import InputError, require_range
-from vrbench.records.documents import read_json
-from vrbench.records.files import write_json
+from vrbench.records.store import Format
 from vrbench.render.skin import Kind, Skin, SkinSpec
 from vrbench.render.skins.colours import as_bytes, darker, mean_colour, nearest_name
 from vrbench.render.skins.cutout import as_asset, palette
@@ -17,6 +15,7 @@ from vrbench.render.skins.folder import read_what_is_there, write_skin
 from vrbench.render.skins.plain import block_phrase
 
 PROGRESS_FILE = "theme.json"
+PROGRESS = Format("version", optional=True)
 MAX_THEME_CHARACTERS = 300
 
 _TILE = "It covers the whole square, seen from straight above, with no margin."
@@ -36,7 +35,6 @@ _SUBJECTS: dict[Kind, tuple[str, str]] = {
 
 
 class _Progress(BaseModel):
-    version: Literal[1] = 1
     game: str
     theme: str
     finished: list[str] = []
@@ -58,13 +56,13 @@ def draw_themed_skin(spec: SkinSpec, theme: str, folder: Path, *, resume: bool =
 
 
 def _progress(folder: Path) -> _Progress:
-    return read_json(folder / PROGRESS_FILE, _Progress)
+    return PROGRESS.read_as(folder / PROGRESS_FILE, _Progress)
 
 
 def _save(spec: SkinSpec, skin: Skin, progress: _Progress, folder: Path) -> None:
     write_skin(spec, skin, folder)
     progress.finished = [*skin.images, *skin.colours]
-    write_json(folder / PROGRESS_FILE, progress.model_dump())
+    PROGRESS.write(folder / PROGRESS_FILE, progress.model_dump())
 
 
 def _draw_pictures(spec: SkinSpec, endpoint: ImageEndpoint, progress: _Progress, folder: Path) -> None:

@@ -11,19 +11,19 @@ import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import wandb
 from pydantic import BaseModel
 
 from vrbench.errors import InputError
-from vrbench.records.documents import read_json
-from vrbench.records.files import write_json
+from vrbench.records.store import Format
 from vrbench.report.checkpoints import ChangedLevel
 from vrbench.report.loggers.entries import LogEntry
 from vrbench.report.tables import printable
 
 STATE_FILE = "wandb-logged.json"
+LOGGED = Format(optional=True)
 _DESTINATION = ("WANDB_BASE_URL", "WANDB_ENTITY", "WANDB_PROJECT")
 
 
@@ -36,13 +36,12 @@ class _Logged(BaseModel):
 
 
 class _State(BaseModel):
-    format_version: Literal[1] = 1
     runs: dict[str, _Logged] = {}
 
 
 def log(series: Mapping[str, Sequence[LogEntry]], out: Path) -> str:
     path, lines = out / STATE_FILE, []
-    state = read_json(path, _State, max_mib=64) if path.exists() else _State()
+    state = LOGGED.read_as(path, _State, max_mib=64) if path.exists() else _State()
     mode = wandb.setup().settings.mode
     offline = mode in ("offline", "dryrun")
     for name, entries in series.items():
@@ -50,7 +49,7 @@ def log(series: Mapping[str, Sequence[LogEntry]], out: Path) -> str:
         logged = state.runs.get(key)
         if not logged or any(old != new for old, new in zip(logged.entries, digests, strict=False)):
             logged = state.runs[key] = _Logged(id=uuid.uuid4().hex[:12], revision=logged.revision + 1 if logged else 1)
-            write_json(path, state.model_dump())  # If the upload fails, the next goes to the same run.
+            LOGGED.write(path, state.model_dump())  # If the upload fails, the next goes to the same run.
         title = printable(name) + f" (revision {logged.revision})" * (logged.revision > 1)
         if new := entries[len(logged.entries) :]:
             earlier = set(out.glob(f"wandb/offline-run-*{logged.id}*"))
@@ -59,7 +58,7 @@ def log(series: Mapping[str, Sequence[LogEntry]], out: Path) -> str:
                 if not folder.samefile(written):
                     shutil.rmtree(folder)
             logged.entries = digests
-            write_json(path, state.model_dump())
+            LOGGED.write(path, state.model_dump())
         lines.append(f"W&B: {title}, run {logged.id}: {len(new)} of {len(entries)} checkpoints were new")
     return "\n".join(lines)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vrbench.errors import InputError
 from vrbench.records.results import Fault, VideoResult
-from vrbench.records.run_folder import PATHS_FILE, parse_record
+from vrbench.records.run_folder import PATHS, PATHS_FILE
 from vrbench.referee.words import AT_THE_END, first_failing
 from vrbench.report.runs import Run
 
@@ -93,7 +93,7 @@ def read_routes(run: Run, wanted: Collection[int]) -> Iterator[tuple[VideoResult
             if id(result) not in wanted:
                 continue
             try:
-                route = _route(parse_record(text, str(path)), result, step, steadied)
+                route = _route(PATHS.parse(text, path), result, step, steadied)
             except (InputError, ValueError, TypeError, AttributeError):  # The caller counts those that it doesn't get.
                 continue
             if route:

@@ -15,12 +15,12 @@ from urllib.parse import quote
 
 from vrbench.errors import InputError
 from vrbench.levels.folders import SITE_LINKS, SITE_MANIFEST
-from vrbench.records.files import write_atomically, write_json
-from vrbench.records.run_folder import read_record
+from vrbench.records.files import write_atomically
+from vrbench.records.store import Format
 from vrbench.report.site.private_paths import PrivatePaths
 from vrbench.report.site.sharing import Sharing
 
-FORMAT_VERSION = 1
+MANIFEST = Format()
 MANIFEST_FILE = SITE_MANIFEST
 
 
@@ -32,7 +32,7 @@ class SiteData:
 
     def __init__(self, out: Path, sharing: Sharing | None = None, private: PrivatePaths | None = None) -> None:
         self.out, self.private, self.notices = out.resolve(), private or PrivatePaths(), list[str]()
-        manifest = read_record(self.out / MANIFEST_FILE) if (self.out / MANIFEST_FILE).exists() else {}
+        manifest = MANIFEST.read(self.out / MANIFEST_FILE) if (self.out / MANIFEST_FILE).exists() else {}
         self.sharing = sharing or Sharing.chosen(manifest.get("bundle_videos"), manifest.get("videos_url")) or Sharing()
         self._earlier, self._written = set[str](manifest.get("files", ())), set[str]()
         self._pending, self._links = ExitStack(), dict[Path, str]()
@@ -128,5 +128,4 @@ class SiteData:
                 (self.out / name).unlink(missing_ok=True)
 
     def _write_manifest(self, files: set[str]) -> None:
-        manifest = {"format_version": FORMAT_VERSION, **asdict(self.sharing), "files": sorted(files)}
-        write_json(self.out / MANIFEST_FILE, manifest)
+        MANIFEST.write(self.out / MANIFEST_FILE, asdict(self.sharing) | {"files": sorted(files)})

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vrbench.records.documents import read_json
-from vrbench.records.run_folder import read_record
 from vrbench.report.site.questions.score_files import MAX_FILE_MIB, read_imports
-from vrbench.report.site.site_data import MANIFEST_FILE, SiteData
+from vrbench.report.site.site_data import MANIFEST, MANIFEST_FILE, SiteData
 
 _FOLDER = "imports"
 
@@ -22,5 +21,5 @@ def keep_imports(imports: Iterable[Path | str], data: SiteData) -> None:
 
 def kept_imports(site: Path) -> list[str]:
     """In the order in which they were given."""
-    files = read_record(site / MANIFEST_FILE).get("files", ()) if (site / MANIFEST_FILE).exists() else ()
+    files = MANIFEST.read(site / MANIFEST_FILE).get("files", ()) if (site / MANIFEST_FILE).exists() else ()
     return [str(site / name) for name in sorted(files) if name.startswith(f"{_FOLDER}/")]

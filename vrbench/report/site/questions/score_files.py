@@ -14,6 +14,7 @@ from vrbench.questions.vladbench.cost import Prices, TokenRule, run_cost
 from vrbench.questions.vladbench.protocol import RegistryEntry
 from vrbench.questions.vladbench.rewording import Rewordings
 from vrbench.questions.vladbench.tasks import BOX_TASKS, SCORED_TASKS, TASKS
+from vrbench.records.ask_folder import FORMATS, SCORES_FILE
 from vrbench.records.documents import Fields, checked, read_json
 
 MAX_FILE_MIB = 50
@@ -96,7 +97,6 @@ class PuzzleScores(_Figures):
 
 
 class _Ours(_Figures):
-    format_version: Literal[1]
     id: str
     scores: dict[str, Any]
     counts: dict[str, int] = Field(default_factory=dict)
@@ -197,7 +197,7 @@ def _json(path: Path) -> dict[str, Any]:
 
 
 def _ours(path: Path, value: dict[str, Any]) -> ModelScores:
-    stored = checked(path, _Ours, value)
+    stored = checked(path, _Ours, FORMATS[SCORES_FILE].upgrade(value, path))
     scores, source = stored.scores, path.absolute().parent.parent.name or path.name
     model = partial(ModelScores, stored.id, source, answered=stored.counts.get("answered"))
     if "by_game" in scores:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json
 
+from vrbench.records.run_folder import PATHS, PATHS_FILE
+
 # Grid lines along a video's longer side. A position is off by half a cell at most, so by 1/1024 of the picture.
 # The camera's errors add to a position's, so its grid is finer.
 _ARRAYS = {"path_xy": (2, 512), "box_xy": (2, 512), "camera_xywh": (4, 1024)}
@@ -28,6 +30,8 @@ class PackedPaths:
         """Takes a line of paths.jsonl, and returns its arrays' lengths. None if it is damaged or another video's."""
         try:
             record = _parse(line)
+            if record.get(PATHS.key) != PATHS.version:
+                record = PATHS.parse(line.encode(), PATHS_FILE)
             if record["video"] != video:
                 return None
             steps = {
@@ -35,7 +39,7 @@ class PackedPaths:
                 for name, (width, cells) in _ARRAYS.items()
                 if record.get(name) is not None
             }
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, AttributeError):
             return None
         for name, each in steps.items():
             self._steps[name].append(each.T.ravel())
