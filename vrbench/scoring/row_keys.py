@@ -29,8 +29,8 @@ _Digest = TypeVar("_Digest")
 
 # Raise it with any change, between releases, that can alter a result.
 SCORER_VERSION = 5
-# The scorers that went out under each version, whose rows a rerun judges again.
-RELEASED_SCORERS = ((2, "0.1.0"), (1, "0.1.0"))
+# Every scorer that went out, with its version of vrbench, so that a rerun knows their rows. A test holds today's here.
+RELEASED_SCORERS = ((5, "0.2.0"), (5, "0.1.0"), (2, "0.1.0"), (1, "0.1.0"))
 
 
 class LevelContent(NamedTuple):
