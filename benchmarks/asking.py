@@ -21,8 +21,7 @@ from vrbench.questions.asker import Asker
 from vrbench.questions.question import Benchmark, Frame, Question
 from vrbench.questions.runner import ask_models
 from vrbench.questions.spending import Budget
-from vrbench.records.answers import Answer, each_answer
-from vrbench.records.marks import Grades
+from vrbench.records.answers import Answer, Grades, each_answer
 
 CONCURRENCY = 64
 LATENCY_S = 0.2

@@ -16,8 +16,8 @@ from tests.support.chat_server import ChatServer, Reply
 from tests.support.vladbench_folder import write_dataset
 from vrbench.jobs import ask, generate
 from vrbench.jobs.config import Config
+from vrbench.records.answers import Mark
 from vrbench.records.ask_folder import each_mark, write_marks
-from vrbench.records.marks import Mark
 from vrbench.report.site.build import build_site
 from vrbench.report.site.private_paths import PrivatePaths
 from vrbench.report.site.questions.words import failure_cause, plan_verdict, publishable

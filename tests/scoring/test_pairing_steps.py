@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.datasets import add_levels, touch
 from vrbench import find_levels, pair_videos
-from vrbench.records.names import natural_order
-from vrbench.records.steps import counts_epochs, step_in, without_step
+from vrbench.records.names import counts_epochs, natural_order, step_in, without_step
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from vrbench.records import ask_folder
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import ResultsWriter, write_summary
 

@@ -12,7 +12,7 @@ from vrbench.jobs.config import LIST_KEYS, Config
 from vrbench.jobs.console import counted
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import VIDEO_SUFFIXES, absolute, is_still
-from vrbench.records.landmarks import landmarks
+from vrbench.records.files import landmarks
 from vrbench.scoring.pairing.by_manifest import pair_by_manifest
 from vrbench.scoring.pairing.by_name import Pairer
 from vrbench.scoring.pairing.by_picture import pair_by_picture

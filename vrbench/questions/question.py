@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from vrbench.models.chat.spec import ModelSpec
-from vrbench.records.answers import Answer
-from vrbench.records.marks import Grades
+from vrbench.records.answers import Answer, Grades
 
 
 @dataclass(frozen=True)

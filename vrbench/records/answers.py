@@ -1,4 +1,4 @@
-"""The append-only record of a model's answers: one JSON line each, in <Task>.jsonl."""
+"""A model's answers, appended a JSON line each to <Task>.jsonl, and the marks that grading gives them."""
 
 import codecs
 import json
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from pydantic import TypeAdapter
@@ -22,6 +22,8 @@ TORN_FILE = "torn.txt"
 MAX_NAME = 120
 _CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _FILTERED = re.compile("content_filter|safety|recitation|prohibited_content|blocklist|spii|refusal", re.IGNORECASE)
+
+MarkStatus = Literal["marked", "unparsed", "unanswered"]
 
 
 @dataclass
@@ -133,3 +135,37 @@ def _parse(path: Path, line: bytes) -> Answer | None:
         return _ANSWER.validate_python(record | {"answer": ""} if record.get("answer") is None else record)
     except ValueError:
         return None
+
+
+@dataclass
+class Mark:
+    """One answer, marked. `credit` is None if unanswered. `cluster` names what it shares with others, such as a level.
+
+    `frames` are URLs or paths, and `picture` is a path under the model's folder. `detail` is the benchmark's own.
+    """
+
+    id: str
+    task: str
+    cluster: str
+    status: MarkStatus
+    credit: float | None
+    prompt: str
+    frames: list[str]
+    answer: str | None
+    parsed: Any = None
+    reference: Any = None
+    picture: str | None = None
+    detail: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Grades:
+    """`table` is rows of names and numbers to print. `headline` is the figures of the whole, the leading one first.
+
+    `scores` is the benchmark's full result, as JSON.
+    """
+
+    marks: list[Mark]
+    headline: dict[str, float | None]
+    table: list[dict[str, str | float | int | None]]
+    scores: dict[str, Any] = field(default_factory=dict)

@@ -11,10 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from vrbench import __version__
 from vrbench.errors import InputError, invalid
-from vrbench.records.answers import MARKS_FILE, Answer, answer_files, each_answer, safe_name
+from vrbench.records.answers import MARKS_FILE, Answer, Mark, answer_files, each_answer, safe_name
 from vrbench.records.documents import read_file
 from vrbench.records.files import write_atomically
-from vrbench.records.marks import Mark
 from vrbench.records.store import Format
 
 RUN_FILE = "run.json"

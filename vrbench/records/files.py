@@ -1,4 +1,4 @@
-"""Writing files so that an interrupted run leaves the old one whole, and where caches live."""
+"""Writing files so that an interrupted run leaves the old one whole, their digests, and where caches live."""
 
 import errno
 import hashlib
@@ -7,15 +7,21 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 DRAFT_FOLDER = ".writing-"
 _DRAFT_FILE = re.compile(r"\.[0-9a-f]{32}\.\w+")
+
+LANDMARKS = 12
+_READ_BYTES = 1 << 20
+
+_Item = TypeVar("_Item")
 
 
 @contextmanager
@@ -68,3 +74,28 @@ def file_sha256(path: Path) -> str:
 def cache_folder() -> Path:
     """VRBENCH_CACHE, else the user's cache folder. It may not exist yet."""
     return Path(os.environ.get("VRBENCH_CACHE") or platformdirs.user_cache_dir("vrbench")).expanduser()
+
+
+def spread(items: Sequence[_Item]) -> list[_Item]:
+    """At most `LANDMARKS` of them, evenly spaced."""
+    count = min(len(items), LANDMARKS)
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def landmarks(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Digests of a few of a folder's files, by which it is known again after a move and told from a namesake."""
+    return {name: digest for name in spread(sorted(set(names))) if (digest := fingerprint(folder / name))}
+
+
+def fingerprint(path: Path) -> str | None:
+    """Of a file's size and beginning, or of some files of a folder of frames. None if there is nothing to read."""
+    digest = hashlib.sha256()
+    try:
+        found = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
+        files = spread([file for file in found if file.is_file()])  # Opening a pipe waits for ever.
+        for file in files:
+            with file.open("rb") as content:
+                digest.update(b"%d:%b" % (file.stat().st_size, content.read(_READ_BYTES)))
+    except OSError:
+        return None
+    return digest.hexdigest()[:16] if files else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.records.results import VideoResult
 
 # By run, then by the level's name. None where the content is not known.

@@ -14,7 +14,7 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles, find_levels
 from vrbench.levels.folders import is_still
-from vrbench.records.landmarks import fingerprint, spread
+from vrbench.records.files import fingerprint, spread
 from vrbench.records.results import VideoResult
 from vrbench.records.store import Format
 from vrbench.report.runs import Run

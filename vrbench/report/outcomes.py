@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.records.names import name_order
 from vrbench.records.results import VideoResult
 from vrbench.report import means

@@ -9,9 +9,8 @@ from typing import Any, Literal
 
 from vrbench.errors import InputError
 from vrbench.records import ask_folder, run_folder
-from vrbench.records.answers import MARKS_FILE
+from vrbench.records.answers import MARKS_FILE, Mark
 from vrbench.records.documents import read_file
-from vrbench.records.marks import Mark
 from vrbench.records.results import VideoResult
 from vrbench.records.store import parse_json
 from vrbench.report.reviewed import reviewed_results

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePath
 
-from vrbench.records.names import natural_order
-from vrbench.records.steps import counts_epochs, step_folder, step_in, without_step
+from vrbench.records.names import counts_epochs, natural_order, step_folder, step_in, without_step
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 

@@ -11,8 +11,7 @@ from vrbench.questions.physvista.loading import Dataset
 from vrbench.questions.physvista.metrics import FIGURES, micro_f1, stage_scores, task_scores
 from vrbench.questions.physvista.tasks import TASKS, read_settings
 from vrbench.questions.question import Benchmark, Question
-from vrbench.records.answers import Answer
-from vrbench.records.marks import Grades, Mark, MarkStatus
+from vrbench.records.answers import Answer, Grades, Mark, MarkStatus
 
 READING = "Answers are parsed by vrbench's own rules, so these scores do not reproduce the paper's."
 SMOKE_PER_TASK = 2

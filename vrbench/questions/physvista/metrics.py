@@ -7,7 +7,7 @@ from typing import Any
 from scipy.stats import rankdata
 
 from vrbench.questions.physvista.tasks import Task
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 
 FIGURES = ("accuracy", "micro_f1", "srcc", "plcc")
 

@@ -17,10 +17,9 @@ from vrbench.questions.puzzles.picture import backdrop, draw_plan
 from vrbench.questions.puzzles.puzzle import Puzzle
 from vrbench.questions.puzzles.selection import Settings, select_levels
 from vrbench.questions.question import Benchmark, Question
-from vrbench.records.answers import Answer
+from vrbench.records.answers import Answer, Grades, Mark
 from vrbench.records.documents import checked
 from vrbench.records.files import write_atomically
-from vrbench.records.marks import Grades, Mark
 from vrbench.records.names import name_order
 
 _PROBLEMS_SHOWN = 20

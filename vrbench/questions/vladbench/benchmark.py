@@ -17,9 +17,8 @@ from vrbench.questions.vladbench.rewording import reworded
 from vrbench.questions.vladbench.scoring import score_task
 from vrbench.questions.vladbench.settings import Settings
 from vrbench.questions.vladbench.tasks import SCORED_TASKS, TASKS
-from vrbench.records.answers import Answer
+from vrbench.records.answers import Answer, Grades
 from vrbench.records.documents import checked
-from vrbench.records.marks import Grades
 
 _ANY_ANSWER = "[100, 100, 900, 900]"
 

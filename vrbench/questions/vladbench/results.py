@@ -13,8 +13,7 @@ from vrbench.questions.vladbench.aggregate import group_means, total, without_bo
 from vrbench.questions.vladbench.dataset import TaskData, sample_id
 from vrbench.questions.vladbench.scoring import TaskScore, score_task
 from vrbench.questions.vladbench.tasks import BOX_TASKS, TASKS, Task
-from vrbench.records.answers import Answer
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Answer, Mark
 
 Figures = dict[str, Any]
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from vrbench.errors import InputError
 from vrbench.levels.state_file import state_digest
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.records.results import VideoResult
 from vrbench.report.level_contents import stored_digest
 from vrbench.report.outcomes import Outcomes

@@ -9,8 +9,8 @@ from pathlib import Path
 from vrbench.games import registry
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import absolute, fold
+from vrbench.records.names import step_in
 from vrbench.records.results import OF_OTHER_SPLIT
-from vrbench.records.steps import step_in
 from vrbench.scoring.pairing.folders import FolderNames, PathLabels
 from vrbench.scoring.pairing.names import LevelNames, ParsedName
 from vrbench.scoring.pairing.pairings import Pairing, listed, missing, model_at_step, settled

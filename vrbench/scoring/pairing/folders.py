@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from vrbench.levels.dataset import SPLITS, LevelFiles
 from vrbench.levels.folders import fold
-from vrbench.records.steps import is_numbered_checkpoint, step_in
+from vrbench.records.names import is_numbered_checkpoint, step_in
 
 _USUAL_DIFFICULTIES = ("easy", "medium", "hard")
 _DATASET_FOLDERS = ("videos", "images", "states")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from vrbench.levels.dataset import SPLITS, LevelFiles
 from vrbench.levels.folders import fold, split_sample
-from vrbench.records.steps import STEP, STEP_WORDS, step_in
+from vrbench.records.names import STEP, STEP_WORDS, step_in
 from vrbench.scoring.pairing.folders import FolderLabels, FolderNames, PathLabels, labels_of
 
 # Runs of letters and runs of digits: `easy-0001` and `Easy0001` are `easy_0001`, and `easy_00012` is not.

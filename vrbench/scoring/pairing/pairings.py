@@ -12,8 +12,7 @@ from pathlib import Path
 from vrbench.errors import InputError
 from vrbench.levels.dataset import LevelFiles
 from vrbench.levels.folders import fold, video_rank
-from vrbench.records.names import natural_order
-from vrbench.records.steps import step_in
+from vrbench.records.names import natural_order, step_in
 
 MAX_MISSING = 2_000_000
 LEVELS_LISTED = 8

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from vrbench.questions.question import Benchmark, Question
-from vrbench.records.marks import Grades, Mark
+from vrbench.records.answers import Grades, Mark
 
 
 class Quiz(Benchmark):

@@ -3,9 +3,8 @@
 from typing import Any
 
 from vrbench.questions.vladbench.boxes import box_in_pixels
-from vrbench.records.answers import each_answer
+from vrbench.records.answers import Mark, each_answer
 from vrbench.records.ask_folder import read_meta
-from vrbench.records.marks import Mark
 from vrbench.report.runs import ModelRun
 from vrbench.report.site.private_paths import PrivatePaths
 from vrbench.report.site.questions.words import failure_cause, plan_verdict, publishable

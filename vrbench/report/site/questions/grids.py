@@ -10,8 +10,8 @@ from vrbench.levels.folders import PICTURE_SUFFIXES, SITE_MEDIA
 from vrbench.questions.vladbench.boxes import is_box
 from vrbench.questions.vladbench.choice import is_multi_answer
 from vrbench.questions.vladbench.tasks import TASKS
+from vrbench.records.answers import Mark
 from vrbench.records.files import file_sha256
-from vrbench.records.marks import Mark
 from vrbench.report.locations import question_file
 from vrbench.report.runs import ModelRun, Run
 from vrbench.report.site.questions import vladbench as vladbench_data

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
 
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.report.site.questions.score_files import Credit, ModelScores, PuzzleScores
 
 

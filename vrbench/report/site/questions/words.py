@@ -2,7 +2,7 @@
 
 import re
 
-from vrbench.records.marks import Mark
+from vrbench.records.answers import Mark
 from vrbench.report.site.private_paths import PrivatePaths
 
 _GRID_MOVES = ("up", "down", "left", "right")
