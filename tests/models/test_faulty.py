@@ -24,7 +24,10 @@ OTHER_FAULTS |= {"scene_changed", "never_arrives", "no_motion", "camera_moved", 
 
 @cache
 def games():
-    return [draw_game(name, "medium", Random(seed)) for name in game_names() for seed in range(2)]
+    drawn = [draw_game(name, "medium", Random(seed)) for name in game_names() for seed in range(2)]
+    for game in drawn:
+        game.ground = cache(game.ground)  # Every scenario asks for it, and a road takes long to draw.
+    return drawn
 
 
 @cache
