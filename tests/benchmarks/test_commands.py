@@ -17,6 +17,8 @@ MODULES = [module.name for module in walk_packages(benchmarks.__path__, "benchma
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize("name", MODULES)
 def test_a_module_imports_and_its_command_gives_help(name, monkeypatch, capsys):
+    if name.startswith("benchmarks.host"):
+        pytest.importorskip("triton")
     if hasattr(import_module(name), "argparse"):
         monkeypatch.setattr(sys, "argv", [name, "--help"])
         with pytest.raises(SystemExit) as stop:
@@ -38,3 +40,9 @@ def test_the_setting_names_the_test_data(tmp_path, monkeypatch):
     monkeypatch.setenv("VRBENCH_TEST_DATA", str(tmp_path / "mistyped"))
     with pytest.raises(SystemExit, match=r"VRBENCH_TEST_DATA=.*mistyped: no such folder"):
         find_test_data("real")
+
+
+def test_the_imitated_gpu_finds_what_it_replaces():
+    pytest.importorskip("triton")
+    with import_module("benchmarks.host_device").imitated_gpu() as tally:
+        assert not tally.counts

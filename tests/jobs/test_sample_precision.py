@@ -8,6 +8,7 @@ from vrbench.video.reader import first_frame
 WAN = {"kind": "diffusers", "name": "wan", "pipeline": "WanImageToVideoPipeline"}
 
 
+@pytest.mark.slow
 def test_the_generic_sampler_keeps_wans_vae_in_float32_and_tiles(tmp_path):
     pytest.importorskip("diffusers")
     import torch

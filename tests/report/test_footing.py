@@ -115,6 +115,7 @@ def test_namesakes_of_two_datasets_are_not_paired_on_the_leaderboard(tmp_path):
     assert not board["pairs"] and column(board, "levels") == {"a": 2, "b": 2}
 
 
+@pytest.mark.slow
 def test_real_lines_and_plans_meet_on_published_levels(shared, tmp_path):
     def vrbench(*words):
         subprocess.run([sys.executable, "-m", "vrbench.run", *words, "report=false"], check=True, capture_output=True)

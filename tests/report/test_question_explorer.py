@@ -112,6 +112,7 @@ def test_a_box_is_drawn_where_its_convention_puts_it(page, boxes):
     expect(page.get_by_text("This box lies outside the frame.")).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_one_click_loads_a_remote_frame_under_every_box(browser, boxes, tmp_path):
     frame, fetched = next((boxes / "data").rglob("*.png")), []
     shutil.copy(frame, tmp_path / "frame.png")
@@ -139,6 +140,7 @@ def test_one_click_loads_a_remote_frame_under_every_box(browser, boxes, tmp_path
     assert set(fetched) == {"/frame.png"}
 
 
+@pytest.mark.slow
 def test_an_address_reopens_the_view_and_back_closes_a_question(page, boxes):
     open_site(page, boxes / "site/index.html", at="#Questions")
     page.select_option("[aria-label=Model]", "grid")
@@ -212,6 +214,7 @@ def test_flags_are_filters(page, plans):
 
 
 @pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.slow
 def test_sixteen_models_fit_the_screen(page, plans, width):
     page.set_viewport_size({"width": width, "height": 800})
     open_site(page, plans[0], embed="questions")

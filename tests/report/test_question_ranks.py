@@ -28,6 +28,7 @@ def scripted(name):
     return {"kind": "scripted", "name": name}
 
 
+@pytest.mark.slow
 def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path, capsys):
     write_dataset(tmp_path / "data", samples=1)
     out, usage = tmp_path / "run", {"prompt_tokens": 1000, "completion_tokens": 100}
@@ -53,6 +54,7 @@ def test_a_priced_run_shows_its_cost_and_an_undeclared_convention(page, tmp_path
     assert f"{usd:.2f} (priced)" in (out / "tables/README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_physvista_run_of_one_task_wins_no_stage(page, root, tmp_path):
     config = Config(benchmark="physvista", dataset=str(root), model=scripted("random"), out=str(tmp_path / "all"))
     put_questions(config)
@@ -93,6 +95,7 @@ def test_puzzle_plans_are_ranked_on_the_same_levels_and_paired_on_shared_ones(pa
     assert "no whole task" in texts(page, "#puzzle-scores-shared [data-model='perfect (theirs)'] td")
 
 
+@pytest.mark.slow
 def test_sixteen_imports_need_no_run_and_have_one_colour_each_on_a_phone(page, tmp_path):
     scores = {f"m{index}": published(20 + 4 * index, 1 + index, "flat") for index in range(16)}
     registry = {f"m{index}": {"label": f"Model {index}", "color": "#7a7a7a"} for index in range(3)}
