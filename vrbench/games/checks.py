@@ -46,9 +46,9 @@ def describe_error(error: BaseException, source: str | None) -> str:
 def _blaming(kind: type[Game[Any]], part: str, *passed: type[Exception], hint: str = "") -> Iterator[None]:
     try:
         yield
-    except (GameError, TooLargeError, MemoryError, *passed):
-        raise
     except Exception as error:
+        if isinstance(error, (GameError, TooLargeError, MemoryError, *passed)):
+            raise
         cause = describe_error(error, inspect.getfile(kind))
         raise GameError(f"game {kind.name}: {part}: {cause}{hint and f'; {hint}'}") from error
 
@@ -85,7 +85,8 @@ def guard(kind: type[Game[Any]]) -> None:
             _try_level(kind, level)
             tried["draws"] += 1
 
-    for name, check in {"__init__": made, "generate": drawn, "draw_with_length": drawn, **_RESULT_CHECKS}.items():
+    trials: dict[str, Callable[..., None]] = {"__init__": made, "generate": drawn, "draw_with_length": drawn}
+    for name, check in (trials | _RESULT_CHECKS).items():
         _wrap(kind, name, check)
     setattr(kind, "_guarded", True)  # noqa: B010
 

@@ -14,8 +14,8 @@ from vrbench.games.grid import Cell
 from vrbench.games.registry import game_class
 from vrbench.reading.pictures.freeform.level import read_ground
 from vrbench.reading.pictures.freeform.slant import has_slanted_edges, has_slanted_walls
-from vrbench.reading.pictures.grid.lattice import (
-    Sampler,
+from vrbench.reading.pictures.grid.lattice import Sampler
+from vrbench.reading.pictures.grid.lattice_search import (
     filling_lattice,
     line_lattice,
     pitches,
