@@ -77,9 +77,9 @@ def test_watching_and_judging_stay_on_the_device(monkeypatch):
         notes = {name: torch.cat([part[name] for part in parts], dim=1) for name in watcher.NOTES}
         # The moves are read on the host, half way through.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta"):
-            verdict.judge(notes, [1, 6], prepared_levels)
+            verdict.judge_videos(notes, [1, 6], prepared_levels)
         monkeypatch.setattr(verdict, "read_moves", lambda *_: [MoveReading(None, 0, None, False)] * 2)
         # All rules have run by the time that the verdicts are read back, which this device can't do.
         with pytest.raises(NotImplementedError, match="Cannot copy out of meta") as stopped:
-            verdict.judge(notes, [1, 6], prepared_levels)
+            verdict.judge_videos(notes, [1, 6], prepared_levels)
     assert any("host_steps" in str(entry.statement) for entry in stopped.traceback)
