@@ -123,10 +123,10 @@ from tests.scoring.test_reward_hosts import Reward, filmed
 torch.set_num_threads(2), cv2.setNumThreads(2)
 level, image, clips = filmed("sokoban", (256, 256))
 reward, stop = Reward(preset="train", courts_kept=0), threading.Event()
-prepared level = reward.prepare(level, image)
+prepared = reward.prepare(level, image)
 
 def judge():
-    return reward(floats, [prepared level, level, prepared level], pictures=image)
+    return reward(floats, [prepared, level, prepared], pictures=image)
 
 def keep_busy():
     while not stop.is_set():
