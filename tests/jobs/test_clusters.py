@@ -8,6 +8,7 @@ import time
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
+from ipaddress import ip_address
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -40,6 +41,19 @@ def cluster():
             yield
 
 
+def test_our_own_cluster_listens_on_loopback_and_knows_not_to_ask_where_it_is(cluster):
+    ours = [one for one in psutil.Process().children(recursive=True) if one.name() in ("gcs_server", "raylet")]
+    assert len(ours) == 2
+    for process in ours:
+        variables = process.environ()
+        assert Path(variables["HOME"], "ray_bootstrap_config.yaml").is_file()
+        assert variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == variables["RAY_USAGE_STATS_ENABLED"] == "0"
+    family = {os.getpid(), *(one.pid for one in psutil.Process().children(recursive=True))}
+    listening = [one for one in psutil.net_connections() if one.pid in family and one.status == psutil.CONN_LISTEN]
+    assert {one.pid for one in listening} >= {process.pid for process in ours}
+    assert all(ip_address(one.laddr.ip.removeprefix("::ffff:")).is_loopback for one in listening)
+
+
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
 
@@ -54,8 +68,8 @@ def test_scores_are_the_local_ones_though_a_worker_is_killed(cluster, tmp_path, 
     score.run(Config(out="local", **settings))
     add, killed = ResultsWriter.add, []
 
-    def add_and_kill(*arguments):
-        add(*arguments)
+    def add_and_kill(*arguments, **paths):
+        add(*arguments, **paths)
         for child in [] if killed else psutil.Process().children(recursive=True):
             if child.status() != psutil.STATUS_ZOMBIE and "".join(child.cmdline()).startswith("ray::_Actor"):
                 child.kill()

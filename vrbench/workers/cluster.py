@@ -2,19 +2,15 @@
 
 import logging
 import os
-import site
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import NamedTuple
-from unittest.mock import patch
 
 from vrbench.errors import InputError, import_extra, require_choice
+from vrbench.workers.ray_head import QUIET, private_cluster
 
 EXECUTORS = ("local", "ray")
-_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 log = logging.getLogger(__name__)
 
@@ -43,38 +39,19 @@ def connected() -> Iterator[ModuleType]:
     with ExitStack() as stack:
         if address != "local":
             try:
-                ray.init(address or "auto", **_QUIET)
+                ray.init(address or "auto", **QUIET)
             except (ConnectionError, ValueError) as error:
                 if address:
                     raise InputError(f"can't join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
         if not ray.is_initialized():
-            stack.enter_context(_private_cluster(ray))
+            ray.init(stack.enter_context(private_cluster()), **QUIET)
         stack.callback(ray.shutdown)
         yield ray
 
 
-@contextmanager
-def _private_cluster(ray: ModuleType) -> Iterator[None]:
-    """On loopback, and asking nothing of the network. `ray.init` has a setting for neither."""
-    with TemporaryDirectory() as home, patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False):
-        # Without this file in its home, Ray asks cloud metadata services where it is, even with statistics off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="ascii")
-        # Packages and compiled kernels stay in the real home.
-        kept = {
-            "PYTHONUSERBASE": site.getuserbase(),
-            "TRITON_HOME": Path.home(),
-            "XDG_CACHE_HOME": Path.home() / ".cache",
-        }
-        for_ray = {name: os.environ.get(name, str(path)) for name, path in kept.items()}
-        for_ray |= {"HOME": home, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        with patch.dict(os.environ, for_ray, RAY_USAGE_STATS_ENABLED="0"):
-            ray.init("local", include_dashboard=False, **_QUIET)
-        yield
-
-
 def free_resources(ray: ModuleType) -> dict[str, dict[str, float]]:
     """What nobody holds, by node. Empty where Ray won't say, as through a `ray://` address."""
-    try:
+    try:  # Ray marks it as an API for developers, but exports it nowhere else.
         return ray._private.state.available_resources_per_node()
     except (AttributeError, ray.exceptions.RaySystemError):
         return {}
