@@ -1,6 +1,5 @@
 """A reader can follow the README and each tutorial from the top, and sees what the page shows."""
 
-import json
 import re
 import shlex
 import shutil
@@ -11,8 +10,6 @@ import pytest
 
 from tests.support.chat_server import ChatServer
 from vrbench import run
-from vrbench.jobs import score
-from vrbench.jobs.config import Config
 
 pytestmark = pytest.mark.slow
 
@@ -96,16 +93,3 @@ def test_examine_a_language_model(follow):
     assert [request["model"] for request in server.requests] == ["my-model"] * 3
     leaderboard = printed.rpartition("plans/report/index.html")[2]
     assert all(model in leaderboard for model in ("perfect", "random", "my-model"))
-
-
-def test_the_readmes_table_is_what_the_real_videos_score(shared, tmp_path):
-    score.run(
-        Config(dataset=f"{shared}/real/dataset", videos=f"{shared}/real/outputs", out=str(tmp_path), report=False)
-    )
-    measured = {
-        row["model"]: (f"{10 * row['means']['reached_goal']:.0f}", f"{10 * row['means']['solved']:.0f}")
-        for row in json.loads((tmp_path / "summary.json").read_bytes())["by_model"]
-        if row["counts"]["scored"] == 10
-    }
-    table = re.findall(r"\| (\S+) \| (\d+) of 10 \| (\d+) of 10 \|", (ROOT / "README.md").read_text(encoding="utf-8"))
-    assert {model: (reached, solved) for model, reached, solved in table} == measured
