@@ -93,6 +93,8 @@ def test_the_job_fits_a_run_and_reports_an_unbilled_model(tmp_path, capsys):
         usage = {"prompt_tokens": round(cost.clip_tokens(rule, *SIZES[n % 4], len(question.frames))) + 20}
         answer = Answer(question.id, task.name, "left", protocol_sha256=request_hash(question, models[1]), usage=usage)
         append_answer(out / "muse13", answer)
+    unbilled = Answer(question.id, task.name, "left", protocol_sha256=request_hash(question, models[0]))
+    append_answer(out / "unbilled", unbilled)
     with pytest.raises(InputError, match="unbilled: a token rule needs"):
         fit_run(out)
     assert cost.read_rule(out / "muse13", "muse13").parameters == pytest.approx(rule.parameters, rel=1e-3)

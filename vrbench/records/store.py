@@ -59,6 +59,8 @@ class Format:
         version = record.get(self.key, 1 if self.optional else None) if isinstance(record, dict) else None
         if not (isinstance(record, dict) and isinstance(version, int) and version >= 1):
             raise InputError(f"{place} has no {self.key}, so it is not a vrbench record")
+        if version == self.version:
+            return record
         if version > self.version:
             raise InputError(f"{place} has {self.key} {version}, and this vrbench reads {self.version}: upgrade it")
         upgraded: Record = record
