@@ -269,7 +269,7 @@ def test_requests_share_batches_and_one_that_fails_spares_the_others(data, url, 
 
 
 def test_costly_states_wait_for_each_other_and_hold_up_no_other_level(data, url, monkeypatch):
-    build, building, go_on = levels.Levels._build, [], threading.Event()
+    build, building, go_on = levels.ServerLevels._build, [], threading.Event()
 
     def held(self, key, level, *more):
         if not isinstance(level, Path):
@@ -278,7 +278,7 @@ def test_costly_states_wait_for_each_other_and_hold_up_no_other_level(data, url,
         return build(self, key, level, *more)
 
     monkeypatch.setattr(levels, "CHEAP_PIXELS", 0)
-    monkeypatch.setattr(levels.Levels, "_build", held)
+    monkeypatch.setattr(levels.ServerLevels, "_build", held)
     with ThreadPoolExecutor(5) as pool:
         costly = [pool.submit(Client(url), data.frames[:1], data.states[0] + " " * count) for count in range(1, 6)]
         await_requests(url, 5)
