@@ -13,11 +13,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from vrbench.workers.child import Channel, Child, end_with_parent
 from vrbench.workers.supervisor import ClusterError
 
-QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 # Linux takes this for loopback. Given 127.0.0.1, Ray would probe a public address to find this machine's, and use that.
 THIS_MACHINE = "0.0.0.0"
 # One for all the clusters of this process, since Ray remembers the first that it reads.
