@@ -70,6 +70,7 @@ def test_links_resolve(name):
         assert not anchor or anchor in anchors(target), link
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [*commands(r"vrbench|\./vr|python -m vrbench\.run")])
 def test_a_command_reaches_its_job(arguments, monkeypatch, tmp_path):
     configs = []

@@ -51,7 +51,7 @@ class Config:
     count: int = 4
     """How many levels to make for each game and difficulty, up to 1,000,000."""
     eval_count: int = 0
-    """Above 0, this many more levels go to `eval/`, and the others to `train/`."""
+    """Extra levels for `eval/`. If there are any, the `count` levels go to `train/`."""
     seed: int = 0
     """The seed of new levels, new skins, sampled videos and scripted players."""
     preset: str = "default"
@@ -83,7 +83,7 @@ class Config:
     source: str | None = None
     """The file or folder of text maps for `job=import`."""
     map_format: str | None = None
-    """`vrbench`, `xsb`, `frozenlake` or `drawing`. Unset, it is detected."""
+    """`vrbench`, `xsb`, `frozenlake`, `drawing` or `maze-dataset`. Unset, it is detected."""
 
     # Pictures and videos
     images: bool = True
@@ -123,7 +123,7 @@ class Config:
 
     # The reward server
     host: str = Address.host
-    """The address to listen on. Any but loopback needs a token, which is no setting, as settings are stored."""
+    """The address to listen on. Any but loopback needs a token in the environment variable `VRBENCH_TOKEN`."""
     port: int = Address.port
     """The port to listen on. 0 takes a free one."""
     memory_gb: float = Limits.memory_gb
@@ -141,13 +141,13 @@ class Config:
     samples: int = 1
     """Answers or sampled videos for each level, up to 1,000."""
     max_levels: int | None = None
-    """Ask about only the first levels of each difficulty, this many."""
+    """Ask about only this many levels of each difficulty, from the first."""
     smoke: bool = False
     """Ask only a few questions, and estimate the cost of all."""
     max_cost: float | None = None
     """A cap in US dollars on the folder's cost, over all its runs."""
     options: dict[str, Any] = field(default_factory=dict)
-    """The own settings of a benchmark, comparison or study, as `options.KEY=VALUE`."""
+    """Settings that belong to one benchmark, comparison or study, as `options.KEY=VALUE`."""
 
     # Scoring
     protocol_name: str = "vrbench"
@@ -195,7 +195,7 @@ class Config:
     report: bool = True
     """Build a report in `out/report/` after the job."""
     bundle_videos: bool | None = None
-    """Copy the videos into the report. With this and `videos_url` unset, a rebuild does as before."""
+    """Copy the videos into the report. If this and `videos_url` are unset, a rebuild keeps the last choice."""
     videos_url: str | None = None
     """The address at which the videos folder is hosted."""
     log_to: str | None = None
