@@ -17,7 +17,7 @@ from PIL import Image
 from tests.support.answers import read_answers
 from tests.support.boards import save, trapfield
 from tests.support.filmed import film
-from tests.support.scored_runs import puzzle_run, video, video_run
+from tests.support.scored_runs import leaderboard_of, puzzle_run, video, video_run
 from vrbench.errors import InputError
 from vrbench.games.registry import game_class
 from vrbench.generation.published_config import read_published_config as read_generation_config
@@ -33,7 +33,6 @@ from vrbench.records.resume import Resumption
 from vrbench.records.run_folder import ResultsWriter, read_paths, read_results
 from vrbench.render.skins import find_skin, read_skin, write_skin
 from vrbench.render.skins.folder import read_phrases
-from vrbench.report import leaderboard
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
 from vrbench.report.site.questions.score_files import read_imports
@@ -120,9 +119,9 @@ def test_an_answer_cut_inside_a_character_is_only_a_torn_line(tmp_path):
 
 def test_runs_that_were_saved_again_give_the_same_leaderboard(tmp_path):
     runs = [video_run(tmp_path / "v", [video("café", 1, True)]), puzzle_run(tmp_path / "q", {"é": [1.0, 0.0]})]
-    before = leaderboard.build(load_runs(runs))
+    before = leaderboard_of(load_runs(runs))
     save_in_notepad(tmp_path)
-    assert leaderboard.build(load_runs(runs)) == before
+    assert leaderboard_of(load_runs(runs)) == before
 
 
 def test_generating_resumes_in_a_folder_that_was_saved_again(tmp_path):

@@ -10,5 +10,4 @@ def test_no_modules_of_the_package_import_each_other():
     # The top of the package holds the version, and loads its public names on first use.
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules - {"vrbench"}}
     assert "vrbench.games.planning" in imports["vrbench.games.game"]
-    imports.get("vrbench.referee.grading", set()).discard("vrbench.referee.verdict")  # For the type of `Findings`.
     TopologicalSorter(imports).prepare()  # Raises CycleError, with the cycle.

@@ -8,6 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, open_site, page  # noqa: F401
+from tests.support.foreign import line_clip
 from tests.support.levels import drawn
 from vrbench import Reward, find_levels, pair_videos
 from vrbench.errors import InputError
@@ -97,7 +98,7 @@ def test_what_no_line_can_answer_is_refused(dataset, tmp_path, capsys):
 
 def test_the_report_shows_the_answer_with_its_route_and_fault(dataset, tmp_path, page):
     save(tmp_path / "model/easy_0001.png", BOARDS[0].line("through_wall"))
-    write_clip(tmp_path / "model/easy_0002.mp4", BOARDS[1].line_clip(frames=12))
+    write_clip(tmp_path / "model/easy_0002.mp4", line_clip(BOARDS[1], frames=12))
     crossed, filmed, _ = run(dataset, tmp_path / "model", answer="line", report=True)
     assert filmed.solved and filmed.move_frames[0] == 11
     stored = json.loads((tmp_path / "out/paths.jsonl").read_text().splitlines()[0])
@@ -122,7 +123,7 @@ def test_rewards_for_images_and_clips(dataset):
     assert rewards[0] == 1 and 0 < rewards[1] < 0.5 and rewards[2] <= 0 and rewards[3] == -0.5
     prepared = reward.prepare(board.level, images[3].permute(2, 0, 1))
     assert reward(list(images), prepared, layout="HWC").verdicts == verdicts
-    clip = torch.from_numpy(board.line_clip(frames=12))[None]
+    clip = torch.from_numpy(line_clip(board, frames=12))[None]
     assert reward(clip, board.level, layout="BTHWC").reward.tolist() == [1]
     with pytest.raises(InputError, match="pass the image that the model was given"):
         reward(images, board.level, layout="BHWC")

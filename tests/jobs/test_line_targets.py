@@ -11,10 +11,10 @@ import pytest
 from PIL import Image
 
 from tests.jobs.test_sample import vrbench
+from tests.support.gridless import gridless_maze
 from vrbench.games.line_answers import ink_of
 from vrbench.games.registry import game_class
 from vrbench.levels.state_file import write_level
-from vrbench.models.foreign.gridless import gridless_maze
 from vrbench.reading.pictures.freeform.level import read_ground
 from vrbench.records.run_folder import read_results
 from vrbench.render.skin import Skin

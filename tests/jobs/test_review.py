@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scored_runs import video, video_run
+from tests.support.scored_runs import leaderboard_of, video, video_run
 from vrbench.errors import InputError
 from vrbench.jobs import compare, review, score
 from vrbench.jobs.config import Config
 from vrbench.records.corrections import CORRECTIONS_FILE, read_corrections
 from vrbench.records.results import Fault
 from vrbench.records.run_folder import read_results, read_summary
-from vrbench.report import leaderboard
 from vrbench.report.runs import load_runs
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0"
@@ -66,7 +65,7 @@ def test_corrections_reach_the_summary_and_exports_and_not_the_rows(run, rows, t
     assert summary["faults"] == {"camera_moved": 2, "through_wall": 1}
     assert [summary["review"][side]["agreement"] for side in ("unsure", "sure")] == [0, 0.5]
     assert "1 of 4 (25%): 0 of 2 where it was unsure, 1 of 2 where it was sure" in capsys.readouterr().out
-    board = leaderboard.build(load_runs([run]))
+    board = leaderboard_of(load_runs([run]))
     (model,), (note,) = board["models"], board["notes"]
     assert "a person's verdict on 4 of the videos, which overrules the referee's on 3" in note
     assert (model["mean"], model["reviewed"], model["overruled"]) == (0.75, 4, 3)

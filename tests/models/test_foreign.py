@@ -4,6 +4,7 @@ import av
 import numpy as np
 import pytest
 
+from tests.support.foreign import line_clip
 from vrbench.games.registry import play
 from vrbench.models.foreign import FAULTS, GAMES, foreign_board, write_clip
 
@@ -47,7 +48,7 @@ def test_a_line_reaches_the_goal_unless_it_is_cut_short():
     board = foreign_board(2, "wallmaze", **PLAIN)
     x, y = board.scenery.centres_xy(board.layout.route[:, 0]).astype(int).T
     inked = {fault: (board.line(fault)[y, x] == board.style.ink).all(axis=1) for fault in (None, *FAULTS)}
-    assert inked[None].all() and np.array_equal(board.line_clip()[-1], board.line())
+    assert inked[None].all() and np.array_equal(line_clip(board)[-1], board.line())
     assert inked["cut_short"][0] and not inked["cut_short"][-1]
     assert inked["spliced"][[0, -1]].all() and not inked["spliced"].all()
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrbench.questions.puzzles.parser import parse_plan, parse_published, read_plan
+from vrbench.questions.puzzles.parser import parse_published, read_plan
 
 WORDS = ("up", "down", "left", "right")
 EXAMPLE = json.dumps({"path": WORDS})
@@ -32,7 +32,7 @@ plans = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).filter(lambda 
 
 
 def parse(reply):
-    return parse_plan(reply, "path", WORDS, WORDS)
+    return read_plan(reply, "path", WORDS, WORDS).plan
 
 
 @given(plans, st.sampled_from(BEFORE), st.sampled_from(FORMS), st.sampled_from([str.upper, str.lower, str.title]))
@@ -190,4 +190,4 @@ def test_several_plans_and_corrections(reply, plan, several):
 
 def test_latex_keeps_underscores_in_words():
     reply = r"\boxed{\text{forward\_left} \rightarrow \mathrm{up}}"
-    assert parse_plan(reply, "path", ["forward_left", "up"]) == ["forward_left", "up"]
+    assert read_plan(reply, "path", ["forward_left", "up"]).plan == ["forward_left", "up"]

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.support.foreign import find_board
 from vrbench.errors import InputError
 from vrbench.games.registry import game_class
 from vrbench.models.foreign import GAMES, foreign_board
-from vrbench.reading.board import crop_board, disagreements, find_board, likeliest_board, mismatch
+from vrbench.reading.board import crop_board, disagreements, likeliest_board, mismatch
 from vrbench.video.pictures import read_picture
 from vrbench.video.reader import first_frame
 

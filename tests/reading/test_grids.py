@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.reading import is_exact, measure_reading
+from tests.support.foreign import line_clip
 from vrbench.errors import InputError
 from vrbench.games.registry import play
 from vrbench.models.foreign import GAMES, foreign_board
@@ -50,7 +51,7 @@ def test_a_cheat_does_not_change_the_level(game):
 @pytest.mark.parametrize("game", ["maze", "wallmaze"])
 def test_the_start_is_where_a_hidden_player_or_the_ink_sets_out(game):
     board = foreign_board(21, game, hidden_player=True, trophy=True)
-    for frames in board.clip(frames=24), board.line_clip():
+    for frames in board.clip(frames=24), line_clip(board):
         reading = read_level_from(board.picture, frames=frames)
         assert is_exact(reading, board)
         assert reading.ends_known

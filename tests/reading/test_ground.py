@@ -5,10 +5,10 @@ import torch
 from PIL import Image, ImageDraw
 from scipy.ndimage import label
 
+from tests.support.gridless import gridless_maze
 from vrbench import Reward
 from vrbench.errors import InputError
 from vrbench.games.registry import play
-from vrbench.models.foreign.gridless import gridless_maze
 from vrbench.reading.pictures.freeform.level import read_ground
 from vrbench.reading.pictures.level import read_level_from
 from vrbench.referee.lines import LineLevel, judge_lines

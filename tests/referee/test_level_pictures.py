@@ -8,13 +8,13 @@ import torch
 from PIL import ExifTags, Image, ImageOps
 
 from tests.referee.test_filmed import filmed
+from tests.support.foreign import find_board
 from tests.support.levels import drawn, typed_sokoban
 from vrbench import Reward, Scorer, ScoreSettings, find_levels, pair_videos
 from vrbench.games.filming import picture, write_media
 from vrbench.games.registry import game_names
 from vrbench.levels.state_file import write_level
 from vrbench.questions.puzzles.puzzle import Puzzle
-from vrbench.reading.board import find_board
 from vrbench.render.skins.lookup import find_skin
 
 

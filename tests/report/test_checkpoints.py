@@ -5,8 +5,7 @@ import pytest
 
 from tests.support.browser import browser, open_site, page  # noqa: F401
 from tests.support.checkpoints import checkpoint
-from tests.support.scored_runs import video_run
-from vrbench.report import leaderboard
+from tests.support.scored_runs import leaderboard_of, video_run
 from vrbench.report.checkpoints import ChangedLevel, Curve
 from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
@@ -58,7 +57,7 @@ def test_a_scored_run_for_each_checkpoint(tmp_path, out, videos, model, names):
 
 def test_points_are_the_leaderboards_and_say_what_they_lack(tmp_path):
     (curve,) = curves(lora(tmp_path))
-    board = {row["model"]: row for row in leaderboard.build(load_runs([tmp_path]))["models"]}
+    board = {row["model"]: row for row in leaderboard_of(load_runs([tmp_path]))["models"]}
     for point in curve.points:
         assert point.score[:3] == tuple(board[point.model][key] for key in ("mean", "low", "high"))
     assert [point.incomplete for point in curve.points] == [False, False, True]

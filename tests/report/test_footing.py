@@ -10,12 +10,11 @@ from benchmarks.drawn_routes import draw_routes
 from tests.report.test_paper_table import HOSTILE, compiled
 from tests.support.boards import save, trapfield
 from tests.support.browser import browser, open_site, page  # noqa: F401
-from tests.support.scored_runs import puzzle_run, video, video_run
+from tests.support.scored_runs import leaderboard_of, puzzle_run, video, video_run
 from vrbench.errors import InputError
 from vrbench.jobs import compare, paper
 from vrbench.jobs.config import Config
 from vrbench.levels.state_file import state_digest
-from vrbench.report import leaderboard
 from vrbench.report.footing.table import chosen_table
 from vrbench.report.outcomes import outcomes
 from vrbench.report.paper.footing_table import latex_footing
@@ -111,7 +110,7 @@ def test_levels_are_matched_by_content_and_routes_measured_alike(tmp_path):
 
 def test_namesakes_of_two_datasets_are_not_paired_on_the_leaderboard(tmp_path):
     runs = [video_run(tmp_path / name, [video(name, 0, True, content=f"0-{name}")]) for name in "ab"]
-    board = leaderboard.build(load_runs(runs))
+    board = leaderboard_of(load_runs(runs))
     assert not board["pairs"] and column(board, "levels") == {"a": 2, "b": 2}
 
 
@@ -154,7 +153,7 @@ def test_the_panel_keeps_its_settings_in_the_address(three_kinds, tmp_path, page
 
 def test_a_model_with_unanswered_questions_never_leads(tmp_path, page):  # noqa: F811
     run = puzzle_run(tmp_path / "q", {"gaps": [1] * 20 + [None] * 10, "whole": [1] * 15 + [0] * 15})
-    board = leaderboard.build(load_runs([run]))
+    board = leaderboard_of(load_runs([run]))
     assert (column(board, "rank"), column(board, "unanswered")["gaps"]) == ({"whole": 1, "gaps": None}, 10)
     open_site(page, build_site([run], tmp_path / "site"))
     assert page.inner_text("#leaderboard .headline").startswith("whole is the only ranked model")

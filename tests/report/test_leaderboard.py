@@ -2,14 +2,13 @@ import json
 
 import pytest
 
-from tests.support.scored_runs import puzzle_run, video, video_run
+from tests.support.scored_runs import leaderboard_of, puzzle_run, video, video_run
 from vrbench.errors import InputError
-from vrbench.report.leaderboard import build
 from vrbench.report.runs import load_runs
 
 
 def board(*folders):
-    return json.loads(json.dumps(build(load_runs(folders)), allow_nan=False))
+    return json.loads(json.dumps(leaderboard_of(load_runs(folders)), allow_nan=False))
 
 
 def test_unscored_videos_are_unsolved_and_unanswered_questions_are_left_out(tmp_path):

@@ -16,13 +16,13 @@ from rich.console import Console
 
 from tests.support.browser import browser, open_site, page  # noqa: F401
 from tests.support.filmed import add_level
-from tests.support.scored_runs import puzzle_run, video, video_run
+from tests.support.scored_runs import leaderboard_of, puzzle_run, video, video_run
 from vrbench.errors import InputError
 from vrbench.jobs import compare, score
 from vrbench.jobs.config import Config
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import read_summary
-from vrbench.report import leaderboard, studies
+from vrbench.report import studies
 from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
@@ -72,7 +72,7 @@ def printed(rows, protocol="vrbench"):
 
 
 def board(*folders):
-    return {row["model"]: row for row in leaderboard.build(load_runs(folders))["models"]}
+    return {row["model"]: row for row in leaderboard_of(load_runs(folders))["models"]}
 
 
 @pytest.mark.slow
@@ -86,7 +86,7 @@ def test_unpaired_videos_change_no_figure(tmp_path, seed):
         assert summarise(mixed, **rule) == summarise(rows, **rule) | {"unpaired": 5}
     assert printed(mixed).startswith(f"{printed(rows)} {UNPAIRED_TITLE} (5)")
     clean, dirty = (load_runs([video_run(tmp_path / name / "run", its)]) for name, its in (("a", rows), ("b", mixed)))
-    assert leaderboard.build(dirty) == leaderboard.build(clean)
+    assert leaderboard_of(dirty) == leaderboard_of(clean)
     for study in (studies.scaling, lambda table: studies.generalisation(table, "difficulty")):
         assert study(outcomes(dirty)) == study(outcomes(clean))
 
@@ -162,7 +162,7 @@ def test_a_vlm_is_ranked_only_on_every_level(tmp_path):
 
 def test_a_run_of_the_first_release_is_ranked_on_its_levels(tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "released/0.1.0/scored", tmp_path / "stored")
-    found = leaderboard.build(load_runs([stored]))
+    found = leaderboard_of(load_runs([stored]))
     assert [(row["mean"], row["covered"], row["levels"]) for row in found["models"]] == [(0.25, 1, 2)]
     assert "summary.json of stored may have other means" in found["notes"][0]
 

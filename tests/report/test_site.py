@@ -10,13 +10,13 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, open_site, page  # noqa: F401
+from tests.support.scored_runs import leaderboard_of
 from vrbench.errors import InputError
 from vrbench.jobs.config import Config
 from vrbench.jobs.report import report_on
 from vrbench.records.results import Fault, VideoResult
 from vrbench.records.run_folder import ResultsWriter, write_summary
 from vrbench.referee.words import REPORTED_ONLY
-from vrbench.report import leaderboard
 from vrbench.report.runs import load_runs
 from vrbench.report.site.build import build_site
 from vrbench.report.site.videos import playback
@@ -123,7 +123,7 @@ def test_comparisons_give_their_numbers_and_keep_the_model(page, site):
     open_site(page, site, at="#Comparisons")
     page.get_by_label("Model").select_option(HOSTILE)
     page.reload()
-    board = leaderboard.build(load_runs([site.parent.parent / "run"]))
+    board = leaderboard_of(load_runs([site.parent.parent / "run"]))
     pair = next(pair for pair in board["pairs"] if (pair["a"], pair["b"]) == ("good", HOSTILE))
     interval = f"{-100 * pair['high']:.0f} to {-100 * pair['low']:.0f}".replace("-", "\N{MINUS SIGN}")
     cells = page.locator("#pairs tr", has_text="good").locator("td")

@@ -6,6 +6,8 @@ from vrbench.records import ask_folder
 from vrbench.records.answers import Mark
 from vrbench.records.results import VideoResult
 from vrbench.records.run_folder import ResultsWriter, write_summary
+from vrbench.report.leaderboard import rank
+from vrbench.report.outcomes import outcomes
 
 
 def video(model, level, solved, **fields):
@@ -41,3 +43,7 @@ def puzzle_run(out, credits_by_model, answer="up", **settings):
         ask_folder.write_versioned(folder / ask_folder.SCORES_FILE, {"id": model, "counts": counts, "scores": scores})
     write_summary(out, {"kind": "questions", "benchmark": "puzzles", "settings": settings, "models": models})
     return out
+
+
+def leaderboard_of(runs):
+    return rank(outcomes(runs), runs)

@@ -132,7 +132,7 @@ def _check_class(kind: type[Game[Any]]) -> None:
             _require(isinstance(getattr(kind, "layers", None), Mapping), "must give each cell code its assets")
             for code, layers in kind.layers.items():
                 _require(not isinstance(layers, str), f"code {code} must have a tuple of names: ({layers!r},)")
-                for name in layers if kind.draw is GridGame.draw else ():
+                for name in layers if inspect.unwrap(kind.draw) is GridGame.draw else ():
                     _require(name in names, f"{name!r} is not among skin_spec's assets: {', '.join(names)}")
     with _blaming(kind, "describe", hint=f"skin_spec's assets have the phrases {', '.join(phrases) or 'none'}"):
         prompt = kind.describe(phrases)

@@ -52,18 +52,12 @@ class _Fit(NamedTuple):
         return not self.wrong and self.clear >= CLEAR
 
 
-def find_board(picture: Pixels, level: Level | Game[Any]) -> Board | None:
+def likeliest_board(picture: Pixels, level: Level | Game[Any]) -> Board:
     """The level's rectangle in a picture [H, W, 3], which `crop_board` cuts out. For thin walls, to their centre line.
 
-    A grid is found by its pattern of walls, in any style and surroundings. None says that the picture doesn't show
-    those walls, and `mismatch` says how. Any other level is found inside flat padding, and is taken on trust.
+    A grid is found by its pattern of walls, in any style and surroundings. Any other level is found inside flat
+    padding, and is taken on trust. There is an answer even if the picture shows other walls, which `mismatch` tells.
     """
-    fit = _fit(picture, _game(level))
-    return _board(fit.place) if fit and fit.exact else None
-
-
-def likeliest_board(picture: Pixels, level: Level | Game[Any]) -> Board:
-    """As `find_board`, for a picture that is to be used even if it doesn't agree with the level."""
     fit = _fit(picture, game := _game(level))
     if fit and (fit.exact or not _has_own_size(picture, game.level)):
         return _board(fit.place)
@@ -99,7 +93,7 @@ def disagreements(picture: Pixels, level: Level | Game[Any]) -> list[Cell] | Non
 
 
 def mismatch(picture: Pixels, level: Level | Game[Any]) -> str | None:
-    """In words, why `find_board` finds nothing. None if it does."""
+    """In words, how the picture's walls differ from the level's. None if they agree, or it has no pattern of walls."""
     fit = _fit(picture, game := _game(level))
     if (fit and fit.exact) or (pattern := _pattern(game)) is None:
         return None

@@ -6,7 +6,7 @@ Lengths are in units. Nothing here changes a verdict, and a scoring run computes
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Generic, NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 import torch
@@ -18,14 +18,12 @@ from vrbench.kernels.evidence.plain import FLIPPED
 from vrbench.kernels.watch.inputs import BLANK
 from vrbench.records.results import Verdict
 from vrbench.referee import thresholds as limit
+from vrbench.referee.analysis import VideoAnalysis
 from vrbench.referee.appearance import AppearanceFaults, lasting_from
 from vrbench.referee.move_reading import Array, PlayerSteps
 from vrbench.referee.observations import Observations
 from vrbench.referee.visibility import first_frame
 from vrbench.referee.words import AT_THE_END, REPORTED_ONLY, first_failing
-
-if TYPE_CHECKING:
-    from vrbench.referee.verdict import VideoAnalysis
 
 # The damage of a ruined frame, and how much more than at the arrival an ending has that falls apart.
 RUINED, FALLEN_APART = limit.MAX_MISFIT, 0.15

@@ -1,7 +1,6 @@
 """From the watcher's notes to verdicts: the one way in, for scoring runs and for the reward."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,42 +10,16 @@ from torch import Tensor
 
 from vrbench.records.results import Fault, Verdict
 from vrbench.referee import thresholds as limit
+from vrbench.referee.analysis import Floats, VideoAnalysis
 from vrbench.referee.appearance import appearance_faults
 from vrbench.referee.doubts import doubts_about
 from vrbench.referee.grading import Grades, grade, measure_severity
-from vrbench.referee.move_reading import MovePath, MoveReading, PlayerSteps, measure_steps, read_moves
-from vrbench.referee.movement import OFF_GROUND, Violation, arrived, movement_faults, name_violation, never_moved
+from vrbench.referee.move_reading import MovePath, PlayerSteps, measure_steps, read_moves
+from vrbench.referee.movement import OFF_GROUND, arrived, movement_faults, name_violation, never_moved
 from vrbench.referee.observations import Observations, reconstruct
 from vrbench.referee.prepared_level import GOAL_ZONE, PreparedLevel
 from vrbench.referee.visibility import first_frame
 from vrbench.referee.words import AT_THE_END, DOUBTS, REPORTED_ONLY, WRONG_LEVEL, explain, first_failing
-
-Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class VideoAnalysis:
-    """Places are in units. `end` is the arrival, or else the last frame, with faults' onsets `before` and `after`.
-
-    places_xy: where those that are not at the player begin. xy, steady_xy: [T, movers, 2]. seen: bool [T, movers].
-    step_frames: [T], since the player was last seen. `nearest` stands in for the cost left where nothing can be solved.
-    """
-
-    prepared: PreparedLevel
-    reading: MoveReading
-    violation: Violation | None
-    end: int
-    before: dict[str, int]
-    after: dict[str, int]
-    doubts: set[str]
-    places_xy: dict[str, Floats]
-    xy: Floats
-    steady_xy: Floats
-    seen: NDArray[np.bool_]
-    camera: Floats
-    step_frames: NDArray[np.int64]
-    nearest: float
-    fps: float | None
 
 
 class JudgedVideo(NamedTuple):

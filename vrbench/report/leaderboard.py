@@ -10,7 +10,7 @@ import numpy as np
 
 from vrbench.records.names import natural_order
 from vrbench.report.means import AveragingRule, unpaired
-from vrbench.report.outcomes import Outcomes, outcomes
+from vrbench.report.outcomes import Outcomes
 from vrbench.report.runs import Run
 from vrbench.report.statistics import Difference, Estimate, best_of_k, group_means, mean_interval, paired, pass_at_k
 from vrbench.report.tables import METRIC_COLUMNS, VERDICT_COLUMNS, tally, unpaired_lines
@@ -19,10 +19,6 @@ PLAN_METRICS = ("sr", "pr", "mr", "step")
 LISTED_K = (1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100, 128)
 # Equal means can differ in their last bits.
 RANKED_DECIMALS = 12
-
-
-def build(runs: Sequence[Run]) -> dict[str, Any]:
-    return rank(outcomes(runs), runs)
 
 
 def rank(table: Outcomes, runs: Sequence[Run]) -> dict[str, Any]:

@@ -59,7 +59,7 @@ class RayWorkers(Supervisor):
 
 
 def _await_release(ray: ModuleType, before: dict[str, dict[str, float]]) -> None:
-    """Ray's count lags, and the next stage of a job would take what these workers held for someone else's."""
+    """Ray's count lags, and the next step of a job would take what these workers held for someone else's."""
     deadline = time.monotonic() + RELEASE_WAIT_S
     while time.monotonic() < deadline and any(
         now.get(kind, 0) < before.get(node, {}).get(kind, 0)

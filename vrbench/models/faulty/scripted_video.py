@@ -99,7 +99,7 @@ class ScriptedVideo:
         return ((np.arange(len(self)) - first) / frames).clip(0, 1)
 
     def lift_goal(self) -> Layer:
-        """ScriptedVideo the goal out of the background, and return it as an actor that stands in its place."""
+        """Take the goal out of the background, and return it as an actor that stands in its place."""
         game, skin = self.geometry.game, self.geometry.skin
         named = {asset.kind: asset.name for asset in game.skin_spec.assets}
         if game.skin_spec.colours_only:

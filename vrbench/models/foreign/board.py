@@ -79,11 +79,6 @@ class ForeignBoard:
             left -= len(part)
         return self._worn(pixels)
 
-    def line_clip(self, fault: str | None = None, *, frames: int = 24) -> Pixels:
-        """The line grows, and then stays."""
-        growing = [self.line(fault, share=share) for share in np.linspace(0, 1, max(frames - 2 * HELD_FRAMES, 2))]
-        return np.stack(growing + growing[-1:] * (frames - len(growing)))
-
     def _parts(self, fault: str | None) -> list[NDArray[np.int64]]:
         """The stretches of route that an answer shows."""
         route = self.layout.route

@@ -39,10 +39,6 @@ class _Candidate(NamedTuple):
     form: Form
 
 
-def parse_plan(reply: str, key: str, vocabulary: Sequence[str], example: Sequence[str] = ()) -> list[str] | None:
-    return read_plan(reply, key, vocabulary, example).plan
-
-
 def read_plan(reply: str, key: str, vocabulary: Sequence[str], example: Sequence[str] = ()) -> Reading:
     """The answer, spelt as in `vocabulary`. If it is broken, no draft stands in.
 
