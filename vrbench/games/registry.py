@@ -29,11 +29,12 @@ class _GameConfig(BaseModel):
 
     path: Path
     class_name: str = Field(alias="class")
-    aliases: list[str] = []
+    aliases: list[str] = []  # Other names of the game's folder in datasets.
     size_key: str | None = None
+    # Generation gives up on a difficulty after this many draws without a new level.
     max_dry_draws: int = Field(20_000, ge=1)
-    generator: bool = True
-    by_default: bool = True
+    generator: bool = True  # False if its levels come from elsewhere. It then needs no difficulties.
+    by_default: bool = True  # False keeps it out of the jobs and benchmarks that pick their own games.
     # For a game that the contract suite covers: it goes without `checks.guard`.
     tested: bool = False
     difficulties: dict[str, dict[str, Any]] = {}

@@ -1,4 +1,7 @@
-"""The videos that a profile runs on: a few of the user's, or generated ones."""
+"""The videos that a profile runs on: a few of the user's, or generated ones.
+
+Generated videos are flat and clean, and decode faster than a video model's.
+"""
 
 from collections.abc import Sequence
 from contextlib import closing

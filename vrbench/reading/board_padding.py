@@ -2,6 +2,7 @@
 
 A flat margin is as likely the level's own wall or background, so no colour is trimmed. Each place that the margins
 allow is tried, and the one is taken at which the level's layout best explains the picture.
+Padding on all sides in the level's own background colour can shift that place by about 2%.
 """
 
 from typing import Any

@@ -1,7 +1,6 @@
 """The puzzle that one answer is judged by: a level, given or read, and the picture that the model saw."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from vrbench.reading.board import mismatch
 from vrbench.reading.pictures.level import find_grid, read_level_from
 from vrbench.reading.pictures.level_reading import LevelReading
 from vrbench.reading.text.maps import FoundLevel, levels_in, require_known
-from vrbench.video.frame_decoder import FrameDecoder, spread_frames
+from vrbench.video.frame_decoder import read_first_frame, spread_frames
 from vrbench.video.pictures import Pixels, read_picture
 
 MOST_FRAMES, LEAST_FRAMES, FRAMES_BYTES = 48, 8, 192 << 20
@@ -53,7 +52,7 @@ def puzzle_for(
     if level is not None and (start is not None or goal is not None):
         raise InputError("start= and goal= are for a level that is read from the picture; a map has its own")
     source = picture or _default_picture(file, level)
-    pixels = _first_frame(source)
+    pixels = read_first_frame(source)
     given = _only_level(level, pixels, game, map_format) if isinstance(level, Path) else level
     if given is not None:
         differs = mismatch(pixels, given) if given.is_foreign else None
@@ -105,13 +104,6 @@ def _default_picture(file: Path, level: Level | Path | None) -> Path:
             if beside.is_file() and not beside.samefile(file):
                 return beside
     raise InputError(f"{file}: the ink is what an answer adds to its picture, so give that picture as picture=FILE")
-
-
-def _first_frame(path: Path) -> Pixels:
-    if is_still(path):
-        return read_picture(path)
-    with closing(FrameDecoder(path)) as video:
-        return video.next_rgb()
 
 
 def _frames_like(picture: Pixels, file: Path) -> Pixels:

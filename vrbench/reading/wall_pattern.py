@@ -1,4 +1,8 @@
-"""A level's pattern of walls, held against a picture. It assumes only that walls and floor look different."""
+"""A level's pattern of walls, held against a picture. It assumes only that walls and floor look different.
+
+Walls along only one or two lines can place a board half a cell off, and a level of about 4x4 cells may be found in
+another's picture.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self

@@ -113,7 +113,7 @@ OUT_OF_PLACE = 0.6
 
 # Overlays
 
-# Strokes along one changed stretch of a line that make it lettering.
+# Strokes along one changed stretch of a line that make it lettering. New maze3d cubes with many edges can pass for it.
 LEAST_STROKES = 8
 # Units that such a stretch must exceed, since a detailed player and its box have as many.
 SHORTEST_LETTERING = 2.4

@@ -1,4 +1,8 @@
-"""Opening a video file and reading its packets, with the checks for damage that every decoder shares."""
+"""Opening a video file and reading its packets, with the checks for damage that every decoder shares.
+
+A cut can't be seen in a file that states no length, such as MPEG-TS. H.264 has no checksums, so no decoder sees damage
+that still parses.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -35,6 +35,7 @@ class Decoders:
 def choose_decoders(name: str, device: torch.device) -> Decoders:
     """On CUDA, `auto` takes a CUDA build of decord, else NVDEC and PyAV at once, else PyAV.
 
+    decord on the CPU is slower than PyAV, so `auto` skips it. decord works alone, since its colours differ from PyAV's.
     A named one that can't work is an InputError.
     """
     require_choice("decoder", name, (*DECODER_NAMES, BOTH))

@@ -15,10 +15,12 @@ from av.video.stream import VideoStream
 
 from vrbench.errors import VideoError
 from vrbench.kernels.frame_format import FrameFormat, YuvMatrix
+from vrbench.levels.folders import is_still
 from vrbench.video import limits
 from vrbench.video.animations import gif_timing, is_webp, webp_frames, webp_timing
 from vrbench.video.container import checked_packets, open_video, reporting
 from vrbench.video.frame_folder import folder_frames
+from vrbench.video.pictures import Pixels, read_picture
 
 PLANAR_420 = ("yuv420p", "yuvj420p")
 FULL_RANGE = 2
@@ -162,6 +164,14 @@ class FrameDecoder:
                 change = "from {}x{} {} to {}x{} {}".format(*first_shape, *shape)
                 raise VideoError(f"{self.path}: its size or pixel format changes at frame {count}, {change}")
             yield frame
+
+
+def read_first_frame(path: Path) -> Pixels:
+    """Of a video or a folder of frames. A picture is its own."""
+    if is_still(path):
+        return read_picture(path)
+    with closing(FrameDecoder(path)) as video:
+        return video.next_rgb()
 
 
 def frames_at(path: Path, indices: Iterable[int]) -> Iterator[np.ndarray]:

@@ -1,4 +1,7 @@
-"""A maze with no grid: walkable ground, a start and a goal. A state is a place on the ground's graph."""
+"""A maze with no grid: walkable ground, a start and a goal. A state is a place on the ground's graph.
+
+A player in the goal's own colour that crosses a wall right beside the goal fails, but may get `never_arrives` for it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Answers that locate an object with a box [x1, y1, x2, y2]."""
+"""Answers that locate an object with a box [x1, y1, x2, y2].
+
+The published scorer's oddities are kept on purpose. The digit in a key such as "box_2d" joins the first number. Two
+boxes, or none, count as [0, 0, 0, 0]. Numbers that sum to under 4 are multiplied by 1000, whatever the image's size.
+"""
 
 import math
 import re

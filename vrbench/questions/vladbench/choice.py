@@ -1,4 +1,8 @@
-"""Answers in words: the choice rule and its judge variant. Every oddity here is needed to match published scores."""
+"""Answers in words: the choice rule and its judge variant. Every oddity here is needed to match published scores.
+
+Every test is for a substring: "not cloudy" earns "cloudy", and a sentence with "very low" fails if "low" is an option
+too. A sentence with "yes" fails, as yes/no questions list no options. A list such as ['a', 'b'] earns nothing.
+"""
 
 import re
 

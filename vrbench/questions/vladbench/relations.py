@@ -1,4 +1,8 @@
-"""Answers in numbers: ids of lanes and signs, and speed ranges. Both are compared as text, so 01 is not 1."""
+"""Answers in numbers: ids of lanes and signs, and speed ranges. Both are compared as text, so 01 is not 1.
+
+The published scorer's oddities are kept on purpose. "2/2" against "2" earns 2, so a score can pass 100. All of six ids
+earn just under 1, so their pair doesn't count.
+"""
 
 import re
 

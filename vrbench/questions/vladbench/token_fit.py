@@ -1,4 +1,7 @@
-"""Fit a model's token rule to the prompt tokens it was billed."""
+"""Fit a model's token rule to the prompt tokens it was billed.
+
+No rule models a host that shrinks large frames.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

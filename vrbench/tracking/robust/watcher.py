@@ -1,4 +1,8 @@
-"""The robust tracker's pass over the frames. It keeps a few numbers of each, and no pixels."""
+"""The robust tracker's pass over the frames. It keeps a few numbers of each, and no pixels.
+
+The rules for when a tile is held, and when contrast and the camera are not measured again, are part of the tracker's
+definition, so every device follows them. All else that the CPU skips changes no bit of the result.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,10 @@
-"""For Flow-Factory: `reward_model: vrbench.training.adapters.flow_factory.Referee`, with `dataset` or `url`."""
+"""For Flow-Factory: `reward_model: vrbench.training.adapters.flow_factory.Referee`, with `dataset` or `url`.
+
+Written from these files of X-GenGroup/Flow-Factory, each at its own commit. a0b2bc5 was not read.
+- rewards/abc.py and hparams/dataset_args.py, 224e37d; rewards/registry.py, 0c8ebfc
+- rewards/reward_processor.py, 0e8437e; data_utils/dataset.py, 0636bdc; hparams/abc.py and samples/samples.py, 27a54b1
+The reward's terms are returned as `extra_info`, which the version that was read doesn't log.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,9 @@
-"""For Flow-GRPO: call `register` in the config file, and give `vrbench` a weight in `config.reward_fn`."""
+"""For Flow-GRPO: call `register` in the config file, and give `vrbench` a weight in `config.reward_fn`.
+
+Written from these files of yifan123/flow_grpo, each at its own commit:
+- flow_grpo/rewards.py, 3218870
+- scripts/train_wan2_1.py, 32b48fd and 74db691; scripts/train_flux_kontext.py, 74db691
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

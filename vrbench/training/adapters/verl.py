@@ -1,4 +1,9 @@
-"""For verl-omni: `path=pkg://vrbench.training.adapters.verl` and `name=compute_score`, with `dataset` or `url`."""
+"""For verl-omni: `path=pkg://vrbench.training.adapters.verl` and `name=compute_score`, with `dataset` or `url`.
+
+Written from verl-project/verl's trainer/ppo/reward.py, 0c3d1ea, and these files of verl-project/verl-omni:
+- reward_loop/reward_manager/visual.py, 1b0136f; .agents/rules/reward.md, 52c41c2
+- examples/flowgrpo_trainer/ltx2/prepare_ti2va_data.py, 8812460; trainer/diffusion/ray_diffusion_trainer.py, 01ed447
+"""
 
 from collections.abc import Mapping
 from functools import cache

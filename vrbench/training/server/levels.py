@@ -32,7 +32,7 @@ SECONDS_A_PLACE = 0.1
 # The ground is drawn at a level's own size, which a state of a few bytes can set to a gigapixel.
 MAX_SENT_SIDE_PX = MAX_SIDE_PX
 MAX_SENT_CHARS = 1 << 20
-# Past either, preparing may take seconds and a gigabyte.
+# Past either, preparing may take seconds, and for the largest state about 1.4 GB.
 CHEAP_PIXELS, CHEAP_BOXES = 2048 * 2048, 1
 
 

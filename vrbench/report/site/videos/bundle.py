@@ -1,4 +1,7 @@
-"""Videos copied into the site, each as steady H.264 in MP4 with exactly the frames that were judged."""
+"""Videos copied into the site, each as steady H.264 in MP4 with exactly the frames that were judged.
+
+A bundled MP4 keeps whatever metadata its maker wrote.
+"""
 
 import hashlib
 import os

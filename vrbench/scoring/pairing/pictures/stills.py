@@ -2,18 +2,16 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from vrbench.levels.dataset import LevelFiles
-from vrbench.levels.folders import PICTURE_SUFFIXES
 from vrbench.levels.state_file import read_level
 from vrbench.reading.board import crop_board, likeliest_board
-from vrbench.video.frame_decoder import FrameDecoder
+from vrbench.video.frame_decoder import read_first_frame
 from vrbench.video.margins import shrunk
-from vrbench.video.pictures import Pixels, read_picture
+from vrbench.video.pictures import Pixels
 from vrbench.workers.cores import usable_cores
 from vrbench.workers.pool import ProcessPool
 
@@ -56,17 +54,9 @@ class StillReaders:
 
 def _read(source: Path | LevelFiles, side_px: int) -> Still:
     if isinstance(source, Path):
-        return Still(shrunk(_first_frame(source), side_px))
+        return Still(shrunk(read_first_frame(source), side_px))
     level, path = read_level(source.state), source.image or source.solutions[0]
-    pixels = _first_frame(path)
+    pixels = read_first_frame(path)
     if pixels.shape[:2] != (level.height, level.width):
         pixels = crop_board(pixels, likeliest_board(pixels, level))
     return Still(shrunk(pixels, side_px), max(level.width, level.height) / level.player.bbox.width)
-
-
-def _first_frame(path: Path) -> Pixels:
-    """A picture is its own, and an animated WebP opens at its first."""
-    if path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir():
-        return read_picture(path)
-    with closing(FrameDecoder(path)) as video:
-        return video.next_rgb()
