@@ -6,6 +6,7 @@ from functools import partial
 import psutil
 import pytest
 
+from vrbench.errors import InputError, require_choice
 from vrbench.workers.pool import ProcessPool
 from vrbench.workers.supervisor import Stall, WorkersLost
 
@@ -47,3 +48,12 @@ def test_workers_on_demand_start_only_when_tasks_wait():
         (first,) = {pool.submit(os.getpid).result() for _ in range(5)}
         pool.submit(partial(time.sleep, 600))
         assert pool.submit(os.getpid).result() != first
+
+
+def test_an_untrusted_worker_can_send_plain_values_and_refusals_only():
+    with closing(ProcessPool("os", 1, tries=1, trusted=False)) as pool:
+        assert pool.submit(partial(list, range(3))).result() == [0, 1, 2]
+        with pytest.raises(InputError, match="colour=red is not one of: blue"):
+            pool.submit(partial(require_choice, "colour", "red", ["blue"])).result()
+        with pytest.raises(WorkersLost, match="partial is not a plain value"):
+            pool.submit(partial(partial, hex, 1)).result()

@@ -23,6 +23,7 @@ class ProcessPool(Supervisor):
     Workers import `module` and inherit the open `files`. They start in the background: all at once, or if `on_demand`,
     one now and the others when tasks wait. A worker has `seconds` to start, and for each task. A task gets `tries`.
     Each worker is sent `ahead` tasks, to hide the round trip. A crash costs them all a try, so that needs `tries` > 1.
+    Workers that parse strangers' bytes should not be `trusted`: see ProcessWorker.
     """
 
     def __init__(
@@ -35,8 +36,11 @@ class ProcessPool(Supervisor):
         seconds: float | None = None,
         ahead: int = 1,
         files: Sequence[int] = (),
+        trusted: bool = True,
     ) -> None:
-        self._launch = partial(ProcessWorker, module, _start, stall_seconds=seconds, start_seconds=seconds, files=files)
+        self._launch = partial(
+            ProcessWorker, module, _start, stall_seconds=seconds, start_seconds=seconds, files=files, trusted=trusted
+        )
         super().__init__([self._launch] * size, Policy(tries, ahead, on_demand, ADVICE), waits=False)
 
     def grow_to(self, size: int) -> None:

@@ -1,6 +1,7 @@
 """A supervised worker that is a child process, and is killed if it stalls."""
 
 import atexit
+import io
 import os
 import pickle
 import queue
@@ -13,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from vrbench.errors import InputError
 from vrbench.workers import worker_main
 from vrbench.workers.child import ONE_THREAD, Child
 from vrbench.workers.supervisor import Crash, DiedIdle, Stall
@@ -29,6 +31,7 @@ class ProcessWorker:
     """`module` is what the child imports at once. It ends with this worker, unless it is `reusable()` by then.
 
     It inherits the open `files`. `stall_seconds` holds for tasks, and `start_seconds` for the start.
+    Unless it is `trusted`, its replies may hold only plain values and InputError, so that reading them runs no code.
     """
 
     def __init__(
@@ -40,11 +43,12 @@ class ProcessWorker:
         start_seconds: float | None = None,
         reusable: Callable[[], bool] = lambda: False,
         files: Sequence[int] = (),
+        trusted: bool = True,
     ) -> None:
         # A spare may have started in another working folder, and with other variables.
         start = Path.cwd(), os.environ | ONE_THREAD, start_service
-        spare = None if files else _take_spare(module)
-        self._child, self._reusable = spare or _Child(module, files), reusable
+        spare = None if files or not trusted else _take_spare(module)
+        self._child, self._reusable = spare or _Child(module, files, trusted), reusable
         self._child.stall_seconds = start_seconds
         self.started = self._child.ask("start", start)
         self._stall_seconds = stall_seconds
@@ -67,8 +71,20 @@ def start_spare(module: str) -> None:
     _keep_spare(_take_spare(module) or _Child(module))
 
 
+class _PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) != (InputError.__module__, InputError.__name__):
+            raise pickle.UnpicklingError(f"{module}.{name} is not a plain value")
+        return InputError
+
+
+def _load_plain(pickled: bytearray) -> Any:
+    return _PlainUnpickler(io.BytesIO(pickled)).load()
+
+
 class _Child:
-    def __init__(self, module: str, files: Sequence[int] = ()) -> None:
+    def __init__(self, module: str, files: Sequence[int] = (), trusted: bool = True) -> None:
+        self._load: Callable[[bytearray], Any] = pickle.loads if trusted else _load_plain
         self.identity = module, tuple(sys.path)
         self.stall_seconds: float | None = None
         self._process = Child(worker_main.__name__, module, files=files)
@@ -107,7 +123,7 @@ class _Child:
         with closing(self._process):
             try:
                 while True:
-                    self._receive(*self._channel.recv())
+                    self._receive(*self._load(self._channel.recv_bytes()))
             except (EOFError, OSError):  # It is ending, and its exit status will say why.
                 self._process.await_exit()
                 self.kill()

@@ -62,7 +62,13 @@ class Decoders:
             self._pool.close()
             self._pool = None
         self._pool = self._pool or ProcessPool(
-            decode_into.__module__, DECODERS, on_demand=True, tries=1, seconds=self._seconds, files=[*self._memories]
+            decode_into.__module__,
+            DECODERS,
+            on_demand=True,
+            tries=1,
+            seconds=self._seconds,
+            files=[*self._memories],
+            trusted=False,
         )
         return self._pool
 
