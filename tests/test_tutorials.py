@@ -43,10 +43,10 @@ def follow(tmp_path, monkeypatch, capsys):
 
     def follow(page, endpoint=None):
         text = (ROOT / page).read_text(encoding="utf-8")
-        if READERS_ENDPOINT in text:
-            text = text.replace(READERS_ENDPOINT, endpoint)
         names, printed, everything = {}, [], []
         for language, body in FENCE.findall(text):
+            if READERS_ENDPOINT in body:
+                body = body.replace(READERS_ENDPOINT, endpoint)
             shown = lines_of(body) if language == "text" else re.findall(r"print\(.*\)  # (.*)", body)
             if language == "sh":
                 for line in body.splitlines():
