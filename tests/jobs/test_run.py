@@ -167,8 +167,8 @@ def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):
         solved.with_stem(f"easy_0001_{sample}").write_bytes(solved.read_bytes())
     add, threads = ResultsWriter.add, set(threading.enumerate())
 
-    def add_and_interrupt(*arguments):
-        add(*arguments)
+    def add_and_interrupt(*arguments, **named):
+        add(*arguments, **named)
         _thread.interrupt_main()
 
     monkeypatch.setattr(ResultsWriter, "add", add_and_interrupt)

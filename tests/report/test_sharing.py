@@ -41,7 +41,13 @@ ENTRIES = """async () => { const index = await vrbench.videoIndex();
 GREY_AT = """async ([url, seconds]) => {
     const video = Object.assign(document.createElement("video"), { src: url, preload: "auto", muted: true });
     await new Promise((done, fail) => Object.assign(video, { onloadeddata: done, onerror: fail }));
-    await new Promise((done) => Object.assign(video, { onseeked: done, currentTime: seconds }));
+    // A seek can end before its frame is presented, while the first is still the one that is drawn.
+    await new Promise((done, fail) => {
+        const check = (_, frame) => (frame?.mediaTime > 0 ? done() : video.requestVideoFrameCallback(check));
+        check();
+        video.currentTime = seconds;
+        setTimeout(() => fail(new Error("the video did not seek")), 20000);
+    });
     const pen = document.createElement("canvas").getContext("2d");
     pen.drawImage(video, 0, 0);
     return pen.getImageData(30, 30, 1, 1).data[0]; }"""

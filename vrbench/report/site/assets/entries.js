@@ -1,5 +1,5 @@
 // The stored videos: an index of small integers for filtering, and each video's row and paths on demand.
-// video_data.py and packed_paths.py write them.
+// videos/data.py and videos/packed_paths.py write them.
 "use strict";
 (() => {
   // Columns, and grid lines along the video's longer side.

@@ -118,7 +118,8 @@
         viewer?.remove();
         viewer = null;
         remember(vrbench.viewer.CLOSED);
-        await turnTo(left == null ? (parseInt(settings.get("page")) || 1) - 1 : pageOf(left));
+        // Going back takes a moment, in which the reader may have turned from the viewed video's page.
+        await turnTo(left == null ? (parseInt(settings.get("page")) || 1) - 1 : page);
         if (left != null) cards.querySelector(`[data-id="${left}"]`)?.focus();
       }
 
