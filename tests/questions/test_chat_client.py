@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.chat_server import ChatServer, Reply
 from vrbench.models.chat.client import ChatClient
-from vrbench.models.chat.failures import TransientError
+from vrbench.models.chat.failures import TransientError, UnusableError
 from vrbench.models.chat.spec import ModelSpec
 
 
@@ -32,3 +32,12 @@ def test_openais_account_settings_go_to_no_other_host(monkeypatch, authorization
     with ChatServer() as server:
         asyncio.run(complete(server, "own-key"))
     assert "private" not in str(server.headers[0]) and server.headers[0]["Authorization"] == "Bearer own-key"
+
+
+def test_a_404_from_an_endpoint_with_no_path_suggests_one():
+    with ChatServer(lambda _: Reply(404)) as server:
+        with pytest.raises(UnusableError, match=r"scripted failure$"):
+            asyncio.run(complete(server))
+        server.url = server.url.removesuffix("/v1")
+        with pytest.raises(UnusableError, match="end in /v1"):
+            asyncio.run(complete(server))

@@ -155,6 +155,8 @@ class ChatClient:
 
     def _failure(self, status: int, body: Any, headers: Any) -> ChatError:
         message = f"HTTP {status}: {self._one_line(_said(body))}"
+        if status == 404 and not urlsplit(self._endpoint).path:
+            message += f" (for {ROUTE}; most servers need model.endpoint to end in /v1)"
         schema = self._model.structured_output or "response_format" in self._model.extra_body
         return classify(status, str(body), message, headers, schema=schema)
 
