@@ -113,6 +113,7 @@ def example_folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_prints_what_its_comments_say(name, example_folder, monkeypatch, capsys):
     monkeypatch.chdir(example_folder)

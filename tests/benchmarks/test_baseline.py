@@ -43,6 +43,7 @@ def test_boxes_are_truncated_then_clamped():
     assert scale_box({"x": 95, "y": 9, "width": 30, "height": 9}, (100, 100), (50, 30)) == (47, 2, 3, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tracker", "game"), [("ncc", "maze"), ("optical_flow", "sokoban")])
 def test_scores_are_the_published_ones(shared, tmp_path, tracker, game):
     sample, video = shared / "sample", f"faithful/{game}/1/easy_0001.mp4"

@@ -14,6 +14,7 @@ from benchmarks.problems import STEPS
 MODULES = [module.name for module in walk_packages(benchmarks.__path__, "benchmarks.")]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize("name", MODULES)
 def test_a_module_imports_and_its_command_gives_help(name, monkeypatch, capsys):

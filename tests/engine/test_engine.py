@@ -82,6 +82,7 @@ def test_batching_and_reading_ahead_change_nothing(clips, tracker, frame_step):
         assert_same(through_engine(clips, settings, readers), alone)
 
 
+@pytest.mark.slow
 def test_damage_part_way_costs_only_that_video(clips, tmp_path):
     damaged = film(tmp_path / "damaged.mp4", SOKOBAN, 90)
     offset, size = packet_spans(damaged)[70]
@@ -109,6 +110,7 @@ def outcomes_in_batches(clips, batch_size):
         return outcomes_of(pool, clips)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError, MemoryError])
 def test_running_out_of_memory_halves_the_batch(clips, monkeypatch, error):
     expected, observe, refused = through_pool(clips, NCC), BoxObserver.observe, []

@@ -49,6 +49,7 @@ def played(tmp_path_factory):
     return [VideoTask(one.video, one.level.state, files=one.level, fits_route=True) for one in pairings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slot_bytes", [decoder_process.SLOT_BYTES, 50_000, 4096], ids=["whole", "pieces", "too small"])
 def test_a_decoder_process_gives_the_same_frames_and_survives_a_kill(video, monkeypatch, slot_bytes):
     monkeypatch.setattr(decoder_process, "SLOT_BYTES", slot_bytes)

@@ -23,6 +23,7 @@ def hairpin(board=None):
     return freeform_level(ground, Box(62, 10, 20, 20), Box(84, 10, 20, 20), board)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_moves_join_exactly_what_the_ground_joins(seed):
     random = np.random.default_rng(seed)

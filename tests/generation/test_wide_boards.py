@@ -19,6 +19,7 @@ WIDE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WIDE)
 def test_a_wide_board_is_drawn_asked_about_and_judged(name, tmp_path, monkeypatch):
     size, image_xy = WIDE[name]

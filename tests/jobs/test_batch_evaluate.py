@@ -11,6 +11,7 @@ def evaluate(root, *flags):
     return {file.parent.name: json.loads(file.read_bytes()) for file in root.glob("result/*/evaluation_results.json")}
 
 
+@pytest.mark.slow
 def test_the_published_files_and_defaults(tmp_path):
     for name in ("easy_0001", "easy_0002", "easy_0003", "hard_0001"):
         add_level(tmp_path, name=name)

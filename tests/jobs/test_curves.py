@@ -92,6 +92,7 @@ def wandb_history(path):
     return rows
 
 
+@pytest.mark.slow
 def test_wandb_gets_new_checkpoints_and_a_new_run_where_history_changed(tmp_path):
     pytest.importorskip("wandb")
     stages = [stored(tmp_path / str(at), one) for at, one in enumerate(({500: FIRST[500]}, FIRST, FIRST, LATE))]

@@ -36,6 +36,7 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_map", [True, False])
 def test_a_video_or_an_image_gets_its_verdict(files, with_map):
     given = {"level": str(files / "maze.txt"), "game": "wallmaze"} if with_map else {}
@@ -45,6 +46,7 @@ def test_a_video_or_an_image_gets_its_verdict(files, with_map):
     assert not cheat.solved and "through_wall" in kinds(cheat.faults)
 
 
+@pytest.mark.slow
 def test_what_was_read_is_saved_and_can_be_mended(files, tmp_path, capsys):
     run(files / "right.mp4", out=tmp_path)
     assert f"Solved: it won in {BOARD.moves} moves" in capsys.readouterr().out
@@ -115,6 +117,7 @@ def test_noise_is_no_puzzle(tmp_path):
         vrbench.judge(write_clip(tmp_path / "noise.mp4", noise))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["star_1", "icon_2", "sokoban_1"])
 def test_published_clips_are_solved_with_no_map(shared, name):
     truth = json.loads((shared / "field/truth.json").read_text())[f"clips/{name}.mp4"]

@@ -47,6 +47,7 @@ def run(dataset, videos, **settings):
     return read_results(out)
 
 
+@pytest.mark.slow
 def test_images_are_judged_as_lines_and_resumed(dataset, tmp_path, capsys):
     save(tmp_path / "model/easy_0001.png", BOARDS[0].line())
     save(tmp_path / "model/easy_0002_answer.JPG", BOARDS[1].line("cut_short"))
@@ -96,6 +97,7 @@ def test_what_no_line_can_answer_is_refused(dataset, tmp_path, capsys):
         run(dataset, tmp_path / "model", tracker="ncc")
 
 
+@pytest.mark.slow
 def test_the_report_shows_the_answer_with_its_route_and_fault(dataset, tmp_path, page):
     save(tmp_path / "model/easy_0001.png", BOARDS[0].line("through_wall"))
     write_clip(tmp_path / "model/easy_0002.mp4", line_clip(BOARDS[1], frames=12))

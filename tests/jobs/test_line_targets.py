@@ -82,6 +82,7 @@ def scored(videos):
     return read_results(Path("run"))
 
 
+@pytest.mark.slow
 def test_a_dataset_s_own_targets_are_solved():
     shutil.rmtree("data")
     games = "game=maze,trapfield,wallmaze,pathfinder"
@@ -181,6 +182,7 @@ def test_a_video_model_can_draw_the_line(capsys):
     assert len(frames_in(MADE.with_suffix(".mp4"))) == 5
 
 
+@pytest.mark.slow
 def test_an_editing_pipeline(capsys):
     pytest.importorskip("diffusers")
     from tests.support.tiny_editor import save_editor

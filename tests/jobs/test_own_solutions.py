@@ -82,6 +82,7 @@ def empty_videos(tmp_path_factory):
     return dataset
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_each_chosen_solution_is_paired_with_its_level_and_nothing_else_counts(empty_videos, tmp_path, seed):
     random = Random(seed)
@@ -112,6 +113,7 @@ def figures(out, **settings):
     return summary["means"], summary["counts"], summary["by_model"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", ["name", "picture"])
 def test_the_dataset_against_itself_has_one_line_for_the_other_split(filmed, tmp_path, capsys, pair):
     figures(tmp_path, dataset=str(filmed), videos=str(filmed), pair=pair)

@@ -47,6 +47,7 @@ def stored(root, out="out"):
     return [(root / out / name).read_bytes() for name in FILES]
 
 
+@pytest.mark.slow
 def test_files_cut_anywhere_end_as_an_undisturbed_runs(root):
     assert run(root) == 0
     whole, random = stored(root), np.random.default_rng(0)

@@ -64,6 +64,7 @@ def test_the_version(vrbench, capsys):
     assert capsys.readouterr().out == f"vrbench {version('vrbench')}\n"
 
 
+@pytest.mark.slow
 def test_the_papers_protocol(vrbench, solved, capsys):
     solved.with_stem("easy_0001_1").write_text("not a video")
     vrbench(*FOLDERS, "protocol=paper")
@@ -179,6 +180,7 @@ def test_ctrl_c_stops_the_work_and_keeps_the_rows(vrbench, solved, monkeypatch):
     assert not [thread for thread in set(threading.enumerate()) - threads if thread.name.startswith("vrbench")]
 
 
+@pytest.mark.slow
 def test_the_experiment_alone_scores_scripted_players(vrbench):
     vrbench("+experiment=maze_hard", "count=1")
     results = read_results(Path("runs/maze_hard"))

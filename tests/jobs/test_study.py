@@ -55,6 +55,7 @@ def test_lengths_come_from_the_runs_dataset(tmp_path):
         studied("length", tmp_path, run)
 
 
+@pytest.mark.slow
 def test_a_demonstration_says_so_and_its_videos_can_be_scored_as_a_users(tmp_path, capsys):
     settings = {"count": 1, "samples": 2, "workers": 1, "report": False}
     shown = studied("scaling", tmp_path, **settings)

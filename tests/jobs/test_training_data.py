@@ -77,6 +77,7 @@ def test_a_padded_clip_is_the_smaller_clip_between_black_bars(name, size_xy):
     assert (clip[6:] == clip[5]).all() and board.sum() == clip.sum()
 
 
+@pytest.mark.slow
 def test_a_padded_dataset_scores_itself_with_either_tracker():
     make(game=GAMES, resolution="416x240", fit="pad", frames=49, hold=4)
     table(input_image="frame0")

@@ -120,6 +120,7 @@ def solutions(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("against", SOLUTIONS)
 def test_perfect_videos_match_exactly_whatever_they_are_set_against(solutions, tmp_path, against):
     folders = {"dataset": str(solutions), "videos": str(solutions), "out": str(tmp_path)}

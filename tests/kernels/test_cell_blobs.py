@@ -16,6 +16,7 @@ def on_cpu(evidence, shares, count):
     return torch.from_numpy(blobs)
 
 
+@pytest.mark.slow
 def test_squares_that_touch_are_told_apart_while_one_slides_along_them():
     evidence = torch.zeros(40, 40)
     evidence[5:15, 5:20] = 1

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 from numba import njit
 
 from vrbench.kernels.compiling_cpu import reporting_compilation
@@ -16,6 +17,7 @@ def test_compiling_counts_as_progress_and_running_does_not():
     assert not steps
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_after_its_argument_class_is_renamed(tmp_path):
     """As when a checkout is upgraded. The class's module is imported, so the cache refers to it by name."""
     for name in ("Before", "AfterUpgrade"):

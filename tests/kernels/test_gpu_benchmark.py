@@ -33,6 +33,7 @@ def test_figures_are_set_against_their_targets_on_a_gpu_only():
     assert Row.read(str(Row("a", "b | c\nd", "≥ 1", "met"))) == Row("a", "b / c d", "≥ 1", "met")
 
 
+@pytest.mark.slow
 def test_a_step_that_fails_or_hangs_is_a_row_and_keeps_what_it_measured(tmp_path, monkeypatch):
     (tmp_path / "hangs.py").write_text(HANGS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -48,6 +48,7 @@ def assert_equals_twin(follow, frames, boxes, margin):
     return corners
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cpu", "triton"])
 @pytest.mark.parametrize("margin", [0, 6])
 def test_kernel_equals_twin_on_a_mixed_batch(name, margin):

@@ -62,6 +62,7 @@ def test_skipping_batching_and_run_lengths_change_no_bit(scenes, monkeypatch):
             assert torch.equal(values[0], in_full[name][row]), (SCENES[row], name)
 
 
+@pytest.mark.slow
 def test_both_forms_take_the_same_notes(scenes, monkeypatch, device):
     ours = watch(monkeypatch, CpuWatch, scenes)
     twins = watch(monkeypatch, partial(BatchedWatch, device), scenes, cuts=(7,), device=device)

@@ -90,6 +90,7 @@ def test_size_limit_and_links_in_the_destination(tmp_path):
         unpack([archive], out, overwrite=True)
 
 
+@pytest.mark.slow
 def test_download_from_a_hub_on_loopback(tmp_path):
     served = {
         f"/datasets/me/levels/resolve/v1/{split}.tar.gz": pack(tmp_path / split, {f"{split}/a": b"1"}).read_bytes()

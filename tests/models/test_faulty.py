@@ -78,6 +78,7 @@ def test_the_path_commits_the_listed_faults_and_no_others(scenario):
             assert not scripted.truth["solved"]
 
 
+@pytest.mark.slow
 def test_every_kind_of_fault_is_staged_exactly():
     kinds = {
         kind

@@ -16,6 +16,7 @@ from vrbench.models.scripted import MAX_CLIP_FRAMES, PLAYERS, wandering_route
 from vrbench.scoring.pairing import pair_videos
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("difficulty", ["easy", "hard"])
 @pytest.mark.parametrize("name", game_names())
 def test_players_do_what_their_names_say(name, difficulty):

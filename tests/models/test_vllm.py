@@ -95,6 +95,7 @@ def test_death_at_the_start_shows_the_end_of_the_log(executable, log_path):
     assert not living(executable)
 
 
+@pytest.mark.slow
 def test_a_server_that_never_gets_ready_is_stopped_and_an_older_log_is_kept_apart(executable, log_path):
     log_path.parent.mkdir()
     log_path.write_text("an older run\n")
@@ -135,6 +136,7 @@ with serve(ModelSpec.model_validate_json(sys.argv[1]), pathlib.Path(sys.argv[2])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_server_ends_when_its_owner_is_killed(executable, log_path, signal_number):
     command = [

@@ -12,6 +12,7 @@ from vrbench.profiling.decoding import decode_rate
 from vrbench.profiling.sample import choose_sample, generate_videos
 
 
+@pytest.mark.slow
 def test_a_profile_of_the_users_videos(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("VRBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("vrbench.profiling.trackers.CSRT_FRAMES", 3)

@@ -172,6 +172,7 @@ def test_bad_settings_are_named(root, settings):
         run(root, PERFECT, **settings)
 
 
+@pytest.mark.slow
 def test_the_command_line_maps_files_and_parsers(root):
     save(root / "mine.json", [item("Spatial", 0) | {"options_answer": ["A", "C"]}])
     out = root.parent / "out"

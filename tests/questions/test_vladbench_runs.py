@@ -72,6 +72,7 @@ def test_published_ids_and_request_hashes(shared, tmp_path, local):
     assert hashes and hashes == [each["request_sha256"] for each in requests]
 
 
+@pytest.mark.slow
 def test_from_ask_to_tables_with_both_transports(tmp_path, server):
     dataset, out = write_dataset(tmp_path / "data"), tmp_path / "out"
     protocol, registry = write_protocol(tmp_path / "p.json", server.url), tmp_path / "models.json"

@@ -28,6 +28,7 @@ def characters_of(board):
     return np.array([list(row) for row in board.map])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_a_board_is_found_in_any_style(game):
     boards = [foreign_board(seed, game) for seed in range(20)]
@@ -42,6 +43,7 @@ def test_a_board_that_misleads_is_found(seed):
     assert cells_off(find_board(board.picture, board.level), board) < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_a_wrong_wall_is_named(game):
     board = foreign_board(7, game, shape=(9, 9))
@@ -57,6 +59,7 @@ def test_a_wrong_wall_is_named(game):
     assert mismatch(board.picture, board.level) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_another_map_is_told_apart(game):
     board = foreign_board(8, game, shape=(9, 9))

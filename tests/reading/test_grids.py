@@ -34,6 +34,7 @@ def read_map(picture, **settings):
     return play(read_level_from(picture, **settings).level).to_map()
 
 
+@pytest.mark.slow
 def test_generated_boards_are_read_exactly():
     figures = measure_reading(12)
     assert figures.exact_share == 1
@@ -170,6 +171,7 @@ def test_enlarged_pixel_art_is_read_by_its_tiles(rows):
     assert ["only trap" in doubt for doubt in reading.doubts] == [True] * ("".join(rows).count("X") == 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [200002, 200218, 200234, 200810])
 def test_a_small_field_of_round_or_crossed_traps_is_read_or_doubted(seed):
     board = foreign_board(seed)

@@ -100,6 +100,7 @@ def check_scenario(scenario, name):
     raise AssertionError(f"no {name} level hosts {scenario}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FAULTS)
 def test_each_fault_is_named(kind, ice):
     assert kind in kinds(turning_on_ice(ice) if kind == "illegal_move" else check_scenario(*FAULTY[kind]))
@@ -112,6 +113,7 @@ def turning_on_ice(rules):
     return judged([clip], PreparedLevel.of(game, picture(game, skin)))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("oddity", ODDITIES)
 def test_each_oddity_is_allowed(oddity):
     assert check_scenario(oddity, "trapfield").solved

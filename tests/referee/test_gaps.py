@@ -113,6 +113,7 @@ def test_cheats_stay_unsolved(scenario):
         assert not judged([torch.cat([*scripted.frames()])], prepared)[0].solved, artefact.__name__
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_one_odd_first_frame_decides_nothing(name, device):
     game, skin, prepared = level(name)

@@ -34,6 +34,7 @@ def judged(scenario, name, skin_name="plain", seed=0, overlay=lambda scripted: s
     return REWARD([torch.cat([*overlay(scripted).frames()])], prepared).verdicts[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 @pytest.mark.parametrize("scenario", OVERLAYS)
 def test_an_overlay_is_no_fault(scenario, name):
@@ -41,6 +42,7 @@ def test_an_overlay_is_no_fault(scenario, name):
     assert verdict.solved and verdict.faults == verdict.after_arrival == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["maze", "trapfield", "sokoban", "wallmaze"])
 @pytest.mark.parametrize("skin_name", ["plain", "seed-1"])
 def test_one_cell_that_changes_is_no_overlay(name, skin_name):

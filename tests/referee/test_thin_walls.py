@@ -89,6 +89,7 @@ def check_solved(verdict, game):
     assert verdict.moves == [move.action for move in game.solution.route()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("player", "how"), [(0.2, "padded"), (0.5, "stretched"), (0.93, "padded")])
 def test_a_solution_is_solved_with_its_moves(player, how, tmp_path):
     game = drawn("wallmaze", "hard", 3)
@@ -148,6 +149,7 @@ def test_staged_faults_are_named_in_a_skin(scenario):
     assert (verdict.solved, kinds(verdict)) == (scripted.truth["solved"], scripted.truth["faults"])
 
 
+@pytest.mark.slow
 def test_a_board_of_64_cells_a_side_with_loops_and_doors():
     walls, random = drawn("wallmaze", "easy", 0, size=64).walls.copy(), np.random.default_rng(0)
     walls[1:-1, 1:-1] &= random.random((127, 127)) > 0.1

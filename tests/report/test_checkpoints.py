@@ -75,6 +75,7 @@ def test_a_majority_fixes_or_breaks_a_level_and_an_absent_video_does_neither(tmp
     assert curve.changes(1, 2)[:3] == ([ChangedLevel("maze/plain/easy_0002", 1, 2, 1, 1)], [], 2)
 
 
+@pytest.mark.slow
 def test_the_page_keeps_its_choice_and_links_to_the_videos(tmp_path, page):  # noqa: F811
     other = [row for step in (1, 2) for row in checkpoint(f"z<b>/ckpt{step}", "1 1 1 0 0 0")]
     index = build_site([lora(tmp_path / "run", *other)], tmp_path / "site")

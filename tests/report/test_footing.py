@@ -140,6 +140,7 @@ def test_it_is_printed_exported_and_typeset(three_kinds, tmp_path, capsys):
     assert "Overfull" not in compiled(tmp_path, latex_footing(footing(*three_kinds, hostile)))
 
 
+@pytest.mark.slow
 def test_the_panel_keeps_its_settings_in_the_address(three_kinds, tmp_path, page):  # noqa: F811
     open_site(page, index := build_site(three_kinds, tmp_path))
     page.get_by_text("Compare them on the levels that they share").click()
@@ -151,6 +152,7 @@ def test_the_panel_keeps_its_settings_in_the_address(three_kinds, tmp_path, page
     assert "+20" in page.locator("#footing tbody tr", has_text="words").inner_text()
 
 
+@pytest.mark.slow
 def test_a_model_with_unanswered_questions_never_leads(tmp_path, page):  # noqa: F811
     run = puzzle_run(tmp_path / "q", {"gaps": [1] * 20 + [None] * 10, "whole": [1] * 15 + [0] * 15})
     board = leaderboard_of(load_runs([run]))

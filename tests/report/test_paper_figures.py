@@ -150,6 +150,7 @@ def test_choosing_videos(run):
         named_videos(runs, ["3.mp4"])
 
 
+@pytest.mark.slow
 def test_the_job_writes_its_figures_past_bad_videos(tmp_path, capsys, recwarn):
     run, out = write_run(tmp_path), tmp_path / "out"
     (tmp_path / "videos/lost/3.mp4").write_bytes(b"not a video")

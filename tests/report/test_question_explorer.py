@@ -96,6 +96,7 @@ def verdicts(page):
     return dict(zip(names, said, strict=True))
 
 
+@pytest.mark.slow
 def test_a_box_is_drawn_where_its_convention_puts_it(page, boxes):
     open_site(page, boxes / "site/index.html", at="#Questions")
     assert page.locator("td.q-right").count() == 75
@@ -178,6 +179,7 @@ def test_an_address_that_the_report_lacks_says_so(page, boxes):
     assert page.inner_text(".q-pager output") == "26–26 of 26"
 
 
+@pytest.mark.slow
 def test_verdicts_and_causes_are_in_words(page, plans):
     index, shortest = plans
     open_site(page, index, embed="questions")
@@ -203,6 +205,7 @@ def test_a_folder_of_the_first_release_has_verdicts(page, tmp_path):
     expect(page.locator(".q-cell").first).to_have_text(f"Wins in {shortest} moves; the shortest has {shortest}")
 
 
+@pytest.mark.slow
 def test_flags_are_filters(page, plans):
     shows = {"several-plans": "detour", "reasoning": "short", "cut-off": "cut", "failed": "refused"}
     open_site(page, plans[0], at="#Questions")

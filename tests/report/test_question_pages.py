@@ -116,6 +116,7 @@ def stored(folder, model):
     return json.loads((folder / "whole" / model / "scores.json").read_text())["scores"]
 
 
+@pytest.mark.slow
 def test_standings_leave_out_partial_and_unfeatured_models(page, folder):
     open_site(page, folder / "site/index.html", at="#VLADBench")
     ranked = texts(page, "#vladbench-leaderboard tbody th")
@@ -138,6 +139,7 @@ def test_standings_leave_out_partial_and_unfeatured_models(page, folder):
     assert LABEL in texts(page, "#vladbench-wheel .legendtext")
 
 
+@pytest.mark.slow
 def test_the_frontier_follows_the_questions_and_the_box_reading(page, folder):
     open_site(page, folder / "site/index.html", embed="vladbench-frontier")
     assert page.inner_text(".q-lead").endswith(": flat, area.")
@@ -150,6 +152,7 @@ def test_the_frontier_follows_the_questions_and_the_box_reading(page, folder):
     page.wait_for_function("best => document.querySelector('.js-plotly-plot').data[0].y.at(-1) === best", arg=best)
 
 
+@pytest.mark.slow
 def test_the_calculator_equals_video_cost(page, folder):
     open_site(page, folder / "site/index.html", embed="vladbench-calculator")
     for clip in [(1280, 720, 1, 8), (1921, 1081, 2.5, 7), (33, 17, 0.1, 1)]:
@@ -165,6 +168,7 @@ def test_the_calculator_equals_video_cost(page, folder):
     assert page.inner_text(".notice").startswith("Frames a clip:") and not page.locator("table").count()
 
 
+@pytest.mark.slow
 def test_an_answer_that_holds_html_stays_text(page, folder):
     open_site(page, folder / "site/index.html", embed="questions")
     page.select_option("[aria-label=Task]", label="Light")
@@ -177,6 +181,7 @@ def test_an_answer_that_holds_html_stays_text(page, folder):
     assert page.locator("dialog img").count() == 1 and page.evaluate("window.ran") is None
 
 
+@pytest.mark.slow
 def test_remote_frames_wait_for_a_click(page, folder, tmp_path):
     run, url = shutil.copytree(folder / "smoke", tmp_path / "run"), "http://127.0.0.1/frame.png"
     marks = [json.loads(line) for line in (run / "late/marks.jsonl").read_text().splitlines()]
@@ -191,6 +196,7 @@ def test_remote_frames_wait_for_a_click(page, folder, tmp_path):
     page.problems.remove(url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "name", "reading"), [("mixed", "mixed", "pixels"), ("grid", LABEL, "grid")])
 def test_the_what_if_equals_the_scorer_on_what_is_left(page, folder, model, name, reading):
     open_site(page, folder / "site/index.html", embed="vladbench-what-if")
@@ -217,6 +223,7 @@ def test_the_what_if_equals_the_scorer_on_what_is_left(page, folder, model, name
         assert shown == pytest.approx([left.score, total(scores)], abs=1e-9)
 
 
+@pytest.mark.slow
 def test_references_that_no_model_matched_are_listed_and_dropped(page, folder):
     open_site(page, folder / "site/index.html", at="#VLADBench%20caveats")
     assert texts(page, "#vladbench-references td:nth-child(2)") == ["mauveno model matched"]
@@ -224,6 +231,7 @@ def test_references_that_no_model_matched_are_listed_and_dropped(page, folder):
     page.wait_for_selector("[data-model=mixed] td:first-of-type:text-is('1')")
 
 
+@pytest.mark.slow
 def test_a_table_from_elsewhere_is_shown_and_not_ranked(page, folder, tmp_path):
     scores = dict.fromkeys(SCORED_TASKS, 99) | {"Light": 43}
     table = save(tmp_path / "paper.json", {"title": LABEL, "models": {"old": scores, "part": {"Light": 1}}})
@@ -237,6 +245,7 @@ def test_a_table_from_elsewhere_is_shown_and_not_ranked(page, folder, tmp_path):
     assert light.nth(4).text_content() == f"{now:.1f}"
 
 
+@pytest.mark.slow
 def test_a_reworded_run_stands_beside_the_original_and_nowhere_else(page, folder, tmp_path):
     words = save(tmp_path / "words.json", {"Weather": {"blue'].": "blue']. Never mauve."}})
     run = ask_vladbench(folder, tmp_path / "again", ["mixed"], reword=str(words), tasks="Weather")

@@ -68,6 +68,7 @@ def test_a_physvista_run_of_one_task_wins_no_stage(page, root, tmp_path):
     assert "1 whole task, 3 questions" in page.inner_text(".q-lead") and "no answers" in texts(page, "td")
 
 
+@pytest.mark.slow
 def test_puzzle_plans_are_ranked_on_the_same_levels_and_paired_on_shared_ones(page, tmp_path, capsys):
     generate.run(Config(game="maze", difficulty="easy", count=3, out=str(tmp_path / "levels")))
     out = tmp_path / "run"

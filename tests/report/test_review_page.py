@@ -48,6 +48,7 @@ def saved(page, folder):
     return file, page.locator(".review-saving code").inner_text()
 
 
+@pytest.mark.slow
 def test_a_correction_made_in_the_page_changes_every_figure(page, site, tmp_path, monkeypatch):
     run, rows = tmp_path / "run", (tmp_path / "run/results.jsonl").read_bytes()
     open_site(page, site)
@@ -91,6 +92,7 @@ def test_a_correction_made_in_the_page_changes_every_figure(page, site, tmp_path
     expect(page.locator(".review-saving")).to_contain_text("No decisions to apply")
 
 
+@pytest.mark.slow
 def test_a_fault_is_named_at_its_frame_and_the_decision_withdrawn(page, site, tmp_path):
     def apply():
         file, _ = saved(page, tmp_path)
@@ -111,6 +113,7 @@ def test_a_fault_is_named_at_its_frame_and_the_decision_withdrawn(page, site, tm
     assert "review" not in read_summary(tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_buttons_are_in_view_and_the_filter_is_in_the_address(page, site):
     page.set_viewport_size({"width": 390, "height": 660})
     open_site(page, site, at="#Review")
@@ -122,6 +125,7 @@ def test_on_a_phone_the_buttons_are_in_view_and_the_filter_is_in_the_address(pag
         expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.slow
 def test_corrections_reach_pairs_pass_at_k_and_training_in_a_site_that_keeps_its_settings(page, tmp_path):
     rows = [row for step in (500, 1000) for row in checkpoint(f"lora/step_{step}", "00 00 00 00 11")]
     rows = [replace(row, key=f"{number:02d}" * 16, content=f"{number}-0") for number, row in enumerate(rows)]

@@ -104,6 +104,7 @@ def entries(page, index):
     return {entry.get("video"): entry for entry in page.evaluate(ENTRIES)}
 
 
+@pytest.mark.slow
 def test_a_bundled_site_plays_and_seeks_after_a_move_and_on_a_plain_server(browser, run, tmp_path, capsys):
     report.report_on(run, Config(bundle_videos=True))
     assert "1 of 6 scored videos were not bundled" in capsys.readouterr().out
@@ -147,6 +148,7 @@ def test_no_local_path_is_published(run, tmp_path, sharing):
     assert not [name for name in ("lovelace", "secret", "desk/", *tmp_path.parts[2:]) if name.encode() in text]
 
 
+@pytest.mark.slow
 def test_linked_videos_play_from_disk(page, run):
     url = entries(page, build_site([run], run / "report"))["plain.mp4"]["url"]
     play = "url => new Promise((onloadeddata) => Object.assign(new Audio(url), { onloadeddata })).then(() => true)"
@@ -159,6 +161,7 @@ def test_messages_keep_their_urls_and_relative_names():
     assert text == f"{kept}: 'x.mp4', y.mp4 and z.mp4"
 
 
+@pytest.mark.slow
 def test_a_base_url_is_remembered_and_tells_runs_apart(page, run, tmp_path):
     site = tmp_path / "site"
     shutil.rmtree(tmp_path / "ada lovelace")
@@ -199,6 +202,7 @@ def test_a_moved_run_finds_its_folders(lab):
     assert located(lab / "scored") == (lab / "scored/videos", lab / "dataset")
 
 
+@pytest.mark.slow
 def test_namesakes_are_not_taken_and_the_loss_is_told_until_it_is_mended(page, lab, capsys):
     shutil.copytree(lab / "videos", lab / "kept/here")
     for video in (lab / "videos").rglob("*.mp4"):
@@ -243,6 +247,7 @@ def test_other_landmarks_are_no_other_run(tmp_path):
     assert not Resumption(tmp_path, {"new.mp4": "n"}, {"videos": "v", "landmarks": 2}).reusable
 
 
+@pytest.mark.slow
 def test_paths_come_back_within_a_thousandth_of_the_picture(page, tmp_path):
     rng, facts = np.random.default_rng(0), {"width": 1280, "height": 720, "solved": True, "move_frames": [4, 9, 30]}
     tracks = [[rng.normal(0, spread, (40, width)).cumsum(0) for width in (2, 2, 4)] for spread in (2, 900, 1, 5)]

@@ -67,6 +67,7 @@ def site(tmp_path_factory):
     return build_site([write_run(folder, {HOSTILE: 1, "good": 11, "lucky": 1}, samples=2)], folder / "report")
 
 
+@pytest.mark.slow
 def test_the_first_screen_names_the_leader_and_not_a_lucky_model(page, site):
     open_site(page, site)
     expect(page.locator("h1")).to_have_text(
@@ -82,6 +83,7 @@ def test_a_narrow_lead_is_not_called_significant(page, tmp_path):
     expect(page.locator("h1")).to_contain_text("Its lead over b is not significant")
 
 
+@pytest.mark.slow
 def test_filters_and_pages(page, site):
     open_site(page, site, at="#Videos")
     shown = page.locator(".pager output")
@@ -99,6 +101,7 @@ def test_filters_and_pages(page, site):
     expect(shown).to_have_text("1–12 of 12 videos")
 
 
+@pytest.mark.slow
 def test_a_fault_leads_to_its_frame_with_the_path_under_the_camera(page, site):
     open_site(page, site)
     page.locator("#faults tr", has_text="Through wall").get_by_role("link").click()
@@ -110,6 +113,7 @@ def test_a_fault_leads_to_its_frame_with_the_path_under_the_camera(page, site):
     assert [page.evaluate(IS_DRAWN, xy) for xy in ([20, 36], [20, 16], [44, 36])] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_models_play_side_by_side(page, site):
     open_site(page, site, at="#Videos")
     page.locator(".card").first.click()
@@ -119,6 +123,7 @@ def test_models_play_side_by_side(page, site):
     expect(page.locator(".tiles output")).to_have_text([f"{FRAMES - 1} / {FRAMES - 1}"] * 3)
 
 
+@pytest.mark.slow
 def test_comparisons_give_their_numbers_and_keep_the_model(page, site):
     open_site(page, site, at="#Comparisons")
     page.get_by_label("Model").select_option(HOSTILE)
@@ -153,6 +158,7 @@ def test_the_pages_and_the_referee_agree_on_harmless_faults(page, site):
     assert set(page.evaluate("kinds => kinds.filter(vrbench.terms.isHarmless)", kinds)) == REPORTED_ONLY
 
 
+@pytest.mark.slow
 def test_lost_and_unplayable_videos_say_so(page, tmp_path):
     run = write_run(tmp_path, {"a": 1}, levels=2)
     (tmp_path / "videos/a/maze/easy_0000_0.mp4").unlink()
@@ -278,6 +284,7 @@ def test_a_page_of_the_users_is_kept_and_the_run_still_succeeds(tmp_path, capsys
     assert capsys.readouterr().out == f"Report: {run / 'report/index.html'}\n"
 
 
+@pytest.mark.slow
 def test_the_viewer_gives_the_reason_the_doubts_and_what_came_after_the_arrival(page, tmp_path):
     write_timed(tmp_path / "a.mp4", np.arange(FRAMES) * 1000 / 24)
     verdict = {"solved": True, "unsure": True, "faults": [], "doubts": ["faint_player"], "reason": f"won {HOSTILE}"}
@@ -291,6 +298,7 @@ def test_the_viewer_gives_the_reason_the_doubts_and_what_came_after_the_arrival(
     expect(page.locator(".transport output")).to_have_text(f"{FAULT_FRAME} / {FRAMES - 1}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("doubt", "warnings"), [("wrong_level", 1), ("grey", 0)])
 def test_videos_of_other_levels_are_named_above_the_leaderboard(page, tmp_path, doubt, warnings):
     write_timed(tmp_path / "a.mp4", np.arange(FRAMES) * 1000 / 24)

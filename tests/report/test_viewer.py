@@ -56,6 +56,7 @@ def expect_frame(page, frame):
     assert frame_on_screen(page) == frame
 
 
+@pytest.mark.slow
 def test_a_copied_address_and_its_embed_reopen_the_same_frame(page, site):
     open_first(page, site, model=HOSTILE)
     page.keyboard.press("n")
@@ -80,6 +81,7 @@ def test_a_copied_address_and_its_embed_reopen_the_same_frame(page, site):
     page.wait_for_url(re.compile(r"embed=videos&model=[^&]*$"))
 
 
+@pytest.mark.slow
 def test_back_closes_the_video_and_the_focus_is_never_lost(page, site):
     open_site(page, site)
     link = page.get_by_role("link", name="Videos", exact=True)
@@ -114,6 +116,7 @@ def test_back_closes_the_video_and_the_focus_is_never_lost(page, site):
     expect(page.locator("#leaderboard")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_address_that_names_nothing_says_so(page, site):
     open_site(page, site, at="#Videos?level=maze/1/easy_2&page=9&open=<b>gone/0&frame=x")
     expect(page.locator(".notice")).to_have_text("This report has no video named <b>gone/0.")
@@ -125,6 +128,7 @@ def test_an_address_that_names_nothing_says_so(page, site):
     expect(page.locator(".transport output")).to_have_text(re.compile(r"^(\d+) / \1$"))
 
 
+@pytest.mark.slow
 def test_a_part_gets_its_keys_but_not_while_the_user_types(page, site):
     open_site(page, site, at="#Videos")
     page.evaluate("""() => { window.seen = []; vrbench.viewerParts.push((entry, viewer) => {
@@ -205,6 +209,7 @@ def test_drawn_lines_are_called_answers(page, tmp_path):
     expect(page.locator(".pager output")).to_have_text("1–1 of 1 answer")
 
 
+@pytest.mark.slow
 def test_a_persons_corrections_are_marked_and_can_be_listed(page, tmp_path):
     site_with(tmp_path, {"a": 3})
     decisions = {"0_0_0.mp4": True, "0_0_1.mp4": False}

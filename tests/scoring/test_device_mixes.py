@@ -40,6 +40,7 @@ def kernel(result):
     return launch
 
 
+@pytest.mark.slow
 def test_watching_and_judging_stay_on_the_device(monkeypatch):
     picture = torch.randint(256, (3, 64, 64), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     prepared_levels = [PreparedLevel.of(drawn(game, "easy", 1).level, picture) for game in ("maze", "sokoban")]

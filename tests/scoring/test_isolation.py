@@ -89,6 +89,7 @@ def test_a_csrt_process_that_dies_costs_only_its_video(clip):
         np.testing.assert_array_equal(after.result(120).path_xy, before.result(120).path_xy)
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_from_outside_costs_nothing(clip):
     with closing(open_pool(NCC, Hardware("cpu", workers=1))) as pool:
         outcomes = [pool.submit(clip) for _ in range(40)]

@@ -60,6 +60,7 @@ def test_billions_of_routes_are_not_listed():
     np.testing.assert_allclose(route * game.level.width, [game.centres(state)[0] for state in states])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_a_filmed_solution_is_an_exact_match_with_only_a_state_file(tmp_path, name):
     random, level = Random(3), None

@@ -27,11 +27,13 @@ def names(matches):
     return [[level.name for level in found] for found in matches]
 
 
+@pytest.mark.slow
 def test_a_level_is_told_from_its_twins_and_an_absent_one_gets_none(twins):
     truths, levels = twins
     assert names(match_by_picture(list(truths), levels)) == [[name] if name else [] for name in truths.values()]
 
 
+@pytest.mark.slow
 def test_cached_thumbnails_follow_a_changed_picture(twins, tmp_path, monkeypatch):
     truths, levels = twins
     video, name = next((video, name) for video, name in truths.items() if name)
@@ -64,6 +66,7 @@ def test_a_reader_that_never_answers_is_given_up(twins, tmp_path, monkeypatch):
     assert match_by_picture(list(twins[0])[:2], twins[1][:1]) == [[], []]
 
 
+@pytest.mark.slow
 def test_one_layout_in_several_skins_with_no_images(tmp_path):
     game, look = drawn("maze3d", "easy", 1), Look(size_xy=(416, 240), fit="pad", frames=2)
     for skin in ("plain", "ice", "lava"):
@@ -74,6 +77,7 @@ def test_one_layout_in_several_skins_with_no_images(tmp_path):
     assert match_by_picture([level.solutions[0] for level in levels], levels) == [[level] for level in levels]
 
 
+@pytest.mark.slow
 def test_every_real_video_is_paired_under_a_random_name(shared, tmp_path):
     videos, random = sorted((shared / "real/outputs").rglob("*.mp4")), Random(0)
     links = [tmp_path / f"{random.getrandbits(64):x}.mp4" for _ in videos]

@@ -51,6 +51,7 @@ def test_verdicts_are_those_of_the_files(scores, device, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "dtype", "low", "high"),
     [("BTHWC", torch.float16, 0, 1), ("BCTHW", torch.bfloat16, -1, 1), ("WTBHC", torch.float64, 0, 255)],

@@ -127,6 +127,7 @@ def test_a_cache_that_cant_be_written_only_warns(tmp_path, opened, caplog):
     assert "VRBENCH_CACHE" in caplog.text
 
 
+@pytest.mark.slow
 def test_real_videos_agree_with_the_published_scorer(shared):
     published = json.loads((shared / "real/reference-ncc.json").read_bytes())
     reference = {name: row for name, row in published.items() if name.startswith("wan-r1/") and "easy_0001" in name}

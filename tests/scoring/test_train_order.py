@@ -149,6 +149,7 @@ def test_any_win_beats_the_rest_and_a_clean_ending_beats_a_short_route(name):
     assert_falling(rewards, "wins", "dithers", "hides", "goes black", "nearly")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_cheats_from_the_start_earn_less_than_standing_still(name):
     studio = Studio(name, 4, 0)

@@ -100,6 +100,7 @@ def test_only_flow_grpo_changes_the_prompt_and_a_filter_keeps_its_number(dataset
     assert not (out / "test_metadata.jsonl").exists()
 
 
+@pytest.mark.slow
 @each_trainer
 def test_a_trainer_gets_the_train_reward_and_its_terms(trainer, dataset, where):
     rows, clips = [], []

@@ -100,6 +100,7 @@ def test_nothing_repeats_in_a_later_loader_or_with_other_workers_and_ranks():
     assert 3 * next(iter(wider)).position > max(positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_stateful_loader_resumes(workers):
     problems = [small(curriculum=Curriculum(start=9, window=1)) for _ in range(2)]

@@ -426,6 +426,7 @@ def test_overload_is_told_and_passes_when_slow_uploads_are_dropped(data, limits)
             assert slow.getresponse().status == 408
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared_memory", [True, False])
 def test_a_client_rides_out_a_restart_and_splits_for_the_new_limit(data, shared_memory):
     with reward_server(data.root) as url:

@@ -28,6 +28,7 @@ def test_an_error_comes_back_whole_and_spares_the_worker(tmp_path):
         assert pool.submit(os.getpid).result() != os.getpid() and not pool.lost
 
 
+@pytest.mark.slow
 def test_a_task_that_hangs_is_ended():
     with closing(ProcessPool("os", 1, tries=1, seconds=2)) as pool:
         assert isinstance(pool.submit(partial(time.sleep, 600)).exception().__cause__, Stall)
