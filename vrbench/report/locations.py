@@ -7,7 +7,6 @@ Names prove nothing, since every model's videos are called alike: a folder is ta
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 
@@ -178,21 +177,13 @@ def _levels(run: Run, dataset: Path) -> list[tuple[VideoResult, LevelFiles]]:
 
 def _keys_hold(run: Run, videos: Path, dataset: Path) -> list[bool]:
     from vrbench.scoring.pairing import Pairing
-    from vrbench.scoring.row_keys import (
-        RELEASED_SCORERS,
-        keys_of,
-        read_contents,  # Few reports get this far.
-    )
-    from vrbench.scoring.settings import ScoreSettings
+    from vrbench.scoring.row_keys import possible_keys, read_contents  # Few reports get this far.
 
     if not _is_folder(videos):
         return []
     rows = spread([each for each in _levels(run, dataset) if each[0].key and (videos / str(each[0].video)).exists()])
-    names = [field.name for field in fields(ScoreSettings) if run.settings.get(field.name) is not None]
-    settings = ScoreSettings(**{name: run.settings[name] for name in names})
     pairings = [Pairing(videos / str(row.video), row.video, row.model, level, row.sample, None) for row, level in rows]
-    contents = read_contents(pairings, 1)
-    keys = [keys_of(contents, settings, version) for version in (None, *RELEASED_SCORERS)]
+    keys = possible_keys(read_contents(pairings, 1), run.settings)
     return [any(each.get(str(row.video)) == row.key for each in keys) for row, _ in rows]
 
 

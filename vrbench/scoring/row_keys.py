@@ -1,15 +1,15 @@
 """A digest of all that decides a video's result. A stored row holds for as long as its key does.
 
-Each file is read once, and in full: sizes and dates can lie.
+Files are read in full: sizes and dates can lie.
 """
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from vrbench import __version__
 from vrbench.errors import InputError
@@ -125,6 +125,13 @@ def keys_of(
     return {name: key(content) if content else None for name, content in contents.items()}
 
 
+def possible_keys(contents: Contents, config: Mapping[str, Any]) -> list[dict[str, str | None]]:
+    """The keys that today's scorer, and each released one, would give under the `config` of a run's summary."""
+    names = [field.name for field in fields(ScoreSettings) if config.get(field.name) is not None]
+    settings = ScoreSettings(**{name: config[name] for name in names})
+    return [keys_of(contents, settings, version) for version in (None, *RELEASED_SCORERS)]
+
+
 def tie_corrections(out: Path, contents: Contents) -> None:
     """Before a run is scored again, give a content to each correction that has only its row's key.
 
@@ -134,14 +141,9 @@ def tie_corrections(out: Path, contents: Contents) -> None:
     if not (loose := {each.video: contents.get(each.video) for each in corrections if not each.content}):
         return
     try:
-        earlier = read_summary(out).get("config", {})
-        given = {
-            field.name: earlier[field.name] for field in fields(ScoreSettings) if earlier.get(field.name) is not None
-        }
-        settings = ScoreSettings(**given)
+        keys = possible_keys(loose, read_summary(out).get("config", {}))
     except InputError:
         return
-    keys = [keys_of(loose, settings, version) for version in (None, *RELEASED_SCORERS)]
     for place, each in enumerate(corrections):
         content = None if each.content else loose[each.video]
         if content and each.key and any((its[each.video] or "").startswith(each.key) for its in keys):
