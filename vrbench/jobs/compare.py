@@ -5,11 +5,10 @@ from typing import Any
 
 from rich.console import Console
 
-from vrbench.errors import require_choice
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.report import leaderboard
-from vrbench.report.exports import FORMATS, tables_of, write_table
+from vrbench.report.exports import checked_formats, tables_of, write_table
 from vrbench.report.footing.table import METHOD, against_base, chosen_table, flat_rows
 from vrbench.report.means import Coverage
 from vrbench.report.outcomes import outcomes
@@ -21,9 +20,7 @@ _NOTED = ("missing", "unreadable", "unanswered", "unsure", "reviewed", "overrule
 
 
 def run(config: Config) -> None:
-    out, formats = config.path("out"), [name.lower() for name in config.names("formats")]
-    for name in formats:
-        require_choice("formats", name, FORMATS)
+    out, formats = config.path("out"), checked_formats(config.names("formats"))
     runs = load_runs(config.runs)
     table = outcomes(runs)
     board, footing = leaderboard.rank(table, runs), chosen_table(table, runs, RunLevels(runs), config.options)

@@ -10,7 +10,7 @@ from vrbench.errors import InputError, import_extra, require_choice
 from vrbench.jobs.config import Config
 from vrbench.jobs.console import counted, say
 from vrbench.report.checkpoints import Curve, curve_tables
-from vrbench.report.exports import FORMATS, write_table
+from vrbench.report.exports import checked_formats, write_table
 from vrbench.report.loggers.entries import entries_of
 from vrbench.report.outcomes import outcomes
 from vrbench.report.runs import load_runs
@@ -22,9 +22,7 @@ _NO_STEPS = "no model has a training step; name folders like step_500, or give t
 
 
 def run(config: Config) -> None:
-    out, formats = config.path("out"), [name.lower() for name in config.names("formats")]
-    for name in formats:
-        require_choice("formats", name, FORMATS)
+    out, formats = config.path("out"), checked_formats(config.names("formats"))
     check_loggers(config)
     if not (curves := _curves(config.runs)):
         raise InputError(f"runs=[{','.join(config.runs)}]: {_NO_STEPS}")

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
+from vrbench.errors import require_choice
 from vrbench.records.files import write_atomically
 from vrbench.records.results import Fault, VideoResult
 from vrbench.report.latex import latex_text
@@ -37,6 +38,14 @@ def tables_of(board: Mapping[str, Any], runs: Sequence[Run], footing: Sequence[R
         "results": [row for run in runs for row in _result_rows(run)],
         "marks": [row for run in runs for row in _mark_rows(run)],
     }
+
+
+def checked_formats(names: Sequence[str]) -> list[str]:
+    """In lower case, for `write_table`."""
+    formats = [name.lower() for name in names]
+    for name in formats:
+        require_choice("formats", name, FORMATS)
+    return formats
 
 
 def write_table(rows: Sequence[Row], stem: Path, formats: Sequence[str]) -> list[Path]:
