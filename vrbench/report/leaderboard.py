@@ -97,6 +97,12 @@ def usual_samples(rows: Outcomes) -> int:
     return int(median_high(counts.tolist() or [1]))
 
 
+def listed_ks(rows: Outcomes) -> list[int]:
+    """The values of K that pass@K is shown at, up to the usual number of samples."""
+    most = usual_samples(rows)
+    return [*(k for k in LISTED_K if k < most), most]
+
+
 def pass_curve(rows: Outcomes, ks: Sequence[int]) -> Iterator[Estimate]:
     """pass@1 is the headline itself."""
     index, samples, clusters = _levels(rows)
@@ -146,8 +152,7 @@ def _plan_mean(rows: Outcomes, key: str) -> float | None:
 
 def _model_row(name: str, every: Outcomes, levels: int) -> dict[str, Any]:
     rows, statuses = every.counted, Counter(every.status)
-    records, most = rows.record.tolist(), usual_samples(rows)
-    ks = sorted({most, *(k for k in LISTED_K if k < most)})
+    records, ks = rows.record.tolist(), listed_ks(rows)
     if rows.kind[0] == "video":
         columns = VERDICT_COLUMNS * (rows.measure[0] == "solved") + METRIC_COLUMNS
         metrics = tally(records, columns, AveragingRule())["means"]

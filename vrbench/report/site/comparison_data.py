@@ -5,7 +5,7 @@ from itertools import combinations
 
 from vrbench.report.footing.entrants import KINDS, Entrant, entrants, is_wanted
 from vrbench.report.footing.table import METHOD, shared_items, shared_table, sharing
-from vrbench.report.leaderboard import LISTED_K, pass_curve, usual_samples
+from vrbench.report.leaderboard import listed_ks, pass_curve
 from vrbench.report.outcomes import Outcomes
 from vrbench.report.run_levels import RunLevels
 from vrbench.report.runs import Run
@@ -17,8 +17,7 @@ def write_pass_curves(table: Outcomes, data: SiteData) -> None:
     curves = []
     for (model,), every in table.by("model"):
         rows = every.counted
-        if len(rows) and (most := usual_samples(rows)) > 1:
-            ks = [*(k for k in LISTED_K if k < most), most]
+        if len(rows) and len(ks := listed_ks(rows)) > 1:
             points = [{"k": k, **found._asdict()} for k, found in zip(ks, pass_curve(rows, ks), strict=True)]
             curves.append({"model": model, "points": points})
     data.write("pass-at-k", curves)
